@@ -1,0 +1,15 @@
+#include "cli/commands/command.h"
+
+namespace stoker {
+
+// Each is defined in the file of its name.
+Command version_command();
+
+const std::vector<Command>& all_commands() {
+  static const std::vector<Command> commands = {
+      version_command(),
+  };
+  return commands;
+}
+
+}  // namespace stoker

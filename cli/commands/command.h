@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/record/verdict.h"
+
+namespace stoker {
+
+struct Invocation {
+  std::vector<std::string> operands;
+  Options options;
+};
+
+/// What a command hands back. main() prints `text`, or with --json the rest, and exits with the verdict.
+struct Outcome {
+  Verdict verdict = Verdict::pass;
+  std::vector<Finding> findings;
+  /// Top-level keys, such as `metrics` or `rows`. They are laid over format_version, verdict and findings.
+  Json document = Json::object();
+  std::string text;
+};
+
+/// One command other than a workload. It may throw a Refusal or a Failure, and never prints to stdout.
+struct Command {
+  std::string name;  ///< one or two words: "report", "system show"
+  std::string summary;
+  /// As --help shows them, and as they are checked: "DIR", "ORG [DIR]", "DIR DIR...".
+  std::string operands;
+  std::vector<OptionSpec> options;  ///< beside --json, --quiet and --verbose
+  std::string examples;
+  Outcome (*run)(const Invocation& invocation) = nullptr;
+};
+
+/// In the order that --help lists them.
+const std::vector<Command>& all_commands();
+
+}  // namespace stoker

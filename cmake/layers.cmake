@@ -1,0 +1,39 @@
+# stoker_layer(NAME [FOLDER dir] [USES target...] [LIBRARIES library...])
+#
+# Makes the static library stoker_NAME from the .cpp files directly in FOLDER (default: this one).
+# USES are the layers that its headers may include; LIBRARIES stay private to its sources.
+function(stoker_layer name)
+  cmake_parse_arguments(layer "" "FOLDER" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${layer_FOLDER}/*.cpp)
+  add_library(stoker_${name} STATIC ${sources})
+  target_include_directories(stoker_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  list(TRANSFORM layer_USES PREPEND stoker_)
+  target_link_libraries(stoker_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+endfunction()
+
+# stoker_embed(TARGET FUNCTION folder)
+#
+# Builds every file under the folder into TARGET, as `std::span<const BuiltinFile> stoker::FUNCTION()`.
+function(stoker_embed target function folder)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+  set(rows "")
+  foreach(name IN LISTS names)
+    file(READ ${folder}/${name} text)
+    string(APPEND rows "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${function}.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# stoker_sublayers(VARIABLE)
+#
+# Adds each subfolder that has a CMakeLists.txt, which makes the layer of the folder's name, and lists them.
+macro(stoker_sublayers variable)
+  file(GLOB ${variable} CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM ${variable} REPLACE "/CMakeLists.txt" "")
+  foreach(folder IN LISTS ${variable})
+    add_subdirectory(${folder})
+  endforeach()
+endmacro()

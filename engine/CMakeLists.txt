@@ -1,0 +1,7 @@
+add_subdirectory(base)
+add_subdirectory(record)
+add_subdirectory(async)
+add_subdirectory(storage)
+add_subdirectory(cluster)
+add_subdirectory(host)
+add_subdirectory(run)

@@ -1,0 +1,1 @@
+stoker_layer(async USES base record)

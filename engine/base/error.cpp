@@ -1,0 +1,22 @@
+#include "engine/base/error.h"
+
+#include <new>
+#include <system_error>
+
+namespace stoker {
+
+std::string errno_text(int error_number) { return std::generic_category().message(error_number); }
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& known) {
+    return known.fix().empty() ? known.what() : std::string(known.what()) + "\n" + known.fix();
+  } catch (const std::bad_alloc&) {
+    return "out of memory.\nFree some memory or raise the limit (ulimit -v, or the container's).";
+  } catch (const std::exception& other) {
+    return other.what();
+  }
+}
+
+}  // namespace stoker

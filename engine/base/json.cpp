@@ -1,0 +1,74 @@
+#include "engine/base/json.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+
+namespace stoker {
+namespace {
+
+/// Copying or printing a value recurses, so depth is bounded before anything is built.
+bool nests_too_deeply(std::string_view text) {
+  constexpr int kDeepest = 64;
+  int depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size() && depth <= kDeepest; ++at) {
+    const char c = text[at];
+    if (c == '\\') ++at;
+    if (c == '"') in_string = !in_string;
+    if (!in_string) depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+  }
+  return depth > kDeepest;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, std::string_view source) {
+  constexpr const char* kFix = "Restore the file from a copy, or move it away.";
+  if (nests_too_deeply(text)) throw Refusal(fmt::format("{} nests deeper than 64 levels.", source), kFix);
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view reason = error.what();
+    throw Refusal(
+        fmt::format("{} is not valid JSON: {}.", source, printable(reason.substr(reason.find(']') + 2, 160))),
+        kFix);
+  }
+}
+
+Json read_json_file(const std::string& path) { return parse_json(read_file(path), path); }
+
+std::string dump_json(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Json& lookup(const Json& json, std::string_view dotted_path) {
+  static const Json kMissing;
+  const Json* node = &json;
+  while (!dotted_path.empty()) {
+    const size_t dot = std::min(dotted_path.find('.'), dotted_path.size());
+    const auto found = node->find(std::string(dotted_path.substr(0, dot)));
+    if (found == node->end()) return kMissing;
+    node = &*found;
+    dotted_path.remove_prefix(std::min(dot + 1, dotted_path.size()));
+  }
+  return *node;
+}
+
+std::optional<double> lookup_number(const Json& json, std::string_view dotted_path) {
+  const Json& value = lookup(json, dotted_path);
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+std::string lookup_text(const Json& json, std::string_view dotted_path) {
+  const Json& value = lookup(json, dotted_path);
+  return value.is_string() ? value.get<std::string>() : std::string();
+}
+
+std::optional<double> ratio(double numerator, double denominator) {
+  return denominator > 0 ? std::optional(numerator / denominator) : std::nullopt;
+}
+
+}  // namespace stoker

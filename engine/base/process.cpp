@@ -1,0 +1,129 @@
+#include "engine/base/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "engine/base/error.h"
+#include "engine/base/signals.h"
+#include "engine/base/time.h"
+
+namespace stoker {
+namespace {
+
+std::vector<char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(std::vector<std::string> entries) {
+  const size_t added = entries.size();
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view entry = *inherited;
+    const std::string_view name = entry.substr(0, entry.find('=') + 1);
+    bool replaced = false;
+    for (size_t i = 0; i < added; ++i) replaced = replaced || entries[i].starts_with(name);
+    if (!replaced) entries.emplace_back(entry);
+  }
+  return entries;
+}
+
+std::string captured_text(const Descriptor& file) {
+  std::string text;
+  char piece[1 << 16];
+  for (ssize_t got = 0;
+       (got = pread(file.get(), piece, sizeof piece, static_cast<off_t>(text.size()))) > 0;) {
+    text.append(piece, got);
+  }
+  return text;
+}
+
+}  // namespace
+
+ProcessSpec shell_command(const std::string& command) { return {.arguments = {"/bin/sh", "-c", command}}; }
+
+// Output goes to files in memory rather than pipes: a child never blocks on it, and a daemon that
+// the child leaves behind cannot keep us waiting.
+Process::Process(const ProcessSpec& spec)
+    : output_(memfd_create("output", MFD_CLOEXEC)),
+      errors_(spec.capture_errors ? memfd_create("errors", MFD_CLOEXEC) : -1) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
+  if (errors_) posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
+  sigset_t defaults;
+  sigemptyset(&defaults);
+  sigaddset(&defaults, SIGPIPE);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &defaults);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+
+  const std::vector<std::string> environment = environment_with(spec.environment);
+  const int error = posix_spawnp(&pid_, spec.arguments.at(0).c_str(), &actions, &attributes,
+                                 c_strings(spec.arguments).data(), c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw Failure(fmt::format("cannot start {}: {}.", spec.arguments[0], errno_text(error)),
+                  "Install it, or check that it is on the PATH.");
+  }
+}
+
+Process::~Process() {
+  if (outcome_) return;
+  send_signal(SIGKILL);
+  poll(5);  // A child stuck in a hung mount cannot be reaped.
+}
+
+std::optional<ProcessOutcome> Process::poll(double seconds) {
+  const TimePoint deadline = std::chrono::steady_clock::now() + from_seconds(seconds);
+  while (!outcome_) {
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) != 0) {
+      outcome_ =
+          ProcessOutcome{.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                         .output = captured_text(output_),
+                         .errors = captured_text(errors_)};
+    } else if (std::chrono::steady_clock::now() >= deadline) {
+      break;
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+  return outcome_;
+}
+
+void Process::send_signal(int number) const {
+  if (!outcome_) kill(-pid_, number);
+}
+
+ProcessOutcome run_process(const ProcessSpec& spec, std::optional<double> timeout_s,
+                           bool finish_if_interrupted) {
+  const TimePoint started = std::chrono::steady_clock::now();
+  Process child(spec);
+  bool signalled = finish_if_interrupted;
+  for (;;) {
+    if (const auto outcome = child.poll(0.02)) return *outcome;
+    if (stop_signal() != 0 && !std::exchange(signalled, true)) child.send_signal(stop_signal());
+    if (timeout_s && to_seconds(std::chrono::steady_clock::now() - started) > *timeout_s) break;
+  }
+  child.send_signal(SIGKILL);
+  ProcessOutcome outcome = child.poll(5).value_or(ProcessOutcome{.exit_code = 128 + SIGKILL});
+  outcome.timed_out = true;
+  return outcome;
+}
+
+std::string own_executable() { return absolute_path("/proc/self/exe"); }
+
+}  // namespace stoker

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/files.h"
+
+namespace stoker {
+
+struct ProcessSpec {
+  std::vector<std::string> arguments;    ///< the program first, looked up in PATH; no shell sees them
+  std::vector<std::string> environment;  ///< "NAME=value" entries added to ours
+  bool capture_errors = false;           ///< otherwise its standard error is ours
+};
+
+/// A command line that the user wrote, for /bin/sh. Never build one from other text.
+ProcessSpec shell_command(const std::string& command);
+
+struct ProcessOutcome {
+  int exit_code = 0;  ///< 128 + signal if it was killed
+  bool timed_out = false;
+  std::string output;
+  std::string errors;
+};
+
+/// A child in a process group of its own, with no standard input, so that it can never prompt.
+/// It starts without fork(), which is unsafe while direct I/O is in flight.
+class Process {
+ public:
+  /// Throws a Failure if the program cannot be started.
+  explicit Process(const ProcessSpec& spec);
+  Process(const Process&) = delete;
+  /// Kills the group if the child still runs.
+  ~Process();
+
+  /// Waits up to `seconds` (0: not at all) and returns the outcome once the child has ended.
+  std::optional<ProcessOutcome> poll(double seconds = 0);
+  /// Signals the child and what it started.
+  void send_signal(int number) const;
+
+ private:
+  int pid_ = -1;
+  Descriptor output_;
+  Descriptor errors_;
+  std::optional<ProcessOutcome> outcome_;
+};
+
+/// Runs a child to its end. A stop signal is passed on to it unless `finish_if_interrupted`;
+/// after the timeout it is killed.
+ProcessOutcome run_process(const ProcessSpec& spec, std::optional<double> timeout_s = {},
+                           bool finish_if_interrupted = false);
+
+/// The path of this binary.
+std::string own_executable();
+
+}  // namespace stoker

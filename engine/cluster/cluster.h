@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/async/loop.h"
+
+namespace stoker {
+
+/// The ranks of one job. Used only from the main thread, with collectives in the same order on every rank.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// Both throw Stopped if the loop is cancelled or another rank has given up.
+  virtual Task<void> barrier(Loop& loop) = 0;
+  /// Every rank's text, in rank order.
+  virtual Task<std::vector<std::string>> all_gather(Loop& loop, std::string text) = 0;
+
+  /// Tells the others that this rank has broken and will join no further collective but conclude().
+  virtual void give_up() = 0;
+  /// Polled ten times a second, so that every rank stops promptly.
+  virtual bool another_gave_up() = 0;
+
+  /// Ends a job, whatever happened in it: every rank calls it once, and it blocks until all have.
+  /// Rank 0 gets every rank's text. The cluster is then ready for another job.
+  virtual std::vector<std::string> conclude(std::string text) = 0;
+};
+
+/// This process alone.
+std::unique_ptr<Cluster> make_local_cluster();
+
+}  // namespace stoker

@@ -1,0 +1,1 @@
+stoker_layer(host USES base record LIBRARIES OpenMP::OpenMP_CXX)

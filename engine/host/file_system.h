@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace stoker {
+
+/// The mount that holds a path, or would hold it once it is made.
+struct FileSystem {
+  std::string type;  ///< "ext4", "nfs4", "fuse.s3fs", ...
+  std::string mount_point;
+  std::string source;   ///< such as "/dev/nvme0n1p1"
+  std::string options;  ///< of the mount and the file system together
+  uint64_t device = 0;  ///< st_dev
+  uint64_t total_bytes = 0;
+  uint64_t free_bytes = 0;
+  std::optional<uint64_t> free_files;  ///< nothing where inodes are not counted
+
+  bool is_memory() const;
+  bool is_network() const;
+};
+
+FileSystem file_system_of(const std::string& path);
+
+/// Why direct I/O would not bypass this host's cache in the folder, or nothing if it would.
+/// Given a file, it opens that; given a folder, it makes and removes a small file of its own there.
+std::optional<std::string> direct_io_obstacle(const std::string& path);
+
+}  // namespace stoker

@@ -1,0 +1,30 @@
+#include "engine/record/evidence.h"
+
+namespace stoker {
+
+STOKER_JSON_FIELDS(RunIdentity, division, organization, system, workload, model, action, store, label,
+                   started, elapsed_s, tool, version, commit, command, shares_results_file_system,
+                   declared_memory_gib)
+STOKER_JSON_FIELDS(Phase, name, start_s, duration_s, read_bytes, write_bytes, cache_method, counter,
+                   device_read_bytes, device_write_bytes, device_reads, cpu_s, busiest_loop)
+STOKER_JSON_FIELDS(RankEvidence, rank, host, driver, file_system, origin, phases, latencies, series,
+                   longest_stall_s, stalls, peak_memory_bytes, workload, store, inventory, health, findings,
+                   error, signal)
+STOKER_JSON_FIELDS(Evidence, format_version, run, plan, ranks, power)
+
+Histogram Evidence::latency(const std::string& name) const {
+  Histogram merged;
+  for (const RankEvidence& rank : ranks) {
+    if (const auto found = rank.latencies.find(name); found != rank.latencies.end())
+      merged.merge(found->second);
+  }
+  return merged;
+}
+
+Series Evidence::series() const {
+  Series merged;
+  for (const RankEvidence& rank : ranks) merged.merge(rank.series);
+  return merged;
+}
+
+}  // namespace stoker

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/record/plan.h"
+#include "engine/record/series.h"
+#include "engine/record/verdict.h"
+
+// What a run saw, saved as evidence.json. It holds no conclusions: reporting/ draws them, at any later time.
+namespace stoker {
+
+inline constexpr int kEvidenceFormat = 1;
+
+/// Which run this is.
+struct RunIdentity {
+  std::string division;  ///< closed, open or whatif
+  std::string organization;
+  std::string system;
+  std::string workload;  ///< training, checkpointing, kvcache, vectordb, ...
+  std::string model;
+  std::string action;  ///< datasize, datagen, run, search or configview
+  std::string store;   ///< file, object, null, or modelled (on the virtual clock)
+  std::string label;   ///< such as "warm-up"; usually empty
+  double started = 0;  ///< seconds since 1970, on rank 0's wall clock
+  double elapsed_s = 0;
+  std::string tool = "stoker";
+  std::string version;
+  std::string commit;
+  std::vector<std::string> command;
+  /// Whether data and results share a file system; nothing if that does not apply.
+  std::optional<bool> shares_results_file_system;
+  std::optional<double> declared_memory_gib;  ///< --client-host-memory-in-gb
+
+  bool storage_was_real() const { return store == "file" || store == "object"; }
+};
+STOKER_JSON_CONVERSIONS(RunIdentity);
+
+/// One timed stretch on one rank, such as an epoch, with the proof of where its bytes came from.
+struct Phase {
+  std::string name;
+  double start_s = 0;  ///< since the first phase began, like the series and the stalls
+  double duration_s = 0;
+  uint64_t read_bytes = 0;  ///< counted as they were delivered
+  uint64_t write_bytes = 0;
+  std::string cache_method;  ///< how the cache was emptied first; see Session::empty_cache
+  std::string counter;       ///< whose counters follow: "device nvme0n1", "nfs", "network", "memory" or ""
+  std::optional<uint64_t> device_read_bytes;
+  std::optional<uint64_t> device_write_bytes;
+  std::optional<uint64_t> device_reads;
+  std::optional<double> cpu_s;         ///< this process, kernel workers included
+  std::optional<double> busiest_loop;  ///< the share of the time that the busiest event loop was working
+};
+STOKER_JSON_CONVERSIONS(Phase);
+
+struct RankEvidence {
+  int rank = 0;
+  Host host;
+  std::string driver;
+  std::string file_system;
+  double origin = 0;  ///< this host's wall clock when the first phase began
+  std::vector<Phase> phases;
+  /// "open", "sync", "timer_lateness" and whatever the workload named.
+  std::map<std::string, Histogram> latencies;
+  Series series;
+  double longest_stall_s = 0;
+  std::vector<Stall> stalls;  ///< the longest hundred of those over a quarter of a second, in time order
+  uint64_t peak_memory_bytes = 0;
+  Json workload;   ///< Job::evidence()
+  Json store;      ///< Backend::statistics()
+  Json inventory;  ///< hardware and software
+  Json health;     ///< drive health before and after
+  std::vector<Finding> findings;
+  std::optional<std::string> error;  ///< why this rank broke
+  int signal = 0;                    ///< the signal that interrupted it, or 0
+};
+STOKER_JSON_CONVERSIONS(RankEvidence);
+
+struct Evidence {
+  int format_version = kEvidenceFormat;
+  RunIdentity run;
+  Plan plan;
+  std::vector<RankEvidence> ranks;  ///< empty before the run, and for datasize and configview
+  Json power;
+
+  /// Merged over all ranks.
+  Histogram latency(const std::string& name) const;
+  Series series() const;
+};
+STOKER_JSON_CONVERSIONS(Evidence);
+
+}  // namespace stoker

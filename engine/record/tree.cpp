@@ -1,0 +1,139 @@
+#include "engine/record/tree.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "engine/base/digest.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+
+namespace stoker {
+namespace {
+
+std::string workload_path(const RunIdentity& run) {
+  if (run.workload == "checkpointing" && run.action == "run") return "checkpointing/" + run.model;
+  const std::string workload = run.workload == "vectordb"  ? "vector_database"
+                               : run.workload == "kvcache" ? "kv_cache"
+                                                           : run.workload;
+  // Only the vector database has two levels, <engine>/<INDEX>.
+  const std::string model = run.workload == "vectordb" ? run.model : folder_name(run.model);
+  return fmt::format("{}/{}/{}", workload, model, run.action);
+}
+
+template <typename Record>
+Record load_record(const std::string& path, int newest_format) {
+  const Json json = read_json_file(path);
+  const auto format = lookup_number(json, "format_version");
+  if (format && *format > newest_format) {
+    throw Refusal(fmt::format("{} has format {}, from a later Stoker.", path, *format),
+                  "Upgrade Stoker to read it.");
+  }
+  constexpr const char* kFix = "Restore the file from a copy, or remove the run.";
+  if (!format || lookup_text(json, "run.workload").empty()) {
+    throw Refusal(fmt::format("{} is not the record of a Stoker run.", path), kFix);
+  }
+  try {
+    return json.get<Record>();
+  } catch (const Json::exception& error) {
+    throw Refusal(fmt::format("{} is damaged: {}.", path, error.what()), kFix);
+  }
+}
+
+void collect_run_folders(const std::string& folder, int depth, std::vector<std::string>& found) {
+  if (parse_time(file_name(folder)) || path_exists(join_path(folder, kResultFile)) ||
+      path_exists(join_path(folder, kSummaryFile))) {
+    found.push_back(folder);
+    return;
+  }
+  constexpr int kDeepestRun = 12;
+  for (const std::string& name : list_folder(folder)) {
+    const std::string path = join_path(folder, name);
+    struct stat status {};
+    if (depth < kDeepestRun && !name.starts_with('.') && lstat(path.c_str(), &status) == 0 &&
+        S_ISDIR(status.st_mode)) {
+      collect_run_folders(path, depth + 1, found);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> organization_of(const std::string& results_dir) {
+  const std::string marker = join_path(results_dir, kTreeMarkerFile);
+  if (!path_exists(marker)) return std::nullopt;
+  return lookup_text(read_json_file(marker), "organization");
+}
+
+std::string folder_name(const std::string& name) {
+  constexpr size_t kLongest = 120;
+  std::string safe = name.substr(0, kLongest);
+  for (char& c : safe) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '_' && c != '-') c = '_';
+  }
+  if (safe.empty() || safe[0] == '.' || parse_time(safe)) safe.insert(0, "_");
+  // Two names that differ only in replaced characters must not share a folder.
+  return safe == name ? safe : safe + "-" + sha256_hex(name).substr(0, 6);
+}
+
+std::string make_run_folder(const std::string& results_dir, const RunIdentity& run) {
+  const std::string parent =
+      join_path(results_dir, fmt::format("{}/{}/results/{}/{}", run.division, folder_name(run.organization),
+                                         folder_name(run.system), workload_path(run)));
+  make_folders(parent);
+  for (int later = 0;; ++later) {
+    std::string folder = join_path(parent, folder_stamp(run.started + later));
+    if (mkdir(folder.c_str(), 0777) == 0) return folder;
+    if (errno != EEXIST) {
+      throw Failure(fmt::format("cannot make the folder {}: {}.", folder, errno_text(errno)),
+                    "Check its permissions and free space, or choose another --results-dir.");
+    }
+  }
+}
+
+void save_run(const std::string& run_folder, const Evidence& evidence, const Result& result,
+              std::vector<SavedFile> files) {
+  files.insert(files.begin(), {kEvidenceFile, dump_json(evidence, -1) + "\n"});
+  const std::string result_text = dump_json(result) + "\n";
+  Json checksums = {{kResultFile, sha256_hex(result_text)}};
+  for (const SavedFile& file : files) {
+    const std::string path = join_path(run_folder, file.name);
+    make_folders(parent_path(path));
+    write_file(path, file.text);
+    checksums[file.name] = sha256_hex(file.text);
+  }
+  const Json provenance = {{"format_version", 1},
+                           {"rules_edition", "3.0"},
+                           {"layout_version", 1},
+                           {"tool", result.run.tool},
+                           {"tool_version", result.run.version},
+                           {"tool_commit", result.run.commit},
+                           {"official", false},
+                           {"settings_hash", result.settings_hash},
+                           {"sha256", checksums}};
+  write_file(join_path(run_folder, kProvenanceFile), dump_json(provenance) + "\n");
+  write_file(join_path(run_folder, kResultFile), result_text);
+}
+
+Result load_result(const std::string& run_folder) {
+  auto result = load_record<Result>(join_path(run_folder, kResultFile), kResultFormat);
+  result.run_dir = run_folder;  // The tree may have moved since.
+  return result;
+}
+
+Evidence load_evidence(const std::string& run_folder) {
+  return load_record<Evidence>(join_path(run_folder, kEvidenceFile), kEvidenceFormat);
+}
+
+std::vector<std::string> find_run_folders(const std::string& root) {
+  std::string start = root;
+  while (start.size() > 1 && start.ends_with('/')) start.pop_back();
+  std::vector<std::string> found;
+  if (is_folder(start)) collect_run_folders(start, 0, found);
+  std::stable_sort(found.begin(), found.end(),
+                   [](const std::string& a, const std::string& b) { return file_name(a) < file_name(b); });
+  return found;
+}
+
+}  // namespace stoker

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/json.h"
+
+namespace stoker {
+
+/// Each value is also the exit code.
+enum class Verdict {
+  pass = 0,     ///< done, and any criterion met
+  fail = 1,     ///< measured, and short
+  refused = 2,  ///< bad usage, input or preflight; nothing ran
+  error = 3,    ///< broke midway; there is no headline number
+  invalid = 4,  ///< the number does not measure the storage, or there is too little to judge
+};
+std::string_view name_of(Verdict verdict);
+/// The one that a command made of several steps reports: error, refused, invalid, fail, pass.
+Verdict worse(Verdict a, Verdict b);
+STOKER_JSON_CONVERSIONS(Verdict);
+
+/// Something that the reader of a number must know. Scripts match the id.
+struct Finding {
+  std::string id;
+  std::string message;
+};
+STOKER_JSON_CONVERSIONS(Finding);
+
+bool has_finding(const std::vector<Finding>& findings, std::string_view id);
+
+}  // namespace stoker

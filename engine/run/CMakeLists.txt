@@ -1,0 +1,1 @@
+stoker_layer(run USES storage cluster host)

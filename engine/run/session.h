@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "engine/cluster/cluster.h"
+#include "engine/host/page_cache.h"
+#include "engine/record/verdict.h"
+#include "engine/run/lane.h"
+
+namespace stoker {
+
+/// Starts a lane's part of some work, on that lane's thread. A plain function that returns a task, never a
+/// coroutine itself: `const LaneWork work = [this](Lane& lane) { return read_files(lane); };`.
+using LaneWork = std::function<Task<void>(Lane&)>;
+
+struct PhaseSpec {
+  std::string name;      ///< "epoch 2 of 5"
+  bool timed = true;     ///< an untimed phase shows progress but leaves no evidence
+  uint64_t parties = 0;  ///< how many tasks of this rank meet at Lane::barrier()
+  // The first of these that is set drives the progress bar. They are this rank's.
+  uint64_t total_work = 0;  ///< as counted by Meter::add_work
+  uint64_t total_bytes = 0;
+  Duration duration{};
+  uint64_t accelerators = 0;  ///< if set, the bar shows live AU
+};
+
+/// A job's view of its rank. The job's own coroutines run on the main loop, which does no timed I/O:
+/// they prepare, then hand each phase to the lanes.
+///
+/// An error anywhere, a signal or I/O hung past --io-timeout cancels every loop of every rank.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  virtual Loop& loop() = 0;
+  /// For manifests and checks; what it does is not counted.
+  virtual Storage& storage() = 0;
+  virtual Cluster& cluster() = 0;
+  virtual int lane_count() const = 0;
+
+  /// Runs `work` on every lane and waits for all. A timed phase starts on all ranks together, so every
+  /// rank must run the same timed phases in the same order.
+  virtual Task<void> run_phase(const PhaseSpec& spec, const LaneWork& work) = 0;
+
+  /// Empties this host's cache of the files as --cache-control and the division ask. The method is
+  /// recorded with the next timed phase, and returned: "drop_caches", "evict", "failed", "none",
+  /// "needless: direct I/O", "needless: 5 x memory" or "needless: no page cache".
+  /// `bytes` is how much this host reads in that phase.
+  virtual Task<std::string> empty_cache(const FileList& files, uint64_t bytes) = 0;
+
+  /// Refuses unless each of this rank's folders has room for its part of the job's `bytes` and `files`.
+  /// `why` says what needs them: "2 B200s need 956 GiB of unet3d data (rule 3.1.2)".
+  virtual void require_space(uint64_t bytes, uint64_t files, const std::string& why,
+                             const std::string& fix) = 0;
+
+  /// Keeps other Stokers out of an existing folder until the job ends; readers may share it. Refuses.
+  virtual void lock_folder(const std::string& folder, bool exclusive) = 0;
+
+  /// Adds to the result. Safe from any thread.
+  virtual void note(Finding finding) = 0;
+  /// Whether the job is being stopped. Safe from any thread; long offloaded work polls it.
+  virtual bool stopping() const = 0;
+};
+
+}  // namespace stoker

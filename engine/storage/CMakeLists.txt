@@ -1,0 +1,6 @@
+stoker_layer(storage USES async)
+
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
+stoker_layer(posix FOLDER posix USES storage LIBRARIES PkgConfig::uring)
+stoker_layer(null FOLDER null USES storage)
+stoker_layer(modelled FOLDER modelled USES storage)

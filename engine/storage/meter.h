@@ -1,0 +1,125 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/async/loop.h"
+#include "engine/record/series.h"
+
+namespace stoker {
+
+class Meter;
+
+/// What the meters of one rank share: the series and the stalls, which only make sense over all loops.
+class Timeline {
+ public:
+  /// Both are called while no meter is in use. The first start is the origin of the series.
+  void start(TimePoint now);
+  void stop() { recording_ = false; }
+
+  bool recording() const { return recording_.load(std::memory_order_relaxed); }
+  TimePoint origin() const { return origin_.value_or(TimePoint{}); }
+  /// How long I/O has been waiting with none finishing; zero if none waits.
+  Duration current_stall(TimePoint now) const;
+  /// Keeps a stall that ends now, or that the run ends in.
+  void note_stall(TimePoint now);
+
+  Series series() const;
+  Duration longest_stall() const { return Duration(longest_stall_ns_.load()); }
+  std::vector<Stall> stalls() const;
+
+ private:
+  friend class Meter;
+  void note_progress(TimePoint now);
+
+  std::vector<Meter*> meters_;
+  std::atomic<bool> recording_ = false;
+  std::optional<TimePoint> origin_;
+  std::atomic<TimePoint> last_progress_{};
+  std::atomic<int64_t> longest_stall_ns_ = 0;
+  mutable std::mutex mutex_;  ///< guards what follows
+  Series series_;
+  std::vector<Stall> stalls_;
+};
+
+/// Counts what one loop's storage and workload do. Histograms and the series are kept only during a
+/// timed phase; hung operations are watched for at all times. It must outlive the timeline's use.
+class Meter {
+ public:
+  /// `transfer` is a read or a write; `other` is a stat, a removal and the like.
+  enum class Kind { open, transfer, sync, close, other };
+
+  /// Stores hold one of these for as long as they wait for the storage.
+  class Operation {
+   public:
+    Operation(Meter& meter, Kind kind, std::string_view path);
+    Operation(const Operation&) = delete;
+    ~Operation();
+    /// Counts bytes that have moved. That is progress: the time-out starts again.
+    void read(uint64_t bytes);
+    void wrote(uint64_t bytes);
+
+   private:
+    friend class Meter;
+    void advance(uint64_t read_bytes, uint64_t write_bytes);
+
+    Meter& meter_;
+    Kind kind_;
+    std::string_view path_;
+    TimePoint started_;
+    std::atomic<TimePoint> advanced_;
+    Operation* previous_ = nullptr;
+    Operation* next_ = nullptr;
+  };
+
+  Meter(Loop& loop, Timeline& timeline);
+  Meter(const Meter&) = delete;
+
+  /// A histogram that is saved, merged over loops, as RankEvidence::latencies[name]. Look it up once.
+  Histogram& histogram(const std::string& name) { return histograms_[name]; }
+  /// Puts the latency of one of the workload's own requests (a sample, an object, a query) in the series.
+  void add_request(Duration latency);
+  /// Puts finished samples, tokens or queries, and the compute that they stand for, in the series.
+  void add_work(uint64_t work, Duration compute = {});
+  /// Hands the current second to the timeline.
+  void flush();
+  const std::map<std::string, Histogram>& histograms() const { return histograms_; }
+
+  // These two are safe from any thread.
+  struct Totals {
+    uint64_t read_bytes = 0;
+    uint64_t write_bytes = 0;
+    uint64_t work = 0;
+    Duration compute{};
+  };
+  Totals totals() const;
+  /// Describes an operation that has made no progress since the moment, such as "a read or write of X".
+  std::optional<std::string> stuck_since(TimePoint moment) const;
+
+ private:
+  friend class Timeline;
+  Interval& interval_at(TimePoint now);
+
+  Loop& loop_;
+  Timeline& timeline_;
+  std::map<std::string, Histogram> histograms_;
+  Histogram& opens_;
+  Histogram& syncs_;
+  Interval interval_;
+  int64_t second_ = -1;
+  TimePoint second_ends_{};
+
+  std::atomic<uint64_t> read_bytes_ = 0;
+  std::atomic<uint64_t> write_bytes_ = 0;
+  std::atomic<uint64_t> work_ = 0;
+  std::atomic<uint64_t> compute_ns_ = 0;
+  std::atomic<TimePoint> waiting_since_ = TimePoint::max();
+  mutable std::mutex operations_mutex_;
+  Operation* operations_ = nullptr;
+};
+
+}  // namespace stoker

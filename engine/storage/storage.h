@@ -1,0 +1,117 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/async/task.h"
+#include "engine/base/time.h"
+#include "engine/storage/content.h"
+
+// What workloads know of storage. One Storage serves one loop, and reports to that loop's Meter.
+// Errors are Failures that name the path. Paths and specs must outlive the task that they are given to.
+namespace stoker {
+
+inline constexpr uint64_t kToEnd = std::numeric_limits<uint64_t>::max();
+/// Direct transfers are aligned to this, in memory and on storage.
+inline constexpr uint64_t kDirectAlignment = 4096;
+
+struct OpenSpec {
+  bool direct = false;
+  bool drop_cache = false;  ///< evict the file from this host's cache first
+};
+
+struct ReadSpec {
+  uint64_t offset = 0;
+  uint64_t length = kToEnd;  ///< a file that ends sooner is an error, unless this is kToEnd
+  /// The reference's request size; 0 is the whole range. Requests go one at a time. A direct one has a
+  /// buffer of that size; a buffered one goes in pieces of kPieceBytes, which storage cannot tell apart.
+  uint64_t request_bytes = 0;
+  Sink* sink = nullptr;  ///< without one, the bytes are dropped
+  /// No further piece starts after this moment; the read then returns the bytes so far.
+  TimePoint give_up_at = TimePoint::max();
+};
+
+/// A read into the caller's memory. On a direct file all three are multiples of kDirectAlignment.
+struct Extent {
+  uint64_t offset = 0;
+  std::span<std::byte> into;
+};
+
+struct WriteSpec {
+  uint64_t request_bytes = 0;  ///< as for reads; the next request's data is made while one is written
+  bool direct = false;
+  bool sync = true;         ///< one fsync before the close; a failure is never retried
+  bool drop_cache = false;  ///< fadvise(DONTNEED) after each request
+  bool replace = false;     ///< otherwise an existing file is an error; never set it for a file not ours
+  TimePoint give_up_at = TimePoint::max();  ///< as for reads; the object is then left unfinished
+};
+
+struct WriteOutcome {
+  bool finished = false;
+  uint64_t bytes = 0;
+  Duration writing{};  ///< from the create to the last write
+  Duration syncing{};  ///< the fsync and the close, or completing an upload
+};
+
+/// An object that is open for reading. Several reads may be in flight at once.
+class File {
+ public:
+  virtual ~File() = default;
+  virtual Task<uint64_t> size() = 0;
+  /// Returns the bytes read.
+  virtual Task<uint64_t> read(const ReadSpec& spec) = 0;
+  /// Issues all the reads together and waits for all.
+  virtual Task<void> read_batch(std::span<const Extent> extents) = 0;
+  /// Without this, the destructor closes the file and ignores errors.
+  virtual Task<void> close() = 0;
+};
+
+struct Entry {
+  enum class Kind { file, folder, other };  ///< a symbolic link is `other`
+  std::string name;
+  Kind kind = Kind::file;
+  uint64_t size = 0;  ///< in a listing, only if the store gives it for free
+};
+
+class Storage {
+ public:
+  /// The size of the pieces that buffered transfers go in. A read holds one, and a write two.
+  static constexpr uint64_t kPieceBytes = 1 << 20;
+
+  virtual ~Storage() = default;
+
+  /// False for the null and modelled stores, where every read succeeds and nothing is found or kept.
+  /// Sinks are not called there, and workloads skip their manifests and checks.
+  virtual bool keeps_data() const { return true; }
+
+  virtual Task<std::unique_ptr<File>> open(std::string_view path, const OpenSpec& spec) = 0;
+  /// Creates the object, writes it front to back and closes it. Its folder must exist.
+  virtual Task<WriteOutcome> write(std::string_view path, Content& content, const WriteSpec& spec) = 0;
+  /// Replaces a small object durably and all at once. For manifests.
+  virtual Task<void> publish(std::string_view path, std::string_view text) = 0;
+
+  /// Nothing if it does not exist. A link is not followed.
+  virtual Task<std::optional<Entry>> stat(std::string_view path) = 0;
+  /// Calls `visit`, perhaps on another thread, for what is directly in the folder until it returns false.
+  /// A missing folder is empty.
+  virtual Task<void> list(std::string_view folder, const std::function<bool(const Entry&)>& visit) = 0;
+  /// Returns whether it existed.
+  virtual Task<bool> remove(std::string_view path) = 0;
+  /// With those above it, durably.
+  virtual Task<void> make_folder(std::string_view path) = 0;
+  /// Only if it is empty; otherwise does nothing.
+  virtual Task<void> remove_folder(std::string_view path) = 0;
+  /// Makes every finished write under the folder durable, for those written without `sync`.
+  virtual Task<void> sync_folder(std::string_view path) = 0;
+
+  /// Open, read, close. Returns the bytes read.
+  Task<uint64_t> read(std::string_view path, const OpenSpec& how, const ReadSpec& spec);
+  /// A small object whole, or nothing if it does not exist.
+  Task<std::optional<std::string>> read_text(std::string_view path);
+};
+
+}  // namespace stoker

@@ -1,0 +1,1 @@
+stoker_layer(metrics USES record text)

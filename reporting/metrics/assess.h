@@ -1,0 +1,21 @@
+#pragma once
+
+#include "reporting/metrics/scorer.h"
+
+namespace stoker {
+
+/// Evidence to result: the workload's score, and what holds for every workload. That is
+/// `metrics.{longest_stall_s, proof, client, store}` and the findings `cache_served`, `cache_unknown`,
+/// `client_limited`, `stall` and `storage_not_real`. A run that broke has no metrics of its workload.
+Result assess(const Evidence& evidence);
+
+/// The files that are saved beside the evidence and the result.
+std::vector<SavedFile> companion_files(const Evidence& evidence, const Result& result);
+
+/// The keys that the reference's training and checkpoint summaries start with.
+Json summary_header(const Evidence& evidence);
+
+/// Those of the scorer's that this result has a value for.
+std::vector<TrackedMetric> tracked_metrics(const Result& result);
+
+}  // namespace stoker

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "engine/record/result.h"
+
+namespace stoker {
+
+/// "whatif training unet3d run on lab-1"
+std::string title_of(const RunIdentity& run);
+
+/// A run's whole report for a terminal, from its result alone.
+std::string describe_result(const Result& result);
+
+/// Its main figures in one line, or why there are none.
+std::string headline_of(const Result& result);
+
+/// A plan's facts and needs, as printed before a run and by --dry-run.
+std::string describe_plan(const std::vector<Fact>& facts, const Needs& needs);
+
+}  // namespace stoker

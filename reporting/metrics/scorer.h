@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/record/tree.h"
+#include "reporting/text/figures.h"
+
+namespace stoker {
+
+/// What one workload concludes from the evidence of a run that did not break.
+struct Score {
+  Json metrics = Json::object();
+  Verdict verdict = Verdict::pass;  ///< pass, fail or invalid
+  /// Whether storage delivered all that was asked. If so, a busy client took nothing from the number.
+  bool demand_met = false;
+  std::vector<Finding> findings;
+};
+
+/// A metric that efficiency, compare, regress and the HTML report follow.
+struct TrackedMetric {
+  enum class Role {
+    rate,     ///< higher is better, and it can be divided by watts; the first is the headline
+    limit,    ///< what a search found; higher is better
+    quality,  ///< AU or recall; higher is better
+    latency,  ///< a tail or a duration; lower is better
+  };
+  std::string key;  ///< a dotted path under `metrics`
+  std::string label;
+  Unit unit;
+  Role role;
+};
+
+/// All that reporting knows of one action of one workload. Any function may be missing.
+struct Scorer {
+  std::string workload;
+  std::string action;
+  Score (*score)(const Evidence& evidence) = nullptr;
+  /// summary.json and whatever else the reference saves.
+  std::vector<SavedFile> (*reference_files)(const Evidence& evidence, const Result& result) = nullptr;
+  /// The figures for a terminal. The title, the findings and the proof are added around them.
+  std::string (*describe)(const Result& result) = nullptr;
+  /// One line for tables of many runs: "AU 95.8%, 5.65 GiB/s".
+  std::string (*headline)(const Result& result) = nullptr;
+  std::vector<TrackedMetric> (*tracked)(const Result& result) = nullptr;
+};
+
+/// Null if there is none, as for `datasize` and `configview`, whose metrics are the plan's sizing.
+const Scorer* find_scorer(const std::string& workload, const std::string& action);
+
+}  // namespace stoker

@@ -1,0 +1,1 @@
+stoker_layer(rules USES record metrics)

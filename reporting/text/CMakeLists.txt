@@ -1,0 +1,1 @@
+stoker_layer(text USES base record)

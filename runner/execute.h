@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/cluster/cluster.h"
+#include "engine/record/result.h"
+#include "engine/run/request.h"
+#include "engine/storage/modelled/modelled_backend.h"
+
+namespace stoker {
+
+/// What stands in for the real world in tests and simulations. The default is the real one.
+struct Environment {
+  /// Replaces the store, and the clock with a virtual one. The result says so; nothing can hide it.
+  std::optional<StoreModel> model;
+  std::optional<Host> host;
+  Cluster* cluster = nullptr;  ///< null: this process alone
+  /// Whether the run gets a folder in the results tree. A search's probes do not.
+  bool save = true;
+  /// On the virtual clock: the moment that the run is said to start.
+  std::optional<double> started;
+};
+
+struct Execution {
+  Evidence evidence;
+  Result result;
+};
+
+/// Plans the request and checks the rules, touching nothing. The evidence has no ranks. Throws a Refusal.
+Evidence plan_request(const Request& request, const Environment& environment = {});
+
+/// One request from options to saved result: plan, rules, preflight, run, evidence, assessment.
+/// Throws a Refusal if nothing ran; a run that broke is a result with the verdict `error`.
+Execution execute(const Request& request, const Environment& environment = {});
+
+}  // namespace stoker

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+find_library(STOKER_RAPIDCHECK rapidcheck REQUIRED)
+
+stoker_layer(test_support FOLDER support USES campaigns)
+target_link_libraries(stoker_test_support PUBLIC GTest::gmock GTest::gtest ${STOKER_RAPIDCHECK})
+target_compile_definitions(stoker_test_support PRIVATE STOKER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for each folder of *_test.cpp files: tests/engine/base gives test_engine_base.
+# A libraries.cmake there can add to the target ${test_program}.
+file(GLOB_RECURSE test_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM test_folders REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES test_folders)
+foreach(folder IN LISTS test_folders)
+  string(REPLACE "/" "_" test_program test_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${test_program} ${sources})
+  target_link_libraries(${test_program} PRIVATE stoker_test_support)
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/libraries.cmake OPTIONAL)
+  add_test(NAME ${test_program} COMMAND ${test_program} --gtest_brief=1)
+  set_tests_properties(${test_program} PROPERTIES TIMEOUT 900)
+endforeach()
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+if(bench_sources)
+  add_executable(stoker_bench EXCLUDE_FROM_ALL ${bench_sources})
+  target_link_libraries(stoker_bench PRIVATE stoker_campaigns benchmark::benchmark_main)
+endif()

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/json.h"
+
+namespace stoker {
+
+/// A path within the checkout.
+std::string source_path(const std::string& relative);
+
+/// A file of the published data beside the checkout ($STOKER_SHARED, or ../shared), if it is there.
+/// Tests skip aloud without it: `if (!path) GTEST_SKIP() << kNoSharedData;`.
+std::optional<std::string> shared_path(const std::string& relative);
+inline constexpr const char* kNoSharedData = "the published data is not beside this checkout";
+
+/// The cause and the fix of the Refusal that the call throws; fails the test if it throws none.
+std::string refusal_of(const std::function<void()>& call);
+
+/// The number at a dotted path; fails the test if there is none.
+double number_at(const Json& json, const std::string& dotted_path);
+
+}  // namespace stoker

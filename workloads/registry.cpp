@@ -1,0 +1,23 @@
+#include "workloads/registry.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+
+namespace stoker {
+
+const std::vector<Workload>& all_workloads() {
+  static const std::vector<Workload> workloads = {};
+  return workloads;
+}
+
+const Workload& find_workload(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Workload& workload : all_workloads()) {
+    if (same_name(workload.name, name)) return workload;
+    names.push_back(workload.name);
+  }
+  throw Refusal(fmt::format("unknown workload '{}'.", printable(name)), suggest(name, names));
+}
+
+}  // namespace stoker

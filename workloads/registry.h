@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "workloads/common/workload.h"
+
+namespace stoker {
+
+/// In the order that --help lists them and `stoker quick` runs them.
+const std::vector<Workload>& all_workloads();
+
+/// Refuses an unknown name, with the nearest.
+const Workload& find_workload(std::string_view name);
+
+}  // namespace stoker
