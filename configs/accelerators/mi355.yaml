@@ -1,0 +1,10 @@
+name: mi355
+aliases: [mi355x]
+description: AMD Instinct MI355X
+memory_gb: 288
+models:
+  retinanet:
+    batch_size: 36
+    computation_time: 0.071325
+    origin: derived
+    source: MLPerf Storage v3.0, the B200's batch and time × 1.5
