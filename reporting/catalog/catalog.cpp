@@ -1,0 +1,82 @@
+#include "reporting/catalog/catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <thread>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/record/tree.h"
+#include "reporting/catalog/tree_path.h"
+
+namespace stoker {
+namespace {
+
+Result broken_run(const std::string& folder, std::string cause) {
+  Result result;
+  result.verdict = Verdict::error;
+  result.run_dir = folder;
+  result.run = identity_from_path(folder);
+  result.findings = {{kBrokenRun, std::move(cause)}};
+  return result;
+}
+
+std::vector<std::string> distinct_run_folders(const std::vector<std::string>& roots) {
+  std::vector<std::string> folders;
+  std::set<std::string> seen;
+  for (const std::string& root : roots) {
+    if (!is_folder(root)) {
+      throw Refusal(fmt::format("{} {}.", root, path_exists(root) ? "is not a folder" : "does not exist"),
+                    "Name a results tree, or one run's folder in it.");
+    }
+    for (std::string& folder : find_run_folders(root)) {
+      if (roots.size() == 1 || seen.insert(absolute_path(folder)).second)
+        folders.push_back(std::move(folder));
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+Result load_run(const std::string& run_folder) {
+  try {
+    if (path_exists(join_path(run_folder, kResultFile))) return load_result(run_folder);
+    return broken_run(run_folder, fmt::format("{} has no {}: the run was cut short, or is still going.",
+                                              run_folder, kResultFile));
+  } catch (const std::exception& error) {
+    return broken_run(run_folder, error.what());
+  }
+}
+
+std::vector<Result> load_runs(const std::vector<std::string>& roots) {
+  const std::vector<std::string> folders = distinct_run_folders(roots);
+  std::vector<Result> runs(folders.size());
+  std::atomic<size_t> next = 0;
+  const auto load_some = [&] {
+    for (size_t i = next++; i < folders.size(); i = next++) runs[i] = load_run(folders[i]);
+  };
+  {
+    // Years of nightly runs are thousands of files, and parsing them is all of the cost.
+    constexpr size_t kRunsForEachThread = 64;
+    const size_t threads =
+        std::min<size_t>(std::thread::hardware_concurrency(), folders.size() / kRunsForEachThread);
+    std::vector<std::jthread> others;
+    for (size_t i = 1; i < threads; ++i) others.emplace_back(load_some);
+    load_some();
+  }
+  std::stable_sort(runs.begin(), runs.end(),
+                   [](const Result& a, const Result& b) { return a.run.started < b.run.started; });
+  return runs;
+}
+
+bool is_broken(const Result& result) { return has_finding(result.findings, kBrokenRun); }
+
+bool is_from_reference(const Result& result) { return result.run.tool == kReferenceTool; }
+
+bool is_warm_up(const Result& result) { return result.run.label == kWarmUpLabel; }
+
+}  // namespace stoker

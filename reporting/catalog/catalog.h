@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/record/result.h"
+
+// Every run under some folders as a Result, whoever made it and whatever state it is in.
+namespace stoker {
+
+/// The id of the finding of a run whose files cannot be read, or that was cut short before it saved them.
+inline constexpr const char* kBrokenRun = "broken_run";
+/// `run.tool` of a run that was read from the reference's files.
+inline constexpr const char* kReferenceTool = "mlpstorage";
+inline constexpr const char* kWarmUpLabel = "warm-up";
+
+/// The run in one folder, with `run_dir` set. It never throws for what the folder holds:
+///  - Stoker's run is its result.json.
+///  - The reference's is made from its summary.json and its place in the tree. Its figures stand both under
+///    Stoker's keys and under `metrics.reference`. Its `settings` are only what a summary shows, so its
+///    `settings_hash` never equals that of one of Stoker's runs.
+///  - Any other has the verdict `error`, no metrics, the finding kBrokenRun with the cause, and as much of
+///    its identity as its path tells.
+Result load_run(const std::string& run_folder);
+
+/// All runs at or under the roots, of every action: oldest first, each once. Refuses a root that is not a
+/// folder; one that holds no runs is no error.
+std::vector<Result> load_runs(const std::vector<std::string>& roots);
+
+bool is_broken(const Result& result);
+bool is_from_reference(const Result& result);
+/// The first of a training set, which is never reported.
+bool is_warm_up(const Result& result);
+
+}  // namespace stoker

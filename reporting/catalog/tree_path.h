@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "engine/record/evidence.h"
+
+namespace stoker {
+
+/// What a run's place in the tree of rule 2.1 says of it: division, organisation, system, workload, model,
+/// action and start. What the path does not tell stays empty.
+RunIdentity identity_from_path(const std::string& run_folder);
+
+/// The folder `<division>/<org>` that holds this run's `systems/` and `results/`, or empty outside a tree.
+std::string organization_folder(const std::string& run_folder);
+
+}  // namespace stoker
