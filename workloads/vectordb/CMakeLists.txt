@@ -1,0 +1,1 @@
+stoker_layer(vectordb USES workload_common)

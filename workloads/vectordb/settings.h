@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/json.h"
+#include "engine/run/request.h"
+
+namespace stoker::vectordb {
+
+/// What `datagen` builds. Engines store it with the index, so that `run` needs none of it repeated.
+struct Dataset {
+  std::string index = "DISKANN";  ///< DISKANN, HNSW or AISAQ
+  uint64_t num_vectors = 0;
+  uint32_t dimension = 0;
+  std::string metric_type = "COSINE";      ///< COSINE, L2 or IP
+  std::string distribution = "clustered";  ///< uniform, clustered, file, or synthetic (no real vectors)
+  uint64_t seed = 42;
+  std::string vector_file;         ///< with the distribution `file`; not part of the dataset's identity
+  std::string vector_file_digest;  ///< of its size and a sample of its bytes
+  uint32_t max_degree = 64;        ///< HNSW's M
+  uint32_t build_list = 200;       ///< DISKANN's and AISAQ's search_list_size; HNSW's efConstruction
+  uint32_t inline_pq = 0;          ///< AISAQ: the neighbours whose codes a node carries
+  uint32_t pq_bytes = 0;           ///< of each vector's code; 0 if the engine decides or has none
+
+  bool is_synthetic() const { return distribution == "synthetic"; }
+};
+STOKER_JSON_CONVERSIONS(Dataset);
+
+/// Such as "--dimension is 128, but it was built with 96"; nothing if the two are the same dataset.
+std::optional<std::string> first_difference(const Dataset& wanted, const Dataset& stored);
+
+/// What `run` asks of the index.
+struct QuerySettings {
+  uint64_t clients = 1;  ///< on all ranks together
+  uint32_t batch_size = 1;
+  uint32_t top_k = 10;
+  std::vector<uint32_t> lists;  ///< DISKANN's search_list or HNSW's ef; several make a sweep
+  uint32_t beam_width = 8;
+  uint32_t query_vectors = 1000;
+  std::string query_file;
+  std::optional<double> runtime_s;  ///< for each list size; exactly one of these two is set
+  std::optional<uint64_t> queries;
+  std::optional<double> arrival_rate;  ///< queries a second; nothing for a closed loop
+};
+
+struct Settings {
+  std::string engine;  ///< native or milvus
+  Dataset dataset;
+  QuerySettings query;
+  uint32_t num_shards = 1;  ///< Milvus's
+  bool force = false;       ///< datagen may replace a different dataset that Stoker made
+};
+
+}  // namespace stoker::vectordb
