@@ -1,0 +1,116 @@
+#include "reporting/system/efficiency.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/text/table.h"
+
+namespace stoker {
+namespace {
+
+/// The storage's watts while this metric was being earned: writing and restoring draw different power.
+std::optional<double> measured_watts_for(const TrackedMetric& metric, const Json& metrics) {
+  const char* key = metric.key == "write_bytes_per_s"  ? "power.mean_watts_writing"
+                    : metric.key == "read_bytes_per_s" ? "power.mean_watts_reading"
+                                                       : "power.mean_watts";
+  const auto watts = lookup_number(metrics, key);
+  return watts ? watts : lookup_number(metrics, "power.mean_watts");
+}
+
+std::string unit_of(const TrackedMetric& metric) {
+  if (metric.unit == Unit::bytes_per_s) return "bytes/s";
+  const std::string name = split(metric.key, ".").back();
+  if (name == "qps") return "queries/s";
+  if (name.starts_with("max_")) return replace_all(name.substr(4), "_", " ");
+  return replace_all(replace_all(name, "_per_s", "/s"), "_", " ");
+}
+
+}  // namespace
+
+const std::vector<Divisor>& divisors() {
+  static const std::vector<Divisor> all = {
+      {"per_provisioned_watt", "per provisioned watt", "W",
+       "The nameplate watts of every supply in the storage's nodes and switches, spares included. "
+       "Clients are left out."},
+      {"per_measured_watt", "per measured watt", "W",
+       "The mean of the storage's power sources over the timed phases. Clients are left out."},
+      {"per_rack_unit", "per rack unit", "RU",
+       "The declared height of the storage's nodes and switches. Clients are left out."},
+      {"per_usable_tib", "per usable TiB", "TiB", "The declared usable capacity."},
+  };
+  return all;
+}
+
+std::vector<Efficiency> efficiency_of(const Result& result, const std::optional<SystemDescription>& system) {
+  return efficiency_of(tracked_metrics(result), result.metrics, system);
+}
+
+std::vector<Efficiency> efficiency_of(const std::vector<TrackedMetric>& tracked, const Json& metrics,
+                                      const std::optional<SystemDescription>& system) {
+  const SystemDescription undescribed;
+  const SystemDescription& figures = system ? *system : undescribed;
+  std::vector<Efficiency> rows;
+  for (const TrackedMetric& metric : tracked) {
+    if (metric.role != TrackedMetric::Role::rate && metric.role != TrackedMetric::Role::limit) continue;
+    const auto value = lookup_number(metrics, metric.key);
+    if (!value) continue;
+    Efficiency row{.metric = metric, .value = *value};
+    for (const auto& amount : {figures.provisioned_watts, measured_watts_for(metric, metrics),
+                               figures.rack_units, figures.usable_tib}) {
+      row.per.push_back(ratio(*value, amount.value_or(0)));
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Json efficiency_json(const std::vector<Efficiency>& rows) {
+  Json all = Json::object();
+  for (const Efficiency& row : rows) {
+    Json* entry = &all;
+    for (const std::string& step : split(row.metric.key, ".")) entry = &(*entry)[step];
+    for (size_t i = 0; i < divisors().size(); ++i) (*entry)[std::string(divisors()[i].key)] = row.per[i];
+    (*entry)["unit"] = unit_of(row.metric);
+  }
+  return all;
+}
+
+Json efficiency_scopes() {
+  Json scopes = Json::object();
+  for (const Divisor& divisor : divisors()) scopes[std::string(divisor.key)] = divisor.scope;
+  return scopes;
+}
+
+std::string format_efficiency(const Efficiency& row, size_t divisor) {
+  const std::optional<double>& value = row.per[divisor];
+  if (!value) return "not applicable";
+  const std::string_view per = divisors()[divisor].unit;
+  if (row.metric.unit != Unit::bytes_per_s) {
+    return fmt::format("{} {} per {}", format_number(*value), unit_of(row.metric), per);
+  }
+  // Fixed units, so that the figures of different systems can be read against each other.
+  if (per == "RU") return fmt::format("{} GiB/s per RU", format_number(*value / kGiB));
+  return fmt::format("{} MiB/s per {}", format_number(*value / kMiB), per);
+}
+
+std::string describe_efficiency(const std::vector<Efficiency>& rows) {
+  Table table{.header = {"Efficiency"}};
+  for (const Efficiency& row : rows) table.add({row.metric.label});
+  std::string scopes;
+  for (size_t i = 0; i < divisors().size(); ++i) {
+    const Divisor& divisor = divisors()[i];
+    table.header.emplace_back(divisor.label);
+    for (size_t r = 0; r < rows.size(); ++r) table.rows[r].push_back(format_efficiency(rows[r], i));
+    if (std::any_of(rows.begin(), rows.end(),
+                    [&](const Efficiency& row) { return row.per[i].has_value(); })) {
+      scopes += wrap(fmt::format("  {}: ", divisor.label), std::string(divisor.scope));
+    }
+  }
+  return scopes.empty() ? "" : table.terminal() + scopes;
+}
+
+}  // namespace stoker
