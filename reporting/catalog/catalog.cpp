@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <set>
 #include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/record/tree.h"
+#include "reporting/catalog/reference_run.h"
+#include "reporting/catalog/run_set.h"
 #include "reporting/catalog/tree_path.h"
 
 namespace stoker {
@@ -40,13 +43,30 @@ std::vector<std::string> distinct_run_folders(const std::vector<std::string>& ro
   return folders;
 }
 
+/// The reference labels nothing: the first of a whole set is its warm-up.
+void label_reference_warm_ups(std::vector<Result>& runs) {
+  std::map<std::string, std::vector<Result*>> sets;
+  for (Result& run : runs) {
+    if (is_from_reference(run) && run.run.action == "run")
+      sets[parent_path(run.run_dir.value_or(""))].push_back(&run);
+  }
+  for (const auto& [folder, set] : sets) {
+    const Protocol protocol = protocol_of(set.front()->run.workload);
+    if (protocol.warm_up && std::ssize(set) == protocol.total()) set.front()->run.label = kWarmUpLabel;
+  }
+}
+
 }  // namespace
 
 Result load_run(const std::string& run_folder) {
   try {
     if (path_exists(join_path(run_folder, kResultFile))) return load_result(run_folder);
-    return broken_run(run_folder, fmt::format("{} has no {}: the run was cut short, or is still going.",
-                                              run_folder, kResultFile));
+    // Stoker writes a summary.json too, but never without its evidence before it.
+    if (!path_exists(join_path(run_folder, kEvidenceFile))) {
+      if (auto result = read_reference_run(run_folder)) return std::move(*result);
+    }
+    return broken_run(run_folder,
+                      fmt::format("{} has no result: the run was cut short, or is still going.", run_folder));
   } catch (const std::exception& error) {
     return broken_run(run_folder, error.what());
   }
@@ -70,6 +90,7 @@ std::vector<Result> load_runs(const std::vector<std::string>& roots) {
   }
   std::stable_sort(runs.begin(), runs.end(),
                    [](const Result& a, const Result& b) { return a.run.started < b.run.started; });
+  label_reference_warm_ups(runs);
   return runs;
 }
 

@@ -1,0 +1,103 @@
+#include "reporting/catalog/run_set.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+
+namespace stoker {
+namespace {
+
+bool is_submitted(const RunIdentity& run) { return run.division == "closed" || run.division == "open"; }
+
+void choose_newest(RunSet& set) {
+  const auto longest = static_cast<long>(protocol_of(set.identity().workload).total());
+  const auto recent = set.runs.end() - std::min(longest, std::ssize(set.runs));
+  auto first = set.runs.end() - 1;
+  for (auto run = recent; run + 1 < set.runs.end(); ++run) {
+    if (is_warm_up(**run)) first = run + 1;
+  }
+  set.reported.assign(first, set.runs.end());
+  if (is_warm_up(*set.runs.back())) {
+    set.reported.clear();
+    set.verdict = Verdict::invalid;
+    set.note = "nothing follows the warm-up";
+  }
+}
+
+void choose_by_protocol(RunSet& set) {
+  const Protocol protocol = protocol_of(set.identity().workload);
+  const size_t wanted = is_split_checkpoint_run(set.runs) ? 2 : static_cast<size_t>(protocol.total());
+  if (set.runs.size() > wanted) {
+    set.verdict = Verdict::invalid;
+    set.note = fmt::format("{} where the rules want {}: remove the others, or name the runs to report",
+                           plural(set.runs.size(), "run"), wanted);
+    return;
+  }
+  // Which run of a part of a set was the warm-up, only its label can tell.
+  const bool skips_first = protocol.warm_up && (set.runs.size() == wanted || is_warm_up(*set.runs.front()));
+  set.reported.assign(set.runs.begin() + (skips_first ? 1 : 0), set.runs.end());
+  if (set.runs.size() < wanted)
+    set.note = fmt::format("only {} of the rules' {} runs", set.runs.size(), wanted);
+}
+
+void judge_reported(RunSet& set) {
+  for (const Result* run : set.reported) set.verdict = worse(set.verdict, run->verdict);
+  const auto differs = [&](const Result* run) {
+    return run->settings_hash != set.reported.front()->settings_hash;
+  };
+  if (set.verdict == Verdict::error) {
+    set.note = "a run broke";
+    set.reported.clear();
+  } else if (!is_split_checkpoint_run(set.reported) && std::ranges::any_of(set.reported, differs)) {
+    set.verdict = Verdict::invalid;
+    set.note = "the runs' settings differ";
+    set.reported.clear();
+  }
+}
+
+}  // namespace
+
+Protocol protocol_of(const std::string& workload) {
+  if (workload == "training") return {.runs = 5, .warm_up = true, .consecutive = true};
+  if (workload == "vectordb") return {.runs = 5};
+  return {};
+}
+
+std::vector<RunSet> group_runs(const std::vector<Result>& runs) {
+  std::map<std::string, RunSet> by_key;
+  for (const Result& run : runs) {
+    if (run.run.action != "run") continue;
+    const std::string folder = parent_path(run.run_dir.value_or(""));
+    std::string key = fmt::format("{}\n{}\n{}\n{}", folder, run.run.system, run.run.workload, run.run.model);
+    if (is_submitted(run.run)) {
+      key = folder;
+    } else {
+      key += run.settings_hash + dump_json(run.tunables, -1);
+    }
+    by_key[key].folder = folder;
+    by_key[key].runs.push_back(&run);
+  }
+  std::vector<RunSet> sets;
+  for (auto& [key, set] : by_key) {
+    is_submitted(set.identity()) ? choose_by_protocol(set) : choose_newest(set);
+    judge_reported(set);
+    sets.push_back(std::move(set));
+  }
+  return sets;
+}
+
+bool is_split_checkpoint_run(const std::vector<const Result*>& runs) {
+  const auto has = [](const Result* run, const char* key) {
+    return lookup_number(run->metrics, key).has_value();
+  };
+  return runs.size() == 2 && runs[0]->run.workload == "checkpointing" && has(runs[0], "write_bytes_per_s") &&
+         !has(runs[0], "read_bytes_per_s") && !has(runs[1], "write_bytes_per_s") &&
+         has(runs[1], "read_bytes_per_s");
+}
+
+}  // namespace stoker

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/record/result.h"
+
+namespace stoker {
+
+/// How often the rules want a workload run.
+struct Protocol {
+  int runs = 1;  ///< that are reported
+  bool warm_up = false;
+  bool consecutive = false;  ///< each gap shorter than a run
+
+  int total() const { return runs + (warm_up ? 1 : 0); }
+};
+Protocol protocol_of(const std::string& workload);
+
+/// The runs behind one row of the results table. It points into the list that it was made from.
+struct RunSet {
+  std::string folder;               ///< that holds the runs' folders
+  std::vector<const Result*> runs;  ///< oldest first; never empty
+  /// Those whose figures count. None if one of them broke, or if there are too many to tell which.
+  std::vector<const Result*> reported;
+  Verdict verdict = Verdict::pass;
+  std::string note;  ///< why the row is not a whole result; usually empty
+
+  const RunIdentity& identity() const { return runs.back()->run; }
+};
+
+/// Closed and open runs of one folder are one set. What-if runs are a set for each configuration, of which
+/// the newest run is reported, or all since a warm-up just before. Other actions than `run` are left out.
+std::vector<RunSet> group_runs(const std::vector<Result>& runs);
+
+/// Whether these are a checkpoint run that only wrote, and then one that only read (rule 4.7.1).
+bool is_split_checkpoint_run(const std::vector<const Result*>& runs);
+
+}  // namespace stoker
