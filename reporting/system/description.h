@@ -15,9 +15,12 @@ struct SystemDescription {
   /// What stands under `system_under_test`, in the schema's spelling, with quoted numbers as numbers.
   /// A value that breaks the schema is null.
   Json document = Json::object();
-  /// Each breach of the schema (`schema`) or of a rule between fields (`cross_field`), with the file,
-  /// the line and the fix. The figures below are still given wherever their own inputs are sound.
+  /// Each bad value or key (`schema`), absent field (`missing`) or broken rule between fields
+  /// (`cross_field`), with the file, the line and the fix. Figures whose own inputs are sound are still
+  /// given.
   std::vector<Finding> problems;
+  /// What the schema wants of a storage node but an appliance may be unable to give (`undescribed`).
+  std::vector<Finding> gaps;
 
   std::string name;             ///< submission_name
   std::string description;      ///< friendly_description

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/value.h"
+#include "engine/record/verdict.h"
+
+namespace stoker::schema {
+
+/// A system description after checking. In `document` a bad or missing required value is null, and an
+/// absent optional one is left out.
+struct Checked {
+  Json document;
+  std::vector<Finding> problems;
+  std::vector<Finding> gaps;
+  std::map<std::string, std::string> places;  ///< "file:line" by dotted name, such as "clients[1].chassis"
+};
+
+/// Checks each field under `system_under_test` by itself.
+Checked check_fields(const Value& system);
+
+/// Adds the breaches of the rules that join fields.
+void check_across_fields(Checked& checked);
+
+/// The items of a list in a checked document; none if it is absent or bad.
+const Json& items_of(const Json& block, std::string_view dotted_path);
+
+}  // namespace stoker::schema
