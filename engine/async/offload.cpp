@@ -66,6 +66,8 @@ struct Offloaded {
 
 }  // namespace
 
+void run_in_background(std::function<void()> job) { pool().submit(std::move(job)); }
+
 Task<void> offload(Loop& loop, const std::function<void()>& work) {
   if (loop.is_virtual()) {
     work();

@@ -11,4 +11,7 @@ namespace stoker {
 /// cancelled. On the virtual clock it runs in place and takes no time.
 Task<void> offload(Loop& loop, const std::function<void()>& work);
 
+/// Starts the job on one of the same threads, and does not wait for it. It must not throw.
+void run_in_background(std::function<void()> job);
+
 }  // namespace stoker

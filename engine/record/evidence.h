@@ -50,6 +50,8 @@ struct Phase {
   std::optional<uint64_t> device_read_bytes;
   std::optional<uint64_t> device_write_bytes;
   std::optional<uint64_t> device_reads;
+  /// This process's own part of device_read_bytes, where the kernel keeps that.
+  std::optional<uint64_t> own_device_read_bytes;
   std::optional<double> cpu_s;         ///< this process, kernel workers included
   std::optional<double> busiest_loop;  ///< the share of the time that the busiest event loop was working
 };

@@ -34,7 +34,7 @@ class BufferPool {
  public:
   class Lease {
    public:
-    Lease(BufferPool& pool, Buffer buffer) : pool_(pool), buffer_(std::move(buffer)) {}
+    Lease(BufferPool& pool, size_t size) : pool_(pool), buffer_(pool.take(size)) {}
     Lease(const Lease&) = delete;
     ~Lease() { pool_.idle_.push_back(std::move(buffer_)); }
     std::span<std::byte> first(size_t size) const { return buffer_.bytes().first(size); }
@@ -46,9 +46,11 @@ class BufferPool {
 
   /// Past the budget, buffers are cut to the size asked for instead of keeping their largest size.
   explicit BufferPool(uint64_t budget_bytes) : budget_bytes_(budget_bytes) {}
-  Lease lease(size_t size);
+  Lease lease(size_t size) { return {*this, size}; }
 
  private:
+  Buffer take(size_t size);
+
   std::vector<Buffer> idle_;
   uint64_t budget_bytes_;
   uint64_t held_bytes_ = 0;

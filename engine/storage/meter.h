@@ -35,6 +35,8 @@ class Timeline {
  private:
   friend class Meter;
   void note_progress(TimePoint now);
+  Duration stall_between(TimePoint progress, TimePoint now) const;
+  void keep_stall(Duration length, TimePoint end);
 
   std::vector<Meter*> meters_;
   std::atomic<bool> recording_ = false;
@@ -62,6 +64,8 @@ class Meter {
     /// Counts bytes that have moved. That is progress: the time-out starts again.
     void read(uint64_t bytes);
     void wrote(uint64_t bytes);
+    /// Starts the time-out again for long work of many steps. Safe from any thread.
+    void still_working() { advanced_ = meter_.loop_.now(); }
 
    private:
     friend class Meter;

@@ -1,0 +1,83 @@
+#include "engine/storage/null/null_backend.h"
+
+#include <algorithm>
+
+#include "engine/storage/buffer.h"
+#include "engine/storage/forgetful_storage.h"
+
+namespace stoker {
+namespace {
+
+class NullStorage final : public ForgetfulStorage {
+ public:
+  NullStorage(Loop& loop, Meter& meter) : loop_(loop), meter_(meter) {}
+
+  Task<std::unique_ptr<File>> open(std::string_view path, const OpenSpec&) override {
+    const Meter::Operation operation(meter_, Meter::Kind::open, path);
+    co_return std::make_unique<NullFile>(*this);
+  }
+
+  Task<WriteOutcome> write(std::string_view path, Content& content, const WriteSpec& spec) override {
+    const TimePoint started = loop_.now();
+    WriteOutcome outcome;
+    do {
+      const auto piece =
+          scratch_.bytes().first(std::min<uint64_t>(scratch_.size(), content.size() - outcome.bytes));
+      content.fill(outcome.bytes, piece);
+      Meter::Operation(meter_, Meter::Kind::transfer, path).wrote(piece.size());
+      outcome.bytes += piece.size();
+      co_await loop_.yield();
+    } while (outcome.bytes < content.size() && loop_.now() < spec.give_up_at);
+    outcome.finished = outcome.bytes == content.size();
+    outcome.writing = loop_.now() - started;
+    co_return outcome;
+  }
+
+  Task<bool> remove(std::string_view) override { co_return true; }
+
+ private:
+  class NullFile final : public File {
+   public:
+    explicit NullFile(NullStorage& storage) : storage_(storage) {}
+    Task<uint64_t> size() override { co_return 0; }
+    Task<void> close() override { co_return; }
+
+    Task<uint64_t> read(const ReadSpec& spec) override {
+      const uint64_t bytes = spec.length == kToEnd ? 0 : spec.length;
+      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(bytes);
+      // Reads that never wait would starve the timers; yielding on each would double their cost.
+      constexpr uint64_t kReadsInATurn = 8;
+      if (++storage_.reads_ % kReadsInATurn == 0) co_await storage_.loop_.yield();
+      co_return bytes;
+    }
+
+    Task<void> read_batch(std::span<const Extent> extents) override {
+      for (const Extent& extent : extents) {
+        Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(extent.into.size());
+      }
+      co_await storage_.loop_.yield();
+    }
+
+   private:
+    NullStorage& storage_;
+  };
+
+  Loop& loop_;
+  Meter& meter_;
+  Buffer scratch_{kPieceBytes};
+  uint64_t reads_ = 0;
+};
+
+class NullBackend final : public Backend {
+ public:
+  std::string driver() const override { return "null"; }
+  std::unique_ptr<Storage> make_storage(Loop& loop, Meter& meter) override {
+    return std::make_unique<NullStorage>(loop, meter);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_null_backend() { return std::make_unique<NullBackend>(); }
+
+}  // namespace stoker

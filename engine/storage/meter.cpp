@@ -1,0 +1,104 @@
+#include "engine/storage/meter.h"
+
+#include <fmt/core.h>
+
+namespace stoker {
+namespace {
+
+/// Only the loop's thread writes a total, so it needs no atomic addition.
+void increase(std::atomic<uint64_t>& total, uint64_t amount) {
+  total.store(total.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Meter::Operation::Operation(Meter& meter, Kind kind, std::string_view path)
+    : meter_(meter), kind_(kind), path_(path), started_(meter.loop_.now()), advanced_(started_) {
+  const std::lock_guard lock(meter_.operations_mutex_);
+  next_ = std::exchange(meter_.operations_, this);
+  if (next_ != nullptr) {
+    next_->previous_ = this;
+  } else {
+    meter_.waiting_since_.store(started_, std::memory_order_relaxed);
+  }
+}
+
+Meter::Operation::~Operation() {
+  // Opens and closes are no progress: they can go on finishing while the data path stands still.
+  if (kind_ != Kind::transfer && kind_ != Kind::close && meter_.timeline_.recording()) {
+    const TimePoint now = meter_.loop_.now();
+    if (kind_ == Kind::open) meter_.opens_.record(now - started_);
+    if (kind_ == Kind::sync) meter_.syncs_.record(now - started_);
+    if (kind_ != Kind::open) meter_.timeline_.note_progress(now);
+  }
+  const std::lock_guard lock(meter_.operations_mutex_);
+  (previous_ != nullptr ? previous_->next_ : meter_.operations_) = next_;
+  if (next_ != nullptr) next_->previous_ = previous_;
+  if (meter_.operations_ == nullptr) meter_.waiting_since_.store(TimePoint::max(), std::memory_order_relaxed);
+}
+
+void Meter::Operation::read(uint64_t bytes) { advance(bytes, 0); }
+void Meter::Operation::wrote(uint64_t bytes) { advance(0, bytes); }
+
+void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes) {
+  const TimePoint now = meter_.loop_.now();
+  advanced_.store(now, std::memory_order_relaxed);
+  increase(meter_.read_bytes_, read_bytes);
+  increase(meter_.write_bytes_, write_bytes);
+  if (!meter_.timeline_.recording()) return;
+  meter_.timeline_.note_progress(now);
+  Interval& interval = meter_.interval_at(now);
+  interval.read_bytes += read_bytes;
+  interval.write_bytes += write_bytes;
+}
+
+Meter::Meter(Loop& loop, Timeline& timeline)
+    : loop_(loop), timeline_(timeline), opens_(histogram("open")), syncs_(histogram("sync")) {
+  const std::lock_guard lock(timeline_.mutex_);
+  timeline_.meters_.push_back(this);
+}
+
+Interval& Meter::interval_at(TimePoint now) {
+  if (second_ < 0 || now >= second_ends_) {
+    flush();
+    second_ = std::chrono::duration_cast<std::chrono::seconds>(now - timeline_.origin()).count();
+    second_ends_ = timeline_.origin() + std::chrono::seconds(second_ + 1);
+  }
+  return interval_;
+}
+
+void Meter::add_request(Duration latency) {
+  if (timeline_.recording()) interval_at(loop_.now()).latency.record(latency);
+}
+
+void Meter::add_work(uint64_t work, Duration compute) {
+  increase(work_, work);
+  increase(compute_ns_, compute.count());
+  if (!timeline_.recording()) return;
+  Interval& interval = interval_at(loop_.now());
+  interval.work += work;
+  interval.compute_s += to_seconds(compute);
+}
+
+void Meter::flush() {
+  if (second_ < 0) return;
+  const std::lock_guard lock(timeline_.mutex_);
+  timeline_.series_.add(std::exchange(second_, -1), std::exchange(interval_, {}));
+}
+
+Meter::Totals Meter::totals() const { return {read_bytes_, write_bytes_, work_, Duration(compute_ns_)}; }
+
+std::optional<std::string> Meter::stuck_since(TimePoint moment) const {
+  constexpr const char* kNames[] = {"an open of", "a read or write of", "an fsync of", "a close of",
+                                    "a request for"};
+  const std::lock_guard lock(operations_mutex_);
+  if (waiting_since_.load() > moment) return std::nullopt;
+  for (const Operation* operation = operations_; operation != nullptr; operation = operation->next_) {
+    if (operation->advanced_.load() <= moment) {
+      return fmt::format("{} {}", kNames[static_cast<int>(operation->kind_)], operation->path_);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace stoker

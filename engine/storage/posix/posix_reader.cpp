@@ -1,0 +1,172 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/async/offload.h"
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "engine/storage/posix/posix_file.h"
+
+namespace stoker {
+namespace {
+
+class PosixFile final : public File {
+ public:
+  PosixFile(PosixContext& context, std::string_view path, bool direct)
+      : context_(context), path_(path), direct_(direct) {}
+
+  Task<void> open(bool drop_cache) {
+    const int fd = co_await context_.open(path_, direct_ ? O_RDONLY | O_DIRECT : O_RDONLY);
+    file_ = Descriptor(fd);
+    if (!drop_cache) co_return;
+    const Call advice{.code = Call::Code::drop_cache, .fd = fd};
+    co_await context_.perform(advice, Meter::Kind::close, path_);
+  }
+
+  Task<uint64_t> size() override {
+    const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
+    struct stat status {};
+    const std::function<void()> ask = [&] {
+      if (fstat(file_.get(), &status) != 0) throw_io_failure("examine", path_, errno);
+    };
+    if (context_.mount == MountKind::remote) {
+      co_await offload(context_.loop, ask);
+    } else {
+      ask();
+    }
+    co_return status.st_size;
+  }
+
+  Task<uint64_t> read(const ReadSpec& spec) override {
+    return direct_ ? read_direct(spec) : read_buffered(spec);
+  }
+
+  Task<void> read_batch(std::span<const Extent> extents) override {
+    context_.loop.throw_if_cancelled();
+    Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
+    std::vector<Call> calls(extents.size());
+    Completion completion;
+    for (size_t i = 0; i < extents.size(); ++i) {
+      calls[i] = context_.transfer(Call::Code::read, file_.get(), extents[i].offset, extents[i].into);
+      context_.driver.start(calls[i], completion);
+    }
+    co_await completion.all();
+    uint64_t bytes = 0;
+    for (const Call& call : calls) bytes += std::max(call.result, 0);
+    operation.read(bytes);
+    for (size_t i = 0; i < extents.size(); ++i) {
+      int tries = 0;
+      if (calls[i].result < 0 && !should_retry(calls[i].result, tries))
+        throw_io_failure("read", path_, -calls[i].result);
+      const size_t got = std::max(calls[i].result, 0);
+      const std::span<std::byte> rest = extents[i].into.subspan(got);
+      if (!rest.empty()) co_await fill(operation, extents[i].offset + got, rest, rest.size());
+    }
+  }
+
+  Task<void> close() override {
+    const Call call{.code = Call::Code::close, .fd = file_.release()};
+    const int result = co_await context_.perform(call, Meter::Kind::close, path_);
+    if (result < 0) throw_io_failure("close", path_, -result);
+  }
+
+ private:
+  Task<uint64_t> read_buffered(const ReadSpec& spec) {
+    Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
+    const uint64_t piece_bytes =
+        std::min({spec.length, spec.request_bytes == 0 ? kToEnd : spec.request_bytes, Storage::kPieceBytes});
+    std::optional<BufferPool::Lease> own;
+    if (spec.sink != nullptr || context_.mount == MountKind::remote)
+      own.emplace(context_.buffers, piece_bytes);
+    const std::span<std::byte> buffer =
+        own ? own->first(piece_bytes) : context_.discard.bytes().first(piece_bytes);
+
+    uint64_t done = 0;
+    while (done < spec.length && !gives_up(spec)) {
+      const std::span<std::byte> piece = buffer.first(std::min(piece_bytes, spec.length - done));
+      const uint64_t got =
+          co_await fill(operation, spec.offset + done, piece, spec.length == kToEnd ? 0 : piece.size());
+      if (got == 0) break;
+      if (spec.sink != nullptr) spec.sink->take(spec.offset + done, piece.first(got));
+      done += got;
+    }
+    co_return done;
+  }
+
+  Task<uint64_t> read_direct(const ReadSpec& spec) {
+    uint64_t end = spec.offset + spec.length;
+    if (spec.length == kToEnd) end = co_await size();
+    if (end <= spec.offset) co_return 0;
+    Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
+    const uint64_t first = spec.offset / kDirectAlignment * kDirectAlignment;
+    const uint64_t request_bytes = round_up(
+        spec.request_bytes == 0 ? end - first : std::min(spec.request_bytes, end - first), kDirectAlignment);
+    const BufferPool::Lease buffer(context_.buffers, request_bytes);
+
+    uint64_t delivered = spec.offset;
+    for (uint64_t at = first; at < end && !gives_up(spec); at += request_bytes) {
+      const uint64_t needed = std::min(request_bytes, end - at);
+      const std::span<std::byte> request = buffer.first(round_up(needed, kDirectAlignment));
+      co_await fill(operation, at, request, needed);
+      while (spec.sink != nullptr && delivered < at + needed) {
+        const uint64_t slice = std::min(Storage::kPieceBytes, at + needed - delivered);
+        spec.sink->take(delivered, request.subspan(delivered - at, slice));
+        delivered += slice;
+        co_await context_.loop.yield();
+      }
+      delivered = at + needed;
+    }
+    co_return delivered - spec.offset;
+  }
+
+  /// Reads until it has `needed` bytes, or once if that is 0. Returns how many it has.
+  Task<uint64_t> fill(Meter::Operation& operation, uint64_t offset, std::span<std::byte> into,
+                      uint64_t needed) {
+    uint64_t got = 0;
+    int tries = 0;
+    Completion completion;
+    for (;;) {
+      context_.loop.throw_if_cancelled();
+      Call call = context_.transfer(Call::Code::read, file_.get(), offset + got, into.subspan(got));
+      context_.driver.start(call, completion);
+      co_await completion.all();
+      if (should_retry(call.result, tries)) continue;
+      if (call.result < 0) throw_io_failure("read", path_, -call.result);
+      operation.read(call.result);
+      got += call.result;
+      if (got >= needed) co_return got;
+      // A direct read stops off the alignment only at the end of the file.
+      if (call.result == 0 || (direct_ && got % kDirectAlignment != 0))
+        throw_short(offset + got, offset + needed);
+    }
+  }
+
+  bool gives_up(const ReadSpec& spec) const {
+    return spec.give_up_at != TimePoint::max() && context_.loop.now() >= spec.give_up_at;
+  }
+
+  [[noreturn]] void throw_short(uint64_t ends_at, uint64_t wanted) const {
+    throw Failure(fmt::format("{} is short: it ends by byte {}, and should reach at least {}.", path_,
+                              format_count(ends_at), format_count(wanted)),
+                  "It was truncated, or never finished. Generate it again.");
+  }
+
+  PosixContext& context_;
+  std::string path_;
+  bool direct_;
+  Descriptor file_;
+};
+
+}  // namespace
+
+Task<std::unique_ptr<File>> open_posix_file(PosixContext& context, std::string_view path,
+                                            const OpenSpec& spec) {
+  auto file = std::make_unique<PosixFile>(context, path, spec.direct);
+  co_await file->open(spec.drop_cache);
+  co_return std::move(file);
+}
+
+}  // namespace stoker

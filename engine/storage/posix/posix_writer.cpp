@@ -1,0 +1,140 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "engine/storage/posix/posix_file.h"
+
+namespace stoker {
+namespace {
+
+/// Writes one file with one write in flight, making the next write's data meanwhile.
+class PosixWriter {
+ public:
+  PosixWriter(PosixContext& context, std::string_view path, Content& content, const WriteSpec& spec)
+      : context_(context),
+        path_(path),
+        content_(content),
+        spec_(spec),
+        size_(content.size()),
+        request_bytes_(round_up(std::max<uint64_t>(spec.request_bytes == 0 ? size_ : spec.request_bytes, 1),
+                                spec.direct ? kDirectAlignment : 1)),
+        piece_bytes_(
+            std::min(spec.direct ? request_bytes_ : std::min(request_bytes_, Storage::kPieceBytes), size_)) {}
+
+  Task<WriteOutcome> run() {
+    const TimePoint started = context_.loop.now();
+    const int flags =
+        O_WRONLY | O_CREAT | O_NOFOLLOW | (spec_.replace ? O_TRUNC : O_EXCL) | (spec_.direct ? O_DIRECT : 0);
+    const int fd = co_await context_.open(path_, flags);
+    file_ = Descriptor(fd);
+    if (size_ > 0) co_await write_pieces();
+    WriteOutcome outcome{
+        .finished = written_ == size_, .bytes = written_, .writing = context_.loop.now() - started};
+
+    if (outcome.finished && spec_.sync) {
+      const Call sync{.code = Call::Code::fsync, .fd = fd};
+      const int synced = co_await context_.perform(sync, Meter::Kind::sync, path_);
+      if (synced < 0) throw_io_failure("fsync", path_, -synced);
+    }
+    // Network file systems may report a full disk only now.
+    const Call close{.code = Call::Code::close, .fd = file_.release()};
+    const int closed = co_await context_.perform(close, Meter::Kind::close, path_);
+    if (closed < 0) throw_io_failure("close", path_, -closed);
+    outcome.syncing = context_.loop.now() - started - outcome.writing;
+    co_return outcome;
+  }
+
+ private:
+  Task<void> write_pieces() {
+    const BufferPool::Lease first(context_.buffers, piece_bytes_);
+    std::optional<BufferPool::Lease> second;
+    if (size_ > piece_bytes_) second.emplace(context_.buffers, piece_bytes_);
+    const BufferPool::Lease* buffers[2] = {&first, second ? &*second : &first};
+
+    std::span<std::byte> piece = first.first(piece_bytes_);
+    co_await generate(0, piece);
+    Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
+    uint64_t advised = 0;
+    for (int turn = 1; !piece.empty() && context_.loop.now() < spec_.give_up_at; turn ^= 1) {
+      const std::span<std::byte> next =
+          buffers[turn]->first(std::min(piece_bytes_, size_ - written_ - piece.size()));
+      co_await write_piece(operation, piece, next);
+      if (spec_.drop_cache && !spec_.direct && (written_ - advised >= request_bytes_ || next.empty())) {
+        const uint64_t length = written_ - advised;
+        const Call advice{.code = Call::Code::drop_cache,
+                          .fd = file_.get(),
+                          .length = static_cast<uint32_t>(length > kGiB ? 0 : length),  // 0 reaches the end.
+                          .offset = std::exchange(advised, written_)};
+        co_await context_.perform(advice, Meter::Kind::close, path_);
+      }
+      piece = next;
+    }
+  }
+
+  Task<void> write_piece(Meter::Operation& operation, std::span<std::byte> piece, std::span<std::byte> next) {
+    const uint64_t next_offset = written_ + piece.size();
+    int tries = 0;
+    Completion completion;
+    while (!piece.empty()) {
+      context_.loop.throw_if_cancelled();
+      const std::span<std::byte> part = writable_part(piece);
+      Call call = context_.transfer(Call::Code::write, file_.get(), written_, part);
+      context_.driver.start(call, completion);
+      std::exception_ptr interruption;
+      try {
+        if (!next.empty()) co_await generate(next_offset, next);
+      } catch (...) {
+        interruption = std::current_exception();  // The kernel still reads the buffer.
+      }
+      next = {};
+      co_await completion.all();
+      if (call.result > 0) operation.wrote(call.result);
+      if (interruption) std::rethrow_exception(interruption);
+      if (should_retry(call.result, tries)) continue;
+      if (call.result <= 0) throw_io_failure("write", path_, call.result == 0 ? EIO : -call.result);
+      written_ += call.result;
+      piece = piece.subspan(call.result);
+    }
+  }
+
+  /// The last few bytes of a direct file go through the cache. Padding them instead would write bytes
+  /// that the plan lacks, and a crash before the truncation would leave a file that is not ours.
+  std::span<std::byte> writable_part(std::span<std::byte> piece) {
+    if (!spec_.direct) return piece;
+    if (piece.size() >= kDirectAlignment)
+      return piece.first(piece.size() / kDirectAlignment * kDirectAlignment);
+    if (fcntl(file_.get(), F_SETFL, 0) != 0) throw_io_failure("write", path_, errno);
+    return piece;
+  }
+
+  /// In slices, each after a turn of the loop: the write in flight gets submitted, and timers fire.
+  Task<void> generate(uint64_t offset, std::span<std::byte> into) {
+    for (size_t at = 0; at < into.size(); at += Storage::kPieceBytes) {
+      if (offset + at > 0) co_await context_.loop.yield();
+      content_.fill(offset + at, into.subspan(at, std::min<size_t>(Storage::kPieceBytes, into.size() - at)));
+    }
+  }
+
+  PosixContext& context_;
+  std::string path_;
+  Content& content_;
+  const WriteSpec& spec_;
+  uint64_t size_;
+  uint64_t request_bytes_;
+  uint64_t piece_bytes_;
+  Descriptor file_;
+  uint64_t written_ = 0;
+};
+
+}  // namespace
+
+Task<WriteOutcome> write_posix_file(PosixContext& context, std::string_view path, Content& content,
+                                    const WriteSpec& spec) {
+  PosixWriter writer(context, path, content, spec);
+  const WriteOutcome outcome = co_await writer.run();
+  co_return outcome;
+}
+
+}  // namespace stoker

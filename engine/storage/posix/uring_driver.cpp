@@ -1,0 +1,183 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <liburing.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "engine/storage/posix/driver.h"
+
+namespace stoker {
+namespace {
+
+// Older headers lack these; the kernel is asked either way.
+constexpr unsigned kSingleIssuer = 1U << 12;
+constexpr unsigned kDeferTaskWork = 1U << 13;
+constexpr unsigned kFlagTaskWork = 1U << 9;
+constexpr unsigned kTaskWorkWaits = 1U << 2;
+
+constexpr unsigned kSubmissionEntries = 64;
+constexpr uint64_t kMostCompletionEntries = 65536;
+/// A cached read is copied inside the submit call, so each turn submits little, and timers stay punctual.
+constexpr uint64_t kInlineBytesInATurn = kMiB;
+
+void prepare(io_uring_sqe* entry, Call& call) {
+  switch (call.code) {
+    case Call::Code::open:
+      io_uring_prep_openat(entry, AT_FDCWD, static_cast<const char*>(call.data),
+                           static_cast<int>(call.length), (call.length & O_CREAT) != 0 ? 0666 : 0);
+      break;
+    case Call::Code::read:
+      io_uring_prep_read(entry, call.fd, call.data, call.length, call.offset);
+      break;
+    case Call::Code::write:
+      io_uring_prep_write(entry, call.fd, call.data, call.length, call.offset);
+      break;
+    case Call::Code::fsync:
+      io_uring_prep_fsync(entry, call.fd, 0);
+      break;
+    case Call::Code::drop_cache:
+      io_uring_prep_fadvise(entry, call.fd, call.offset, call.length, POSIX_FADV_DONTNEED);
+      break;
+    case Call::Code::close:
+      io_uring_prep_close(entry, call.fd);
+      break;
+  }
+  if (call.slow) entry->flags |= IOSQE_ASYNC;
+  io_uring_sqe_set_data(entry, &call);
+}
+
+class UringDriver final : public Driver {
+ public:
+  explicit UringDriver(uint64_t in_flight) {
+    set_up_ring(in_flight);
+    if (const auto missing = missing_feature(in_flight)) {
+      io_uring_queue_exit(&ring_);
+      throw Refusal(fmt::format("this kernel's io_uring lacks {}", *missing));
+    }
+  }
+  UringDriver(const UringDriver&) = delete;
+  ~UringDriver() override { io_uring_queue_exit(&ring_); }
+
+  bool exchange() override {
+    fill_submissions();
+    if (io_uring_sq_ready(&ring_) > 0 ||
+        (IO_URING_READ_ONCE(*ring_.sq.kflags) & (kTaskWorkWaits | IORING_SQ_CQ_OVERFLOW)) != 0) {
+      check(io_uring_submit(&ring_));
+    }
+    const bool delivered = deliver();
+    return delivered || (!queued_.empty() && started_ < capacity_);
+  }
+
+  void wait(std::optional<TimePoint> deadline) override {
+    io_uring_cqe* first = nullptr;
+    __kernel_timespec timeout{};
+    if (deadline) {
+      const int64_t nanoseconds = std::max<int64_t>((*deadline - now()).count(), 0);
+      timeout = {.tv_sec = nanoseconds / 1'000'000'000, .tv_nsec = nanoseconds % 1'000'000'000};
+    }
+    check(io_uring_wait_cqe_timeout(&ring_, &first, deadline ? &timeout : nullptr));
+  }
+
+  void wake() override { eventfd_write(wakeup_.get(), 1); }
+
+ private:
+  void set_up_ring(uint64_t in_flight) {
+    const uint64_t entries =
+        std::clamp<uint64_t>(std::bit_ceil(in_flight + 2), 2 * kSubmissionEntries, kMostCompletionEntries);
+    capacity_ = entries - 1;
+    int result = 0;
+    // Deferred task work (Linux 6.1) runs completions in our own wait rather than by interrupting us.
+    for (const unsigned extra : {kSingleIssuer | kDeferTaskWork | kFlagTaskWork, 0U}) {
+      io_uring_params parameters{};
+      parameters.flags = IORING_SETUP_CQSIZE | extra;
+      parameters.cq_entries = static_cast<unsigned>(entries);
+      result = io_uring_queue_init_params(kSubmissionEntries, &ring_, &parameters);
+      if (result != -EINVAL) break;
+    }
+    if (result == -EPERM)
+      throw Refusal("io_uring is forbidden (by kernel.io_uring_disabled or a seccomp filter)");
+    if (result < 0) throw Refusal(fmt::format("io_uring cannot be set up: {}", errno_text(-result)));
+  }
+
+  std::optional<std::string> missing_feature(uint64_t in_flight) {
+    if (!wakeup_) return "a descriptor to wake it";
+    if ((ring_.features & IORING_FEAT_EXT_ARG) == 0) return "timed waits (Linux 5.11)";
+    // By default four workers a core serve blocking calls, which would cap what is in flight.
+    const auto wanted = static_cast<unsigned>(std::min(in_flight + 4, kMostCompletionEntries));
+    unsigned workers[2] = {wanted, wanted};
+    if (io_uring_register_iowq_max_workers(&ring_, workers) < 0) return "worker limits (Linux 5.15)";
+    return std::nullopt;
+  }
+
+  void enqueue(Call& call) override { queued_.push_back(&call); }
+
+  void fill_submissions() {
+    if (!wakeup_armed_ && io_uring_sq_space_left(&ring_) > 0) {
+      io_uring_sqe* entry = io_uring_get_sqe(&ring_);
+      io_uring_prep_poll_add(entry, wakeup_.get(), POLLIN);
+      io_uring_sqe_set_data(entry, nullptr);
+      wakeup_armed_ = true;
+    }
+    uint64_t inline_bytes = 0;
+    while (!queued_.empty() && started_ < capacity_ && inline_bytes < kInlineBytesInATurn) {
+      io_uring_sqe* entry = io_uring_get_sqe(&ring_);
+      if (entry == nullptr) break;
+      Call& call = *queued_.front();
+      queued_.pop_front();
+      prepare(entry, call);
+      ++started_;
+      if (!call.slow && (call.code == Call::Code::read || call.code == Call::Code::write))
+        inline_bytes += call.length;
+    }
+  }
+
+  bool deliver() {
+    io_uring_cqe* events[kSubmissionEntries];
+    const unsigned count = io_uring_peek_batch_cqe(&ring_, events, kSubmissionEntries);
+    Call* calls[kSubmissionEntries];
+    for (unsigned i = 0; i < count; ++i) {
+      calls[i] = static_cast<Call*>(io_uring_cqe_get_data(events[i]));
+      if (calls[i] != nullptr) calls[i]->result = events[i]->res;
+    }
+    io_uring_cq_advance(&ring_, count);
+    for (unsigned i = 0; i < count; ++i) {
+      if (calls[i] == nullptr) {
+        eventfd_t ignored = 0;
+        eventfd_read(wakeup_.get(), &ignored);
+        wakeup_armed_ = false;
+      } else {
+        --started_;
+        calls[i]->completion->finish_one();
+      }
+    }
+    return count > 0;
+  }
+
+  /// The passing errors are retried by the next turn. After any other, completions may be lost.
+  static void check(int result) {
+    if (result >= 0 || result == -ETIME || result == -EINTR || result == -EAGAIN || result == -EBUSY) return;
+    throw Failure(fmt::format("io_uring failed: {}.", errno_text(-result)), "Try --driver threads.");
+  }
+
+  io_uring ring_{};
+  Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  bool wakeup_armed_ = false;
+  std::deque<Call*> queued_;
+  uint64_t started_ = 0;
+  uint64_t capacity_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> make_uring_driver(uint64_t in_flight) {
+  return std::make_unique<UringDriver>(in_flight);
+}
+
+}  // namespace stoker

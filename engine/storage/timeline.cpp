@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "engine/storage/meter.h"
+
+namespace stoker {
+namespace {
+
+constexpr Duration kShortestListedStall = std::chrono::milliseconds(250);
+constexpr size_t kMostListedStalls = 100;
+/// Progress is published no more often than this, so that loops rarely write the line that they share.
+constexpr Duration kProgressGrain = std::chrono::microseconds(100);
+
+}  // namespace
+
+void Timeline::start(TimePoint now) {
+  if (!origin_) origin_ = now;
+  last_progress_ = now;
+  recording_ = true;
+}
+
+Duration Timeline::stall_between(TimePoint progress, TimePoint now) const {
+  TimePoint waiting_since = TimePoint::max();
+  for (const Meter* meter : meters_) waiting_since = std::min(waiting_since, meter->waiting_since_.load());
+  const TimePoint began = std::max(progress, waiting_since);
+  return began < now ? now - began : Duration::zero();
+}
+
+Duration Timeline::current_stall(TimePoint now) const {
+  return recording() ? stall_between(last_progress_, now) : Duration::zero();
+}
+
+void Timeline::note_stall(TimePoint now) { note_progress(now); }
+
+void Timeline::note_progress(TimePoint now) {
+  TimePoint before = last_progress_.load(std::memory_order_relaxed);
+  if (now - before < kProgressGrain || !last_progress_.compare_exchange_strong(before, now)) return;
+  if (now - before > std::min(longest_stall(), kShortestListedStall))
+    keep_stall(stall_between(before, now), now);
+}
+
+void Timeline::keep_stall(Duration length, TimePoint end) {
+  const std::lock_guard lock(mutex_);
+  longest_stall_ns_ = std::max(longest_stall(), length).count();
+  if (length < kShortestListedStall) return;
+  stalls_.push_back({to_seconds(end - length - origin()), to_seconds(length)});
+  if (stalls_.size() > kMostListedStalls) {
+    stalls_.erase(std::min_element(stalls_.begin(), stalls_.end(),
+                                   [](const Stall& a, const Stall& b) { return a.length_s < b.length_s; }));
+  }
+}
+
+Series Timeline::series() const {
+  const std::lock_guard lock(mutex_);
+  return series_;
+}
+
+std::vector<Stall> Timeline::stalls() const {
+  const std::lock_guard lock(mutex_);
+  return stalls_;
+}
+
+}  // namespace stoker
