@@ -48,6 +48,7 @@ struct WriteSpec {
   bool drop_cache = false;  ///< fadvise(DONTNEED) after each request
   bool replace = false;     ///< otherwise an existing file is an error; never set it for a file not ours
   TimePoint give_up_at = TimePoint::max();  ///< as for reads; the object is then left unfinished
+  uint64_t parts_at_once = 1;               ///< of a multipart upload; files ignore it
 };
 
 struct WriteOutcome {
