@@ -1,0 +1,46 @@
+#include "cli/commands/command.h"
+#include "engine/base/files.h"
+#include "engine/base/yaml.h"
+#include "reporting/sizing/measured.h"
+#include "reporting/sizing/present.h"
+#include "reporting/text/figures.h"
+
+namespace stoker {
+namespace {
+
+/// The file's own folders are relative to the file, so that a plan can move with its results.
+std::vector<std::string> measured_folders(const sizing::Design& design, const Invocation& invocation) {
+  const std::string base = parent_path(absolute_path(invocation.operands.at(0)));
+  std::vector<std::string> folders;
+  for (const std::string& folder : design.measured) {
+    folders.push_back(folder.starts_with('/') ? folder : join_path(base, folder));
+  }
+  for (const Value& folder : invocation.options["--measured"].items()) folders.push_back(folder.text());
+  return folders;
+}
+
+Outcome run_plan(const Invocation& invocation) {
+  sizing::Design design = sizing::read_design(load_config("plans", invocation.operands.at(0), "plan"));
+  std::vector<Finding> findings = apply_measurements(design.system, measured_folders(design, invocation));
+  const sizing::Estimate estimate = sizing::estimate(design);
+  findings.insert(findings.end(), estimate.findings.begin(), estimate.findings.end());
+  return {
+      .findings = findings,
+      .document = estimate_document(design, estimate),
+      .text = describe_estimate(design, estimate) + (findings.empty() ? "" : "\n") + findings_text(findings)};
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {.name = "plan",
+          .summary = "Size a system on paper",
+          .operands = "FILE",
+          .options = {{.name = "--measured",
+                       .argument = "DIR...",
+                       .help = "Runs whose figures replace those of the data sheets"}},
+          .examples = "stoker plan ha-pair\nstoker plan my-array.yaml --measured results/",
+          .run = run_plan};
+}
+
+}  // namespace stoker

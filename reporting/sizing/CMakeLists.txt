@@ -1,0 +1,1 @@
+stoker_layer(sizing USES record text)

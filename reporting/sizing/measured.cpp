@@ -1,0 +1,124 @@
+#include "reporting/sizing/measured.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/record/tree.h"
+
+namespace stoker::sizing {
+namespace {
+
+/// A metric of one workload that can stand in for a figure of the system.
+struct StandIn {
+  std::string_view workload;
+  std::string_view key;
+  std::optional<Figure> System::*figure;
+  std::string_view label;
+};
+
+constexpr StandIn kStandIns[] = {
+    {"training", "read_bytes_per_s", &System::read_bytes_per_s, "read rate"},
+    {"training", "saturated_bytes_per_s", &System::read_bytes_per_s, "read rate"},
+    {"checkpointing", "read_bytes_per_s", &System::read_bytes_per_s, "read rate"},
+    {"checkpointing", "write_bytes_per_s", &System::write_bytes_per_s, "write rate"},
+    {"vectordb", "latency_s.read.p99", &System::read_p99_s, "read latency"},
+};
+
+/// Empty if the run measured the storage.
+std::string reason_to_skip(const Result& result) {
+  if (!result.run.storage_was_real()) return "ran on no real storage";
+  if (result.verdict != Verdict::pass && result.verdict != Verdict::fail) {
+    return fmt::format("has the verdict {}", name_of(result.verdict));
+  }
+  if (has_finding(result.findings, "cache_served")) return "was served from cache";
+  if (has_finding(result.findings, "client_limited")) return "was limited by the client";
+  return {};
+}
+
+class Measurements {
+ public:
+  explicit Measurements(System& system) : system_(system) {}
+
+  /// Returns whether the run had any figure to offer.
+  bool take(const std::string& folder) {
+    Result result;
+    std::string reason;
+    try {
+      result = load_result(folder);
+      reason = reason_to_skip(result);
+    } catch (const Refusal&) {
+      reason = "has no readable result.json";
+    }
+    if (!reason.empty()) {
+      skipped_.push_back(fmt::format("{} {}", printable(folder), reason));
+      return false;
+    }
+    bool offered = false;
+    for (const StandIn& stand_in : kStandIns) {
+      const double value = lookup_number(result.metrics, stand_in.key).value_or(0);
+      if (result.run.workload != stand_in.workload || value <= 0) continue;
+      offered = true;
+      offer(stand_in, value, result, folder);
+    }
+    return offered;
+  }
+
+  std::string skipped() const {
+    if (skipped_.empty()) return {};
+    return skipped_.front() +
+           (skipped_.size() > 1 ? fmt::format(", and {} more were left out.", skipped_.size() - 1) : ".");
+  }
+
+  std::vector<Finding> findings() const {
+    std::vector<Finding> findings;
+    for (const auto& [label, finding] : used_) findings.push_back(finding);
+    if (!skipped_.empty()) findings.push_back({"measurement_skipped", "Not used: " + skipped()});
+    return findings;
+  }
+
+ private:
+  void offer(const StandIn& stand_in, double value, const Result& result, const std::string& folder) {
+    std::optional<Figure>& figure = system_.*stand_in.figure;
+    const bool is_rate = stand_in.figure != &System::read_p99_s;
+    if (is_rate && figure && figure->source == Source::measured && figure->value >= value) return;
+    figure = Figure{value, Source::measured};
+    // Accelerators that were kept busy took only what they needed.
+    const bool floor =
+        result.run.workload == "training" && result.run.action == "run" && result.verdict == Verdict::pass;
+    used_[stand_in.label] = {
+        floor ? "measured_lower_bound" : "measured",
+        fmt::format("The {} is from {}.{}", stand_in.label, printable(folder),
+                    floor ? " That run got all it asked for, so the storage may give more: "
+                            "`training search` finds its limit."
+                          : "")};
+  }
+
+  System& system_;
+  std::map<std::string_view, Finding> used_;
+  std::vector<std::string> skipped_;
+};
+
+}  // namespace
+
+std::vector<Finding> apply_measurements(System& system, const std::vector<std::string>& folders) {
+  Measurements measurements(system);
+  for (const std::string& folder : folders) {
+    if (!is_folder(folder)) {
+      throw Refusal(fmt::format("{} is not a folder.", printable(folder)),
+                    "Name a run's folder, or a folder of runs.");
+    }
+    bool any = false;
+    for (const std::string& run : find_run_folders(folder)) any = measurements.take(run) || any;
+    if (any) continue;
+    throw Refusal(std::string(trim(fmt::format("no run in {} gives a figure for the plan. {}",
+                                               printable(folder), measurements.skipped()))),
+                  "Name training, checkpointing or vectordb runs that measured the storage.");
+  }
+  return measurements.findings();
+}
+
+}  // namespace stoker::sizing
