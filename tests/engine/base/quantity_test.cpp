@@ -70,7 +70,8 @@ TEST(Quantity, ReadsBackWhatItPrints) {
 TEST(Quantity, AnyTextGivesAFigureOrAProblem) {
   EXPECT_TRUE(rc::check([](const std::string& text) {
     const ParsedQuantity parsed = parse_quantity("1" + text, static_cast<Dimension>(text.size() % 6));
-    RC_ASSERT(parsed.value ? std::isfinite(*parsed.value) : !parsed.problem.empty());
+    RC_ASSERT(parsed.value.has_value() == parsed.problem.empty());
+    RC_ASSERT(std::isfinite(parsed.value.value_or(0)));
   }));
 }
 
