@@ -4,11 +4,23 @@ namespace stoker {
 
 // Each is defined in the file of its name.
 Command plan_command();
+Command init_command();
+Command report_command();
+Command reportgen_command();
+Command runs_list_command();
+Command runs_show_command();
+Command runs_rm_command();
 Command version_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       plan_command(),
+      init_command(),
+      report_command(),
+      reportgen_command(),
+      runs_list_command(),
+      runs_show_command(),
+      runs_rm_command(),
       version_command(),
   };
   return commands;

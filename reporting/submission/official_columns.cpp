@@ -1,0 +1,250 @@
+#include "reporting/submission/official_columns.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/statistics.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/reference_run.h"
+#include "reporting/metrics/assess.h"
+
+namespace stoker {
+namespace {
+
+/// Percentiles are never averaged: a set shows its worst.
+enum class Over { mean, worst };
+
+Json combine_runs(const std::vector<double>& values, Over over) {
+  if (values.empty()) return {};
+  return over == Over::mean ? mean(values) : *std::ranges::max_element(values);
+}
+
+Json read_summary_of(const Result& run) {
+  try {
+    return read_json_file(join_path(run.run_dir.value_or(""), kSummaryFile));
+  } catch (const Refusal&) {
+    return {};
+  }
+}
+
+/// The reported runs of a set, each as `{summary, metrics, settings, tunables}`.
+class SetFigures {
+ public:
+  SetFigures() = default;
+  explicit SetFigures(const RunSet& set) {
+    for (const Result* run : set.reported) {
+      Json summary = read_summary_of(*run);
+      // A mean of the survivors would look like a result.
+      if (!summary.is_object()) {
+        runs_.clear();
+        return;
+      }
+      const auto qps = lookup_number(run->metrics, "qps");
+      const auto reads = lookup_number(run->metrics, "reads_per_query");
+      runs_.push_back({{"recall", summary_recall(summary)},
+                       {"iops", qps && reads ? Json(*qps * *reads) : Json()},
+                       {"hosts", count_hosts(*run)},
+                       {"summary", std::move(summary)},
+                       {"metrics", run->metrics},
+                       {"settings", run->settings},
+                       {"tunables", run->tunables}});
+    }
+  }
+
+  /// A phase that did not run has 0 or nothing, and is left out.
+  Json figure(const std::string& key, double factor = 1, Over over = Over::mean) const {
+    std::vector<double> values;
+    for (const Json& run : runs_) {
+      if (const auto value = lookup_number(run, key); value > 0) values.push_back(*value * factor);
+    }
+    return combine_runs(values, over);
+  }
+
+  /// The first of the keys that the first run has.
+  Json fact(std::initializer_list<const char*> keys) const {
+    for (const char* key : keys) {
+      if (!runs_.empty() && !lookup(runs_.front(), key).is_null()) return lookup(runs_.front(), key);
+    }
+    return {};
+  }
+
+  Json client_nodes() const { return fact({"summary.num_hosts", "summary.host_count", "hosts"}); }
+
+ private:
+  static Json count_hosts(const Result& run) {
+    std::set<std::string> names;
+    for (const Json& host : run.hosts) names.insert(lookup_text(host, "name"));
+    return names.empty() ? Json() : Json(names.size());
+  }
+
+  std::vector<Json> runs_;
+};
+
+OfficialBlock training_block(const SetFigures& set) {
+  return {"Training",
+          "",
+          {{"# Client Nodes", set.client_nodes()},
+           {"Accelerator Type", set.fact({"settings.accelerator"})},
+           {"# Simulated Accelerators", set.fact({"summary.num_accelerators"})},
+           {"Read B/W (GiB/s)", set.figure("summary.metric.train_io_mean_MB_per_second", 1.0 / kKiB)}}};
+}
+
+/// The processes that hold one copy of the model: tensor × pipeline parallelism.
+Json data_parallel_instances(const std::string& model, const Json& processes) {
+  static const std::map<std::string, int64_t> copy_sizes = {
+      {"llama3-8b", 1}, {"llama3-70b", 8}, {"llama3-405b", 256}, {"llama3-1t", 512}};
+  const auto size = copy_sizes.find(model);
+  if (size == copy_sizes.end() || !processes.is_number_integer()) return {};
+  return processes.get<int64_t>() % size->second == 0 ? Json(processes.get<int64_t>() / size->second)
+                                                      : Json();
+}
+
+OfficialBlock checkpoint_block(const SetFigures& set, const std::string& model) {
+  const Json processes = set.fact({"summary.num_accelerators"});
+  const char* mode = set.fact({"settings.subset", "tunables.subset"}) == true ? "Subset" : "Full";
+  return {"Checkpointing",
+          "",
+          {{"# Client Nodes", set.client_nodes()},
+           {"Checkpoint Mode", processes.is_null() ? Json() : Json(mode)},
+           {"DP Instances", data_parallel_instances(model, processes)},
+           {"Write B/W (GiB/s)", set.figure("summary.metric.save_checkpoint_io_mean_GB_per_second")},
+           {"Write Duration (secs)", set.figure("summary.metric.save_checkpoint_duration_mean_seconds")},
+           {"Read B/W (GiB/s)", set.figure("summary.metric.load_checkpoint_io_mean_GB_per_second")},
+           {"Read Duration (secs)", set.figure("summary.metric.load_checkpoint_duration_mean_seconds")}}};
+}
+
+OfficialBlock vector_block(const SetFigures& set) {
+  return {"VDB",
+          "",
+          {{"# Client Nodes", set.client_nodes()},
+           {"Vector Count", set.fact({"summary.num_vectors"})},
+           {"Vector Dimension", set.fact({"summary.dimension"})},
+           {"Index Type", set.fact({"summary.index_type"})},
+           {"Queries per Sec", set.figure("summary.throughput_qps")},
+           {"Query Latency (ms)", set.figure("summary.p99_latency_ms", 1, Over::worst)},
+           {"Recall Percentage", set.figure("recall", 100)},
+           {"Storage IOPs", set.figure("iops")},
+           {"Read B/W (GiB/s)", set.figure("metrics.read_bytes_per_s", 1.0 / kGiB)}}};
+}
+
+std::vector<OfficialBlock> kvcache_blocks(const SetFigures& set) {
+  std::vector<OfficialBlock> blocks;
+  for (const char* variant :
+       {"llama3.1-8b Storage Only", "llama3.1-8b Storage + Mem", "llama3.1-70b Storage Only"}) {
+    const std::string option = "summary.options." + std::to_string(blocks.size() + 1) + ".aggregated_";
+    blocks.push_back(
+        {"KVCache",
+         variant,
+         {{"# Client Nodes", set.client_nodes()},
+          {"Throughput (tok/s)", set.figure(option + "avg_throughput_tokens_per_sec")},
+          {"Read B/W (GiB/s)", set.figure(option + "read_bandwidth_gbps")},
+          {"Write B/W (GiB/s)", set.figure(option + "write_bandwidth_gbps")},
+          {"P95 Read Latency (ms)", set.figure(option + "storage_read_p95_ms", 1, Over::worst)}}});
+  }
+  return blocks;
+}
+
+std::vector<OfficialBlock> blocks_of_workload(const std::string& workload, const std::string& model,
+                                              const SetFigures& set) {
+  if (workload == "training") return {training_block(set)};
+  if (workload == "checkpointing") return {checkpoint_block(set, model)};
+  if (workload == "vectordb") return {vector_block(set)};
+  if (workload == "kvcache") return kvcache_blocks(set);
+  return {};
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+void set_at_dotted_key(Json& json, const std::string& key, Json value) {
+  Json* node = &json;
+  for (const std::string& step : split(key, ".")) node = &(*node)[step];
+  *node = std::move(value);
+}
+
+}  // namespace
+
+std::vector<OfficialBlock> official_blocks(const RunSet& set) {
+  return blocks_of_workload(set.identity().workload, set.identity().model, SetFigures(set));
+}
+
+std::vector<OfficialBlock> blank_official_blocks() {
+  std::vector<OfficialBlock> blocks;
+  for (const char* workload : {"training", "checkpointing", "vectordb", "kvcache"}) {
+    for (OfficialBlock& block : blocks_of_workload(workload, "", {})) blocks.push_back(std::move(block));
+  }
+  return blocks;
+}
+
+Json flatten_blocks(const std::vector<OfficialBlock>& blocks) {
+  Json row = Json::object();
+  for (const OfficialBlock& block : blocks) {
+    for (const auto& [header, value] : block.columns.items()) {
+      const bool of_variant = !block.variant.empty() && header != "# Client Nodes";
+      row[block.name + " - " + (of_variant ? block.variant + " - " : "") + header] = value;
+    }
+  }
+  return row;
+}
+
+Json shared_columns(const RunIdentity& run, const std::optional<SystemDescription>& system) {
+  const SystemDescription described = system.value_or(SystemDescription());
+  return {{"Organization", text_or_null(run.organization)},
+          {"Division", text_or_null(run.division)},
+          {"Benchmark Type", text_or_null(run.workload)},
+          {"Model", text_or_null(model_label(run.model))},
+          {"Name", text_or_null(run.system)},
+          {"Description", text_or_null(described.description)},
+          {"Type", text_or_null(described.type)},
+          {"Access Protocol", text_or_null(described.access_protocol)},
+          {"Availability", text_or_null(described.availability)},
+          {"RU's", described.rack_units},
+          {"Integrated Client Storage (TiB)", described.integrated_client_tib},
+          {"Usable Capacity (TiB)", described.usable_tib},
+          {"Provisioned Power (W)", described.provisioned_watts}};
+}
+
+std::string model_label(const std::string& model) {
+  static const std::map<std::string, std::string> labels = {
+      {"unet3d", "Unet3D"},  {"retinanet", "RetinaNet"}, {"llama3-8b", "8B"},
+      {"llama3-70b", "70B"}, {"llama3-405b", "405B"},    {"llama3-1t", "1250B"}};
+  const auto found = labels.find(model);
+  return found == labels.end() ? model : found->second;
+}
+
+std::vector<TrackedMetric> set_tracked_metrics(const RunSet& set) {
+  std::vector<TrackedMetric> all;
+  for (const Result* run : set.reported) {
+    for (TrackedMetric& metric : tracked_metrics(*run)) {
+      if (std::ranges::find(all, metric.key, &TrackedMetric::key) == all.end())
+        all.push_back(std::move(metric));
+    }
+  }
+  return all;
+}
+
+Json set_metrics(const RunSet& set) {
+  Json metrics = Json::object();
+  const auto combine = [&](const std::string& key, Over over, size_t least_runs) {
+    std::vector<double> values;
+    for (const Result* run : set.reported) {
+      if (const auto value = lookup_number(run->metrics, key)) values.push_back(*value);
+    }
+    if (!values.empty() && values.size() >= least_runs)
+      set_at_dotted_key(metrics, key, combine_runs(values, over));
+  };
+  for (const TrackedMetric& metric : set_tracked_metrics(set)) {
+    combine(metric.key, metric.role == TrackedMetric::Role::latency ? Over::worst : Over::mean, 1);
+  }
+  // Watts stand for a set only if they were measured in all the runs that its rates come from.
+  const size_t runs_for_a_rate = is_split_checkpoint_run(set.reported) ? 1 : set.reported.size();
+  combine("power.mean_watts", Over::mean, set.reported.size());
+  combine("power.mean_watts_reading", Over::mean, runs_for_a_rate);
+  combine("power.mean_watts_writing", Over::mean, runs_for_a_rate);
+  return metrics;
+}
+
+}  // namespace stoker

@@ -1,0 +1,260 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/metrics/describe.h"
+#include "reporting/submission/report.h"
+#include "reporting/text/table.h"
+
+namespace stoker {
+namespace {
+
+struct ReportSection {
+  std::string title;
+  Table table;
+  std::vector<std::string> notes;
+};
+
+std::string cell_for_people(const Json& value) {
+  if (value.is_null()) return "-";
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_number()) return dump_json(value, -1);
+  const double number = value.get<double>();
+  const bool is_count = number >= 0 && number < 1e15 && number == std::floor(number);
+  return is_count ? format_count(static_cast<uint64_t>(number)) : format_number(number);
+}
+
+std::string cell_for_programs(const Json& value) {
+  return value.is_null() ? "" : value.is_string() ? value.get<std::string>() : dump_json(value, -1);
+}
+
+/// Names the division and the organisation only where the report has more than one.
+std::string row_owner(const Report& report, const RunIdentity& run) {
+  const auto varies = [&](std::string RunIdentity::*field) {
+    return std::ranges::any_of(report.runs(),
+                               [&](const Result& other) { return other.run.*field != run.*field; });
+  };
+  std::vector<std::string> parts;
+  for (const auto field : {&RunIdentity::division, &RunIdentity::organization}) {
+    if (varies(field) && !(run.*field).empty()) parts.push_back(run.*field);
+  }
+  parts.push_back(run.system.empty() ? "-" : run.system);
+  return join(parts, "/");
+}
+
+std::string row_status(const RunSet& set) {
+  if (set.verdict == Verdict::error) return "broken";
+  if (set.verdict != Verdict::pass) return std::string(name_of(set.verdict));
+  if (!set.note.empty()) return "incomplete";
+  // A what-if run keeps its verdict whatever it measured, but a table has no room for its findings.
+  for (const char* id : {"storage_not_real", "cache_served", "client_limited"}) {
+    if (std::ranges::any_of(set.reported, [&](const Result* run) { return has_finding(run->findings, id); }))
+      return id;
+  }
+  return "pass";
+}
+
+void add_block_row(ReportSection& section, const std::string& owner, const RunSet& set,
+                   const OfficialBlock& block) {
+  section.table.header = {"System", "Model", "Status", "Runs"};
+  std::vector<std::string> cells = {owner,
+                                    block.variant.empty() ? model_label(set.identity().model) : block.variant,
+                                    row_status(set), std::to_string(set.reported.size())};
+  for (const auto& [header, value] : block.columns.items()) {
+    section.table.header.push_back(header);
+    cells.push_back(cell_for_people(value));
+  }
+  section.table.add(std::move(cells));
+}
+
+bool has_figures(const OfficialBlock& block) {
+  return std::count_if(block.columns.begin(), block.columns.end(),
+                       [](const Json& v) { return !v.is_null(); }) > 1;
+}
+
+ReportSection workload_section(const Report& report, const std::string& name) {
+  ReportSection section = {.title = name};
+  for (const ReportRow& row : report.rows()) {
+    if (row.blocks.empty() || row.blocks.front().name != name) continue;
+    const std::string owner = row_owner(report, row.set.identity());
+    const bool blank = std::ranges::none_of(row.blocks, has_figures);
+    for (const OfficialBlock& block : row.blocks) {
+      if (has_figures(block)) add_block_row(section, owner, row.set, block);
+    }
+    if (blank) add_block_row(section, owner, row.set, {name, "", row.blocks.front().columns});
+    if (!row.set.note.empty()) section.notes.push_back(fmt::format("{}: {}.", row.set.folder, row.set.note));
+  }
+  return section;
+}
+
+ReportSection systems_section(const Report& report) {
+  ReportSection section = {.title = "Systems"};
+  section.table.header = {"System",
+                          "Type",
+                          "Access Protocol",
+                          "Availability",
+                          "RU's",
+                          "Usable Capacity (TiB)",
+                          "Provisioned Power (W)"};
+  for (const ReportRow& row : report.rows()) {
+    if (!row.system) continue;
+    const Json columns = shared_columns(row.set.identity(), row.system);
+    std::vector<std::string> cells = {row_owner(report, row.set.identity())};
+    for (size_t i = 1; i < section.table.header.size(); ++i)
+      cells.push_back(cell_for_people(columns[section.table.header[i]]));
+    if (std::ranges::find(section.table.rows, cells) == section.table.rows.end()) section.table.add(cells);
+  }
+  return section;
+}
+
+ReportSection efficiency_section(const Report& report) {
+  ReportSection section = {.title = "Efficiency", .table = {.header = {"System", "Model", "Rate"}}};
+  std::vector<size_t> known;
+  for (size_t i = 0; i < divisors().size(); ++i) {
+    const auto has_figure = [&](const ReportRow& row) {
+      return !row.efficiency.empty() && row.efficiency.front().per[i];
+    };
+    if (std::ranges::none_of(report.rows(), has_figure)) continue;
+    known.push_back(i);
+    section.table.header.emplace_back(divisors()[i].label);
+    section.notes.push_back(fmt::format("{}: {}", divisors()[i].label, divisors()[i].scope));
+  }
+  for (const ReportRow& row : report.rows()) {
+    if (known.empty() || row.efficiency.empty()) continue;
+    std::vector<std::string> cells = {row_owner(report, row.set.identity()),
+                                      model_label(row.set.identity().model),
+                                      row.efficiency.front().metric.label};
+    for (const size_t i : known) cells.push_back(format_efficiency(row.efficiency.front(), i));
+    section.table.add(std::move(cells));
+  }
+  return section;
+}
+
+ReportSection runs_section(const Report& report) {
+  constexpr size_t kMostListed = 40;
+  ReportSection section = {.title = "Runs",
+                           .table = {.header = {"Run", "System", "Workload", "Verdict", "Result"}}};
+  const size_t first = report.runs().size() - std::min(report.runs().size(), kMostListed);
+  for (size_t i = first; i < report.runs().size(); ++i) {
+    const Result& run = report.runs()[i];
+    const std::string what = fmt::format("{} {} {}", run.run.workload, run.run.model,
+                                         is_warm_up(run) ? kWarmUpLabel : run.run.action);
+    section.table.add({file_name(run.run_dir.value_or("")), row_owner(report, run.run), what, run_state(run),
+                       run_headline(run)});
+  }
+  if (first > 0)
+    section.notes.push_back(
+        fmt::format("`stoker runs list` also shows the {} before these.", plural(first, "run")));
+  return section;
+}
+
+std::vector<ReportSection> report_sections(const Report& report, bool list_runs) {
+  std::vector<ReportSection> sections;
+  if (list_runs) sections.push_back(runs_section(report));
+  for (const char* name : {"Training", "Checkpointing", "VDB", "KVCache"})
+    sections.push_back(workload_section(report, name));
+  sections.push_back(systems_section(report));
+  sections.push_back(efficiency_section(report));
+  std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
+  return sections;
+}
+
+std::string describe_reference_run(const Result& run) {
+  Table figures;
+  for (const TrackedMetric& metric : tracked_metrics(run)) {
+    figures.add({metric.label, format_figure(lookup_number(run.metrics, metric.key), metric.unit)});
+  }
+  return fmt::format("{}  {}\n  Made by the reference; these are the figures of its summary.json.\n{}{}",
+                     verdict_badge(run.verdict), printable(title_of(run.run)), figures.terminal(),
+                     findings_text(run.findings));
+}
+
+Json csv_columns(const ReportRow& row, const RunIdentity& run) {
+  Json columns = shared_columns(run, row.system);
+  columns["Status"] = row_status(row.set);
+  columns["Runs"] = row.set.reported.size();
+  columns["Official"] =
+      !row.set.runs.empty() && is_from_reference(*row.set.runs.back()) ? Json() : Json("no");
+  columns.update(flatten_blocks(blank_official_blocks()));
+  columns.update(flatten_blocks(row.blocks));
+  const bool has_rate = !row.efficiency.empty();
+  columns["Efficiency - Metric"] = has_rate ? Json(row.efficiency.front().metric.key) : Json();
+  for (size_t i = 0; i < divisors().size(); ++i) {
+    columns[fmt::format("Efficiency - {}", divisors()[i].label)] =
+        has_rate ? Json(row.efficiency.front().per[i]) : Json();
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::string run_state(const Result& run) {
+  return is_broken(run) ? "broken" : std::string(name_of(run.verdict));
+}
+
+std::string run_headline(const Result& run) {
+  if (is_broken(run)) return "no result";
+  if (!is_from_reference(run)) return headline_of(run);
+  const std::vector<TrackedMetric> tracked = tracked_metrics(run);
+  if (tracked.empty()) return "made by the reference";
+  const TrackedMetric& first = tracked.front();
+  return fmt::format("{} {} (the reference)", first.label,
+                     format_figure(lookup_number(run.metrics, first.key), first.unit));
+}
+
+std::string describe_run(const Result& run, const std::optional<SystemDescription>& system) {
+  if (is_broken(run)) return wrap("BROKEN  ", printable(run.findings.front().message));
+  const std::string efficiency = describe_efficiency(efficiency_of(run, system));
+  return (is_from_reference(run) ? describe_reference_run(run) : describe_result(run)) +
+         (efficiency.empty() ? "" : "\n" + efficiency);
+}
+
+std::string report_text(const Report& report, bool in_full) {
+  std::string text;
+  for (size_t i = 0; in_full && i < report.runs().size(); ++i)
+    text += describe_run(report.runs()[i], report.system_of(i)) + "\n";
+  const bool one_run = in_full && report.runs().size() == 1;
+  for (const ReportSection& section : report_sections(report, !in_full)) {
+    if (one_run && section.title == "Efficiency") continue;
+    text += section.title + "\n" + section.table.terminal();
+    for (const std::string& note : section.notes) text += wrap("  ", printable(note));
+    text += "\n";
+  }
+  std::vector<Finding> findings = report.findings();
+  if (in_full) std::erase_if(findings, [](const Finding& finding) { return finding.id == kBrokenRun; });
+  return text + findings_text(findings) + kUnofficialNotice + "\n";
+}
+
+std::string report_markdown(const Report& report) {
+  std::string text = fmt::format("# Storage results\n\n{}\n", kUnofficialNotice);
+  std::vector<ReportSection> sections = report_sections(report, true);
+  if (!sections.empty()) std::rotate(sections.begin(), sections.begin() + 1, sections.end());
+  for (const ReportSection& section : sections) {
+    text += fmt::format("\n## {}\n\n{}", section.title, section.table.markdown());
+    for (const std::string& note : section.notes) text += fmt::format("\n{}\n", escape_markdown(note));
+  }
+  if (!report.findings().empty()) text += "\n## Problems\n\n";
+  for (const Finding& finding : report.findings())
+    text += fmt::format("- {}\n", escape_markdown(finding.message));
+  return text;
+}
+
+std::string report_csv(const Report& report) {
+  Table table;
+  const Json blank = csv_columns({}, {});
+  for (const auto& [header, value] : blank.items()) table.header.push_back(header);
+  for (const ReportRow& row : report.rows()) {
+    std::vector<std::string> cells;
+    for (const Json& value : csv_columns(row, row.set.identity())) cells.push_back(cell_for_programs(value));
+    table.add(std::move(cells));
+  }
+  return table.csv();
+}
+
+}  // namespace stoker
