@@ -7,19 +7,11 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/metrics/power.h"
 #include "reporting/text/table.h"
 
 namespace stoker {
 namespace {
-
-/// The storage's watts while this metric was being earned: writing and restoring draw different power.
-std::optional<double> measured_watts_for(const TrackedMetric& metric, const Json& metrics) {
-  const char* key = metric.key == "write_bytes_per_s"  ? "power.mean_watts_writing"
-                    : metric.key == "read_bytes_per_s" ? "power.mean_watts_reading"
-                                                       : "power.mean_watts";
-  const auto watts = lookup_number(metrics, key);
-  return watts ? watts : lookup_number(metrics, "power.mean_watts");
-}
 
 std::string unit_of(const TrackedMetric& metric) {
   if (metric.unit == Unit::bytes_per_s) return "bytes/s";
@@ -59,7 +51,7 @@ std::vector<Efficiency> efficiency_of(const std::vector<TrackedMetric>& tracked,
     const auto value = lookup_number(metrics, metric.key);
     if (!value) continue;
     Efficiency row{.metric = metric, .value = *value};
-    for (const auto& amount : {figures.provisioned_watts, measured_watts_for(metric, metrics),
+    for (const auto& amount : {figures.provisioned_watts, measured_watts_for(metric.key, metrics),
                                figures.rack_units, figures.usable_tib}) {
       row.per.push_back(ratio(*value, amount.value_or(0)));
     }

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "engine/base/error.h"
+#include "engine/base/process.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/power/probe.h"
+#include "engine/power/watts_text.h"
+
+namespace stoker::power {
+namespace {
+
+constexpr std::string_view kDcmiLabel = "Instantaneous power reading:";
+
+std::string excerpt(std::string_view text) { return printable(trim(text).substr(0, 200)); }
+
+std::string output_of(ProcessSpec spec) {
+  spec.capture_errors = true;
+  const ProcessOutcome outcome = run_process(spec, kProbeTimeoutSeconds);
+  constexpr const char* kFix = "Check that the command works by hand, without a prompt, and ends by itself.";
+  if (outcome.timed_out) throw Error(fmt::format("it gave no answer in {} s.", kProbeTimeoutSeconds), kFix);
+  if (outcome.exit_code != 0) {
+    throw Error(fmt::format("it ended with code {}: '{}'.", outcome.exit_code, excerpt(outcome.errors)),
+                kFix);
+  }
+  return outcome.output;
+}
+
+}  // namespace
+
+double dcmi_watts(std::string_view output) {
+  // The average on a later line may span weeks.
+  const size_t label = output.find(kDcmiLabel);
+  if (label == std::string_view::npos) {
+    throw Error(fmt::format("ipmitool gave no power reading: '{}'.", excerpt(output)),
+                "Check that the BMC supports `ipmitool dcmi power reading`.");
+  }
+  return std::strtod(std::string(output.substr(label + kDcmiLabel.size())).c_str(), nullptr);
+}
+
+Probe ipmi_probe(const Source& source) {
+  std::vector<std::string> words = {"ipmitool"};
+  // -E takes the password from IPMI_PASSWORD, so that no process list shows it.
+  if (!source.target.empty()) words.insert(words.end(), {"-I", "lanplus", "-H", source.target, "-E"});
+  if (const Value user = source.settings["user"]) words.insert(words.end(), {"-U", user.text()});
+  words.insert(words.end(), {"dcmi", "power", "reading"});
+  return {.read = [words] { return dcmi_watts(output_of({.arguments = words})); }};
+}
+
+Probe command_probe(const Source& source) {
+  const double scale = unit_setting(source.settings).value_or(1);
+  return {.read = [command = source.target, scale] {
+    const std::string output = output_of(shell_command(command));
+    if (output.find(kDcmiLabel) != std::string::npos) return dcmi_watts(output);
+    const Quantity quantity = split_quantity(output);
+    const auto number = parse_number(quantity.digits);
+    const auto unit = quantity.unit.empty() ? scale : watts_per(quantity.unit);
+    if (!number || !unit) {
+      throw Error(fmt::format("it printed '{}'.", excerpt(output)),
+                  "Make it print one number of watts, such as 412.5 or 0.41 kW.");
+    }
+    return *number * *unit;
+  }};
+}
+
+}  // namespace stoker::power

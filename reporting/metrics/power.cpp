@@ -1,0 +1,176 @@
+#include "reporting/metrics/power.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/record/power_evidence.h"
+#include "reporting/text/figures.h"
+
+namespace stoker {
+namespace {
+
+using PowerSpans = std::vector<PowerSpan>;
+
+/// What was drawn in some windows. A window is a span of 0 W, so that adding it cuts a trace to it.
+struct Draw {
+  double window_s = 0;
+  double covered_s = 0;
+  double joules = 0;
+  double peak_watts = 0;
+
+  double coverage() const { return std::min(1.0, ratio(covered_s, window_s).value_or(0)); }
+  std::optional<double> mean_watts() const { return ratio(joules, covered_s); }
+  std::optional<double> trusted_watts() const {
+    return coverage() >= kLeastPowerCoverage ? mean_watts() : std::nullopt;
+  }
+  Json json() const {
+    return {{"mean_watts", mean_watts()},
+            {"peak_watts", covered_s > 0 ? Json(peak_watts) : Json()},
+            {"joules", covered_s > 0 ? Json(joules) : Json()},
+            {"coverage", coverage()}};
+  }
+};
+
+/// The sum of the two, for the moments that both cover.
+PowerSpans add_spans(const PowerSpans& first, const PowerSpans& second) {
+  PowerSpans sum;
+  for (auto a = first.begin(), b = second.begin(); a != first.end() && b != second.end();) {
+    const double start = std::max(a->start_s, b->start_s);
+    const double end = std::min(a->end_s, b->end_s);
+    if (end > start) sum.push_back({start, end, a->watts + b->watts, a->peak_watts + b->peak_watts});
+    ++(a->end_s < b->end_s ? a : b);
+  }
+  return sum;
+}
+
+Draw draw_in(const PowerSpans& windows, const std::vector<PowerTrace>& traces) {
+  Draw draw;
+  for (const PowerSpan& window : windows) draw.window_s += window.end_s - window.start_s;
+  PowerSpans sum = traces.empty() ? PowerSpans() : windows;
+  for (const PowerTrace& trace : traces) sum = add_spans(sum, trace.spans);
+  for (const PowerSpan& span : sum) {
+    draw.covered_s += span.end_s - span.start_s;
+    draw.joules += span.watts * (span.end_s - span.start_s);
+    draw.peak_watts = std::max(draw.peak_watts, span.peak_watts);
+  }
+  return draw;
+}
+
+/// The timed phases on rank 0's clock, each until its last rank finished.
+struct TimedWindows {
+  PowerSpans all;
+  std::map<std::string, PowerSpans> parts;  ///< "reading", "writing", and "option_1" for the KV cache
+
+  explicit TimedWindows(const std::vector<RankEvidence>& ranks) {
+    for (size_t i = 0; i < ranks[0].phases.size(); ++i) {
+      Phase whole{.name = ranks[0].phases[i].name, .start_s = ranks[0].phases[i].start_s};
+      for (const RankEvidence& rank : ranks) {
+        if (i >= rank.phases.size()) continue;
+        whole.duration_s = std::max(whole.duration_s, rank.phases[i].duration_s);
+        whole.read_bytes += rank.phases[i].read_bytes;
+        whole.write_bytes += rank.phases[i].write_bytes;
+      }
+      const PowerSpan window{std::max(whole.start_s, all.empty() ? 0 : all.back().end_s),
+                             whole.start_s + whole.duration_s};
+      if (window.end_s <= window.start_s) continue;
+      all.push_back(window);
+      if (unsigned option = 0; std::sscanf(whole.name.c_str(), "option %u", &option) == 1) {
+        parts[fmt::format("option_{}", option)].push_back(window);
+      } else {
+        parts[whole.write_bytes > whole.read_bytes ? "writing" : "reading"].push_back(window);
+      }
+    }
+  }
+};
+
+void add_power_findings(const PowerTrace& trace, const Draw& draw, size_t phases,
+                        std::vector<Finding>& findings) {
+  constexpr double kFullCoverage = 0.95;
+  const std::string who = fmt::format("The power source '{}'", trace.source);
+  const std::string why = trace.problem ? ": " + *trace.problem : ".";
+  const double phase_s = draw.window_s / static_cast<double>(phases);
+  if (draw.covered_s == 0) {
+    findings.push_back({"power_missing", fmt::format("{} has no reading in the timed phases{}", who, why)});
+  } else if (draw.coverage() < kFullCoverage) {
+    findings.push_back(
+        {"power_partial", fmt::format("{} covers {:.0f}% of the timed phases, and the watts and joules "
+                                      "are for that part alone{}",
+                                      who, 100 * draw.coverage(), why)});
+  }
+  if (draw.covered_s > 0 && trace.interval_s > phase_s / 2) {
+    findings.push_back(
+        {"power_coarse", fmt::format("{} has a reading every {}, too few for phases of {}: its watts may "
+                                     "be from before them.",
+                                     who, format_seconds(trace.interval_s), format_seconds(phase_s))});
+  }
+}
+
+std::string draw_line(const char* lead, const Json& draw, const char* remark) {
+  const auto watts = lookup_number(draw, "mean_watts");
+  if (!watts) return {};
+  return wrap(lead,
+              fmt::format("{} W mean, {} W peak, {} J over {:.0f}% of the timed phases{}",
+                          format_number(*watts), format_number(lookup_number(draw, "peak_watts").value_or(0)),
+                          format_number(lookup_number(draw, "joules").value_or(0)),
+                          100 * lookup_number(draw, "coverage").value_or(0), remark));
+}
+
+}  // namespace
+
+void assess_power(const Evidence& evidence, Result& result) {
+  if (evidence.power.is_null() || evidence.ranks.empty()) return;
+  const TimedWindows windows(evidence.ranks);
+  if (windows.all.empty()) return;
+  std::erase_if(result.findings, [](const Finding& finding) { return finding.id.starts_with("power_"); });
+  std::vector<PowerTrace> storage;
+  std::vector<PowerTrace> client;
+  Json sources = Json::array();
+  for (PowerTrace& trace : evidence.power.get<PowerEvidence>().sources) {
+    const double shift = trace.origin - evidence.ranks[0].origin;
+    for (PowerSpan& span : trace.spans)
+      span = {span.start_s + shift, span.end_s + shift, span.watts, span.peak_watts};
+    const Draw draw = draw_in(windows.all, {trace});
+    add_power_findings(trace, draw, windows.all.size(), result.findings);
+    sources.push_back({{"source", trace.source}, {"kind", trace.kind}, {"scope", trace.scope}});
+    sources.back().update(draw.json());
+    (trace.scope == "storage" ? storage : client).push_back(std::move(trace));
+  }
+  if (storage.empty()) {
+    result.findings.push_back({"power_client_only",
+                               "Only a client's power was measured. It is not the storage's, so no "
+                               "rate is divided by it."});
+  }
+  const Draw whole = draw_in(windows.all, storage);
+  Json power = whole.json();
+  if (storage.empty()) power["coverage"] = nullptr;
+  power["window_s"] = whole.window_s;
+  for (const auto& [name, part] : windows.parts)
+    power["mean_watts_while"][name] = draw_in(part, storage).trusted_watts();
+  power["client"] = client.empty() ? Json() : draw_in(windows.all, client).json();
+  power["sources"] = sources;
+  result.metrics["power"] = power;
+}
+
+std::optional<double> measured_watts_for(const std::string& metric_key, const Json& metrics) {
+  const std::vector<std::string> steps = split(metric_key, ".");
+  const std::string part = steps.size() > 2 && steps[0] == "options" ? "option_" + steps[1]
+                           : metric_key == "write_bytes_per_s"       ? "writing"
+                           : metric_key == "read_bytes_per_s"        ? "reading"
+                                                                     : "";
+  const Json& parts = lookup(metrics, "power.mean_watts_while");
+  if (parts.contains(part)) return lookup_number(parts, part);
+  if (lookup_number(metrics, "power.coverage").value_or(1) < kLeastPowerCoverage) return std::nullopt;
+  return lookup_number(metrics, "power.mean_watts");
+}
+
+std::string describe_power(const Json& metrics) {
+  return draw_line("  Storage power  ", lookup(metrics, "power"), "") +
+         draw_line("  Client power   ", lookup(metrics, "power.client"), " (not the storage's)");
+}
+
+}  // namespace stoker
