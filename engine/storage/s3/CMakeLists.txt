@@ -1,0 +1,8 @@
+if(STOKER_S3)
+  find_package(CURL 7.80 REQUIRED)
+  find_package(OpenSSL REQUIRED)
+  find_package(pugixml REQUIRED)
+  stoker_layer(s3 USES storage LIBRARIES CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
+else()
+  stoker_layer(s3 FOLDER absent USES storage)
+endif()
