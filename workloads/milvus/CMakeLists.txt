@@ -1,0 +1,10 @@
+if(STOKER_MILVUS)
+  # gRPC's own library would add some fifty shared objects to the start of every command.
+  pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+  find_package(OpenSSL REQUIRED)
+  find_path(STOKER_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
+  stoker_layer(milvus USES vectordb LIBRARIES PkgConfig::nghttp2 OpenSSL::SSL)
+  target_include_directories(stoker_milvus SYSTEM PRIVATE ${STOKER_PROTOZERO})
+else()
+  stoker_layer(milvus FOLDER absent USES vectordb)
+endif()

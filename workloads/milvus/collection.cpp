@@ -1,0 +1,231 @@
+#include "workloads/milvus/collection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+
+// Field numbers are those of milvus.proto, schema.proto and common.proto.
+namespace stoker::milvus {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kInt64 = 5;
+constexpr int kFloatVector = 101;
+constexpr int kBoundedStaleness =
+    2;  // pymilvus's default. Zero, strong, makes searches wait for a clock tick.
+constexpr int kIndexNotFound = 700;
+constexpr const char* kVectorField = "vector";
+
+constexpr const char* kMarkKey = "stoker.dataset";
+constexpr int kMarkVersion = 1;
+
+std::string mark_of(const vectordb::Dataset& dataset) {
+  return dump_json({{"made_by", "stoker"}, {"format_version", kMarkVersion}, {"dataset", dataset}}, -1);
+}
+
+std::optional<vectordb::Dataset> read_mark(const std::string& text, const std::string& title) {
+  Json mark;
+  try {
+    mark = parse_json(text, title);
+    if (lookup_text(mark, "made_by") != "stoker") return std::nullopt;
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+  try {
+    if (lookup_number(mark, "format_version") == kMarkVersion)
+      return mark.at("dataset").get<vectordb::Dataset>();
+  } catch (const Json::exception&) {
+    // The same advice holds.
+  }
+  throw Refusal(fmt::format("{} was made by a later Stoker, or its description was edited.", title),
+                "Use that release, or another --collection.");
+}
+
+Json build_parameters(const vectordb::Dataset& dataset) {
+  if (dataset.index == "HNSW") return {{"M", dataset.max_degree}, {"efConstruction", dataset.build_list}};
+  Json parameters = {{"max_degree", dataset.max_degree}, {"search_list_size", dataset.build_list}};
+  if (dataset.index == "AISAQ") parameters["inline_pq"] = dataset.inline_pq;
+  return parameters;
+}
+
+/// Hits come as one list of ids, and a count for each query.
+bool spread_hits(const Fields& results, uint32_t top_k, std::span<int64_t> answers) {
+  const std::vector<int64_t> ids = results.message(5).message(1).numbers(1);
+  const std::vector<int64_t> counts = results.numbers(6);
+  const auto fits = [top_k](int64_t count) { return count >= 0 && count <= top_k; };
+  if (counts.size() * top_k != answers.size() || !std::ranges::all_of(counts, fits)) return false;
+  if (std::reduce(counts.begin(), counts.end()) != std::ssize(ids)) return false;
+  auto next = ids.begin();
+  for (size_t query = 0; query < counts.size(); ++query) {
+    std::copy_n(next, counts[query], answers.begin() + query * top_k);
+    next += counts[query];
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string Collection::title() const {
+  return fmt::format("the collection '{}' at {}", name_, service_.server().address());
+}
+
+Refusal Collection::foreign() const {
+  return Refusal(fmt::format("{} was not made by Stoker, which leaves it alone, even with --force.", title()),
+                 "Choose another name with --collection, and run datagen.");
+}
+
+std::string Collection::server_version() {
+  return printable(service_.call({.name = "GetVersion", .limit = 10s}, Message()).bytes(2));
+}
+
+std::optional<Description> Collection::describe() {
+  if (service_.call({"HasCollection"}, named()).number(2) == 0) return std::nullopt;
+  const Fields reply = service_.call({"DescribeCollection"}, named());
+  Description description{reply.number(3), read_mark(reply.pair(13, kMarkKey), title())};
+  if (!description.dataset) description.dataset = read_mark(reply.message(2).bytes(2), title());
+  return description;
+}
+
+uint64_t Collection::row_count() {
+  const Fields reply = service_.call({"GetCollectionStatistics"}, named());
+  const std::optional<int64_t> rows = parse_integer(reply.pair(2, "row_count"));
+  if (!rows) throw Failure(fmt::format("the server does not say how many vectors {} has.", title()));
+  return *rows;
+}
+
+std::optional<IndexStatus> Collection::index_status() {
+  constexpr int kFinished = 3;
+  constexpr int kFailed = 4;
+  try {
+    for (const Fields& index : service_.call({"DescribeIndex"}, named()).messages(2)) {
+      if (index.bytes(4) != kVectorField) continue;
+      IndexStatus status{.type = printable(index.pair(3, "index_type")),
+                         .metric = printable(index.pair(3, "metric_type")),
+                         .indexed_rows = static_cast<uint64_t>(index.number(5)),
+                         .finished = index.number(7) == kFinished && index.number(9) == 0};
+      if (index.number(7) == kFailed) status.failure = printable(index.bytes(8));
+      return status;
+    }
+  } catch (const Declined& declined) {
+    if (declined.code() != kIndexNotFound) throw;
+  }
+  return std::nullopt;
+}
+
+void Collection::create(const vectordb::Dataset& dataset, uint32_t shards) {
+  const std::string mark = mark_of(dataset);
+  const Pairs shape = {{"dim", std::to_string(dataset.dimension)}};
+  // The mark goes in two places: Milvus Lite forgets a description, and a server may drop an unknown
+  // property.
+  Message schema;
+  schema.bytes(1, name_).bytes(2, mark);
+  schema.message(4, Message().bytes(2, "id").number(3, 1).number(5, kInt64));
+  schema.message(4, Message().bytes(2, kVectorField).number(5, kFloatVector).pairs(6, shape));
+  service_.call(
+      {.name = "CreateCollection", .bare_status = true},
+      named().message(4, schema).number(5, shards).number(6, kBoundedStaleness).pairs(7, {{kMarkKey, mark}}));
+}
+
+void Collection::drop_own() {
+  const std::optional<Description> description = describe();
+  if (!description) return;
+  if (!description->dataset) throw foreign();
+  service_.call({.name = "DropCollection", .bare_status = true}, named());
+}
+
+void Collection::create_index(const vectordb::Dataset& dataset) {
+  const Pairs index = {{"index_type", dataset.index},
+                       {"metric_type", dataset.metric_type},
+                       {"params", dump_json(build_parameters(dataset), -1)}};
+  service_.call({.name = "CreateIndex", .bare_status = true}, named().bytes(4, kVectorField).pairs(5, index));
+}
+
+void Collection::insert(uint64_t first_id, std::span<const float> vectors, uint32_t dimension) {
+  std::vector<int64_t> ids(vectors.size() / dimension);
+  std::iota(ids.begin(), ids.end(), first_id);
+  Message id_column;
+  id_column.number(1, kInt64).bytes(2, "id").message(3, Message().message(3, Message().numbers(1, ids)));
+  Message vector_column;
+  vector_column.number(1, kFloatVector).bytes(2, kVectorField);
+  vector_column.message(4, Message().number(1, dimension).message(2, Message().floats(1, vectors)));
+  const Fields reply = service_.call(
+      {"Insert"}, named().message(5, id_column).message(5, vector_column).number(7, std::ssize(ids)));
+  if (reply.number(6) != std::ssize(ids)) {
+    throw Failure(fmt::format("{} took {} of {}.", title(), reply.number(6), plural(ids.size(), "vector")),
+                  "See the server's log.");
+  }
+}
+
+void Collection::flush() {
+  const Fields sealed = service_.call({"Flush"}, named());
+  // Its maps have one entry each, for this collection: the segments, and the moment.
+  Message question;
+  question.numbers(1, sealed.message(3).message(2).numbers(1)).number(2, sealed.message(6).number(2));
+  question.bytes(4, name_);
+  service_.poll_until([&] { return service_.call({"GetFlushState"}, question).number(2) != 0; });
+}
+
+void Collection::await_index(const std::function<void(uint64_t)>& on_progress) {
+  service_.poll_until([&] {
+    const std::optional<IndexStatus> status = index_status();
+    if (!status || status->failure) {
+      throw Failure(fmt::format("the server could not index {}: {}.", title(),
+                                status ? status->failure.value_or("") : "the index is gone"),
+                    "See the server's log.");
+    }
+    on_progress(status->indexed_rows);
+    return status->finished;
+  });
+}
+
+void Collection::compact() {
+  constexpr int kExecuting = 1;
+  const int64_t id = describe().value_or(Description()).id;
+  const int64_t job = service_.call({"ManualCompaction"}, Message().number(1, id).bytes(4, name_)).number(2);
+  if (job <= 0) return;  // There was nothing to merge.
+  service_.poll_until([&] {
+    return service_.call({"GetCompactionState"}, Message().number(1, job)).number(2) != kExecuting;
+  });
+}
+
+void Collection::load() {
+  constexpr int kLoading = 2;
+  constexpr int kLoaded = 3;
+  // Milvus Lite builds its index within this call.
+  service_.call({.name = "LoadCollection", .bare_status = true, .limit = 24h}, named());
+  service_.poll_until([&] {
+    const int64_t state = service_.call({"GetLoadState"}, Message().bytes(2, name_)).number(2);
+    if (state == kLoading || state == kLoaded) return state == kLoaded;
+    throw Failure(fmt::format("the server gave up loading {}.", title()), "See its log: it may lack memory.");
+  });
+}
+
+void Collection::search(const vectordb::Dataset& dataset, uint32_t top_k, const vectordb::Batch& batch) {
+  const size_t count = batch.queries.size() / dataset.dimension;
+  Message queries;
+  queries.bytes(1, "$0").number(2, kFloatVector);
+  for (size_t query = 0; query < count; ++query) {
+    queries.floats(3, batch.queries.subspan(query * dataset.dimension, dataset.dimension));
+  }
+  const Pairs parameters = {
+      {"anns_field", kVectorField},
+      {"topk", std::to_string(top_k)},
+      {"metric_type", dataset.metric_type},
+      {"round_decimal", "-1"},
+      {"params", fmt::format(R"({{"{}":{}}})", dataset.index == "HNSW" ? "ef" : "search_list", batch.list)}};
+  Message request = named();
+  request.message(6, Message().message(1, queries)).number(7, 1).pairs(9, parameters);
+  request.number(12, static_cast<int64_t>(count)).number(15, 1);
+  // --io-timeout ends a search that hangs.
+  const Fields reply = service_.call({.name = "Search", .limit = 24h, .outwaits_quota = false}, request);
+  if (!spread_hits(reply.message(2), top_k, batch.answers)) {
+    throw Failure(fmt::format("the hits from {} do not match the queries.", title()));
+  }
+}
+
+}  // namespace stoker::milvus

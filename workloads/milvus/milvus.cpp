@@ -1,0 +1,253 @@
+#include "workloads/milvus/milvus.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/async/offload.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "engine/base/units.h"
+#include "workloads/milvus/collection.h"
+#include "workloads/milvus/searcher.h"
+
+namespace stoker::milvus {
+namespace {
+
+using vectordb::Dataset;
+
+/// Well under the 64 MB that a server takes in one request.
+constexpr uint64_t kInsertBytes = 4 * kMiB;
+
+class MilvusEngine final : public vectordb::Engine {
+ public:
+  MilvusEngine(const Request& request, vectordb::Settings settings)
+      : server_(read_server(request.options)),
+        name_(read_collection_name(request.options, settings.dataset.index)),
+        settings_(std::move(settings)),
+        builds_(request.action == "datagen"),
+        collection_(server_, name_, [this] { return session_ != nullptr && session_->stopping(); }) {}
+
+  void complete_plan(Plan& plan) override {
+    plan.facts.push_back({"Server", fmt::format("{}{}, collection {}", server_.address(),
+                                                server_.tls ? " with TLS" : "", name_)});
+    plan.needs.memory_bytes += builds_ ? 8 * kInsertBytes : settings_.query.clients * 512 * kKiB;
+    if (!builds_) plan.needs.in_flight = std::max(plan.needs.in_flight, settings_.query.clients);
+  }
+
+  Task<void> check_build(Session& session) override { return check(session, &MilvusEngine::plan_build); }
+  Task<void> check_index(Session& session) override { return check(session, &MilvusEngine::require_whole); }
+
+  Task<void> build(Session& session, const vectordb::VectorSource& vectors) override {
+    Cluster& cluster = session.cluster();
+    const bool leads = cluster.rank() == 0;
+    // Every rank has seen the collection as it was before the first one changes it.
+    co_await cluster.barrier(session.loop());
+    if (leads && !filled_) co_await off_loop(session.loop(), &MilvusEngine::start_afresh);
+    co_await cluster.barrier(session.loop());
+
+    const Share mine = Share{0, filled_ ? 0 : vectors.count()}.part(cluster.rank(), cluster.size());
+    const PhaseSpec inserting{.name = "insert", .total_work = mine.count};
+    const LaneWork insert = [this, &vectors, mine](Lane& lane) {
+      return insert_share(lane, vectors, lane.index() == 0 ? mine : Share());
+    };
+    co_await session.run_phase(inserting, insert);
+    co_await cluster.barrier(session.loop());
+
+    const PhaseSpec indexing{.name = "index", .total_work = leads ? vectors.count() : 0};
+    const LaneWork index = [this, leads](Lane& lane) {
+      return finish_index(lane, leads && lane.index() == 0);
+    };
+    co_await session.run_phase(indexing, index);
+    co_await cluster.barrier(session.loop());
+  }
+
+  Task<void> load(Session& session) override {
+    log::info(fmt::format("Loading {}.", collection_.title()));
+    return off_loop(session.loop(), &MilvusEngine::load_collection);
+  }
+
+  Task<std::unique_ptr<vectordb::Searcher>> connect(Lane& lane) override {
+    return connect_searcher(*session_, lane, server_, name_, settings_);
+  }
+
+  Json evidence() const override {
+    return {{"server_version", version_.empty() ? Json() : Json(version_)},
+            {"server", server_.address()},
+            {"collection", name_},
+            {"tls", server_.tls}};
+  }
+
+ private:
+  using Step = void (MilvusEngine::*)();
+
+  const Dataset& dataset() const { return settings_.dataset; }
+
+  Task<void> off_loop(Loop& loop, Step step) {
+    const std::function<void()> work = [this, step] { (this->*step)(); };
+    co_await offload(loop, work);
+  }
+
+  /// Nothing has run yet, so whatever goes wrong is a refusal.
+  Task<void> check(Session& session, Step step) {
+    session_ = &session;
+    try {
+      co_await off_loop(session.loop(), step);
+    } catch (const Failure& failure) {
+      throw Refusal(failure.what(), failure.fix());
+    }
+  }
+
+  void greet() {
+    version_ = collection_.server_version();
+    // It accepts any index type, and then fails to load or searches by brute force.
+    if (version_.starts_with("milvus_lite") && dataset().index != "HNSW") {
+      throw Refusal(fmt::format("the server at {} is Milvus Lite ({}), which has no {} index.",
+                                server_.address(), version_, dataset().index),
+                    "Use HNSW, a full Milvus, or --vdb-engine native.");
+    }
+  }
+
+  void plan_build() {
+    greet();
+    const std::optional<Description> found = collection_.describe();
+    if (!found) return;
+    if (!found->dataset) throw collection_.foreign();
+    if (settings_.force) return;
+    const char* fix = "Add --force to replace it, or choose another --collection.";
+    if (const auto difference = first_difference(dataset(), *found->dataset)) {
+      throw Refusal(fmt::format("{} holds another dataset: {}.", collection_.title(), *difference), fix);
+    }
+    const uint64_t rows = collection_.row_count();
+    if (rows > dataset().num_vectors) {
+      throw Refusal(fmt::format("{} holds {}, more than Stoker put there.", collection_.title(),
+                                plural(rows, "vector")),
+                    fix);
+    }
+    const std::optional<IndexStatus> index = collection_.index_status();
+    filled_ = rows == dataset().num_vectors && index && is_ours(*index) && !index->failure;
+  }
+
+  bool is_ours(const IndexStatus& index) const {
+    return index.type == dataset().index && index.metric == dataset().metric_type;
+  }
+
+  void require_whole() {
+    greet();
+    const std::string title = collection_.title();
+    const std::optional<Description> found = collection_.describe();
+    if (!found) throw Refusal(title + " does not exist.", "Run datagen first, or give its --collection.");
+    if (!found->dataset) throw collection_.foreign();
+    if (const auto difference = first_difference(dataset(), *found->dataset)) {
+      throw Refusal(fmt::format("{} holds another dataset: {}.", title, *difference),
+                    "Leave out that flag, or run datagen with --force.");
+    }
+    if (const uint64_t rows = collection_.row_count(); rows != dataset().num_vectors) {
+      throw Refusal(fmt::format("{} holds {} of its {}.", title, format_count(rows),
+                                plural(dataset().num_vectors, "vector")),
+                    "It is half-built, or was changed. Run datagen again.");
+    }
+    const std::optional<IndexStatus> index = collection_.index_status();
+    if (index && !is_ours(*index)) {
+      throw Refusal(fmt::format("{} now has a {} index by {}, not {} by {}.", title, index->type,
+                                index->metric, dataset().index, dataset().metric_type),
+                    "Run datagen again.");
+    }
+    if (!index || !index->finished) throw Refusal(title + " has no finished index.", "Run datagen again.");
+  }
+
+  /// The index is declared before any vector goes in, as in the reference, so a server without it shows at
+  /// once.
+  void start_afresh() {
+    collection_.drop_own();
+    try {
+      collection_.create(dataset(), settings_.num_shards);
+    } catch (const Declined& declined) {
+      throw Refusal(declined.what(), declined.fix());
+    }
+    try {
+      collection_.create_index(dataset());
+    } catch (const Declined& declined) {
+      collection_.drop_own();
+      throw Refusal(
+          fmt::format("the server cannot build this {} index. {}", dataset().index, declined.what()),
+          "Choose another index or other parameters. On-disk indexes need queryNode.enableDisk.");
+    }
+  }
+
+  Task<void> insert_share(Lane& lane, const vectordb::VectorSource& source, Share share) {
+    const uint32_t dimension = source.dimension();
+    const uint64_t step = std::max<uint64_t>(kInsertBytes / (dimension * sizeof(float)), 1);
+    std::vector<float> vectors;
+    for (uint64_t first = share.first; first < share.end(); first += step) {
+      lane.loop().throw_if_cancelled();
+      vectors.resize(std::min(step, share.end() - first) * dimension);
+      const std::function<void()> send = [this, &source, &vectors, first, dimension] {
+        source.read(first, vectors);
+        collection_.insert(first, vectors, dimension);
+      };
+      co_await offload(lane.loop(), send);
+      lane.meter().add_work(vectors.size() / dimension);
+    }
+  }
+
+  Task<void> finish_index(Lane& lane, bool does_it) {
+    if (!does_it) co_return;
+    uint64_t counted = 0;
+    const std::function<void(uint64_t)> show = [&lane, &counted](uint64_t rows) {
+      if (rows <= counted) return;
+      lane.loop().post([&lane, fresh = rows - counted] { lane.meter().add_work(fresh); });
+      counted = rows;
+    };
+    const std::function<void()> work = [this, &show] {
+      collection_.flush();
+      collection_.await_index(show);
+      collection_.compact();
+      collection_.await_index(show);
+    };
+    co_await offload(lane.loop(), work);
+  }
+
+  void load_collection() { collection_.load(); }
+
+  Server server_;
+  std::string name_;
+  vectordb::Settings settings_;
+  bool builds_;
+  Session* session_ = nullptr;
+  Collection collection_;
+  std::string version_;
+  bool filled_ = false;  ///< an earlier datagen inserted every vector
+};
+
+std::optional<Dataset> stored_dataset(const Request& request, const Site& /*site*/,
+                                      const std::string& index) {
+  Collection collection(read_server(request.options), read_collection_name(request.options, index),
+                        [] { return stop_signal() != 0; });
+  try {
+    collection.server_version();
+    return collection.describe().value_or(Description()).dataset;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::unique_ptr<vectordb::Engine> make_engine(const Request& request, const vectordb::Settings& settings,
+                                              const Site& /*site*/) {
+  if (request.store == "null") {
+    throw Refusal("Milvus does its own I/O, so it cannot use the null store.", "Use --vdb-engine native.");
+  }
+  if (settings.dataset.is_synthetic()) {
+    throw Refusal("Milvus needs real vectors, and a synthetic graph has none.",
+                  "Choose another --distribution, or --vdb-engine native.");
+  }
+  return std::make_unique<MilvusEngine>(request, settings);
+}
+
+}  // namespace
+
+vectordb::EngineKind engine_kind() {
+  return {.name = "milvus", .options = options(), .stored_dataset = &stored_dataset, .make = &make_engine};
+}
+
+}  // namespace stoker::milvus
