@@ -1,0 +1,7 @@
+# A cold load of the weights of a 70B model at 16 bits.
+weights:
+  size: 140 GB
+  shard_size: 5 GB
+load:
+  request_size: 16 MiB
+  repeats: 3

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workloads/common/ownership.h"
+
+namespace stoker::checkpoint {
+
+struct FileSpec {
+  std::string name;
+  uint64_t bytes = 0;
+};
+
+/// The same files in each of several subfolders, with contents that follow from one seed.
+struct FileSet {
+  uint64_t seed = 0;
+  std::vector<std::string> subfolders;
+  std::vector<FileSpec> files;
+};
+
+/// No two files of any two sets share a block.
+uint64_t file_seed(uint64_t set_seed, const std::string& subfolder, const std::string& name);
+
+/// A file's size under --scale. It stays long enough to be recognised as Stoker's.
+uint64_t scaled_size(uint64_t bytes, double scale);
+
+/// A claim's details, to be read with the same checks as anything else that a user may have edited.
+Value claim_details(const Claim& claim);
+
+/// Removes the files of the set that are still Stoker's, and the subfolders that this leaves empty.
+Task<Removed> remove_file_set(Session& session, const std::string& folder, const FileSet& set);
+
+}  // namespace stoker::checkpoint

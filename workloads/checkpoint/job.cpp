@@ -1,0 +1,216 @@
+#include "workloads/checkpoint/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/async/group.h"
+#include "engine/async/offload.h"
+#include "engine/base/process.h"
+#include "engine/base/text.h"
+#include "workloads/checkpoint/plan.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+constexpr const char* kWriteFirst = "Write them first, with the same options and --num-checkpoints-write 10.";
+
+std::string layout_text(const Layout& layout) {
+  return fmt::format("{} from {} of {} processes at scale {}", format_bytes(layout.total_bytes()),
+                     layout.processes, layout.job_processes, layout.scale);
+}
+
+std::string host_names(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const Host& host : distinct_hosts(plan.hosts)) names.push_back(host.name);
+  return join(names, ",");
+}
+
+}  // namespace
+
+CheckpointJob::CheckpointJob(const Request& request, const Site& site)
+    : options_(read_options(request)), rank_(site.rank) {
+  plan_ = make_plan(options_, request, site);
+  folders_.emplace(kWorkloadName, claimed_checkpoints, plan_.folders, rank_);
+  if (!options_.between_phases.empty()) folders_->forgo_locks();
+  own_ = share_of(plan_, rank_);
+  shift_ = rank_shift(options_, plan_);
+  on_storage_ = {options_.writes - options_.kept() + 1, options_.kept()};
+  if (options_.writes == 0) on_storage_.count = options_.reads;
+  evidence_.first_process = own_.first;
+}
+
+Target CheckpointJob::target_at(uint64_t step) const {
+  return {options_.layout, options_.pattern, *folders_, seed_, step_folder(1, step)};
+}
+
+Task<void> CheckpointJob::preflight(Session& session) {
+  if (options_.writes == 0) {
+    if (session.storage().keeps_data()) co_await find_earlier_saves(session);
+    co_return;
+  }
+  const std::vector<std::string> subfolders = step_folders({}, {.count = options_.writes});
+  const uint64_t freed = co_await folders_->inspect(session, subfolders);
+  const Needs& needs = plan_.needs;
+  const uint64_t each = options_.layout.total_bytes();
+  session.require_space(
+      needs.space_bytes - std::min(freed, needs.space_bytes), needs.files,
+      fmt::format("keeping {} of {} takes {}{}", plural(needs.space_bytes / each, "checkpoint"),
+                  format_bytes(each), format_bytes(needs.space_bytes),
+                  freed == 0 ? "" : fmt::format(", less the {} that they replace", format_bytes(freed))),
+      "Free some space, or use --keep-last or --scale in a what-if run.");
+}
+
+Task<void> CheckpointJob::find_earlier_saves(Session& session) {
+  const std::string where = join(folders_->folders(), ", ");
+  const std::optional<Claim> manifest = co_await folders_->find_finished(session, true);
+  if (!manifest) {
+    throw Refusal(fmt::format("the run would read {}, but {} holds 0 that a run of Stoker finished writing.",
+                              plural(options_.reads, "checkpoint"), where),
+                  kWriteFirst);
+  }
+  const Value details = claim_details(*manifest);
+  const Layout written = read_layout(details["layout"]);
+  if (layout_details(written) != layout_details(options_.layout)) {
+    throw Refusal(fmt::format("the checkpoints in {} are {}, but this run would read {}.", where,
+                              layout_text(written), layout_text(options_.layout)),
+                  "Use the model, --num-processes and --scale that wrote them.");
+  }
+  const uint64_t saved = details["steps"]["count"].integer(1, kMostCheckpoints);
+  if (saved < options_.reads) {
+    throw Refusal(fmt::format("the run would read {}, but {} holds {}.", plural(options_.reads, "checkpoint"),
+                              where, saved),
+                  fmt::format("Add --num-checkpoints-read {}, or write more first.", saved));
+  }
+  const uint64_t kept = details["kept"].integer(1, static_cast<int64_t>(saved));
+  on_storage_ = {saved - kept + 1, kept};
+  seed_ = details["seed"].integer();
+  evidence_.earlier_saves = saved;
+  evidence_.saves_finished = details["finished"].number();
+  for (uint64_t i = 0; i < std::min(kept, options_.reads); ++i) {
+    co_await require_whole_files(session, on_storage_.first + i);
+  }
+}
+
+/// Looks only at sizes: reading would warm the caches.
+Task<void> CheckpointJob::require_whole_files(Session& session, uint64_t step) {
+  const Target target = target_at(step);
+  for (uint64_t process = own_.first; process < own_.end(); ++process) {
+    const std::vector<FileSpec> files = options_.layout.files_of(source_of(process));
+    for (const FileSpec& file : files) {
+      const std::string path = target.path(source_of(process), file);
+      const std::optional<Entry> entry = co_await session.storage().stat(path);
+      if (entry && entry->size == file.bytes) continue;
+      throw Refusal(fmt::format("{} should have {} bytes, but {}.", path, format_count(file.bytes),
+                                entry ? "has " + format_count(entry->size) : "is missing"),
+                    "Use the hosts and folders that wrote the checkpoints, or write them again.");
+    }
+  }
+}
+
+Task<void> CheckpointJob::run(Session& session) {
+  if (options_.writes > 0) co_await save_all(session);
+  evidence_.set = fmt::format("{:013x}", seed_);
+  if (!options_.between_phases.empty()) co_await run_hook(session);
+  co_await load_all(session);
+}
+
+Task<void> CheckpointJob::save_all(Session& session) {
+  Loop& loop = session.loop();
+  const Json claim = checkpoint_claim(options_.layout, {}, {.count = options_.writes});
+  seed_ = co_await folders_->take_over(session, claim);
+  const Duration pause = from_seconds(options_.pause_s);
+  const Duration copy = from_seconds(copy_seconds(options_));
+  TimePoint due = loop.now() + pause;
+  Duration waited{};
+  for (uint64_t step = 1; step <= options_.writes; ++step) {
+    const Target target = target_at(step);
+    co_await folders_->make_subfolder(session, target.subfolder);
+    co_await loop.sleep_until(due);
+    co_await loop.sleep_for(copy);
+
+    Transfer& save = evidence_.saves.emplace_back();
+    save.step = step;
+    save.copy_s = to_seconds(copy);
+    save.waited_s = to_seconds(waited);
+    const TimePoint began = loop.now();
+    co_await transfer(session, target, true, save);
+    // An asynchronous save is written during the next stretch of compute, and delays only what outlasts it.
+    due = (options_.asynchronous ? began : loop.now()) + pause;
+    waited = std::max(loop.now() - due, Duration{});
+
+    if (step <= options_.kept()) continue;
+    const FileSet oldest{seed_, {step_folder(1, step - options_.kept())}, options_.layout.all_files()};
+    co_await folders_->remove(session, oldest);
+  }
+  evidence_.saves_finished = unix_time();
+  const Json outcome = {{"kept", options_.kept()}, {"finished", evidence_.saves_finished}};
+  co_await folders_->finish(session, outcome);
+}
+
+Task<void> CheckpointJob::run_hook(Session& session) {
+  const TimePoint began = session.loop().now();
+  if (rank_ == 0) {
+    ProcessSpec command = shell_command(options_.between_phases);
+    command.environment = {"STOKER_HOSTS=" + host_names(plan_),
+                           "STOKER_FOLDERS=" + join(folders_->folders(), ",")};
+    ProcessOutcome outcome;
+    const std::function<void()> call = [&] { outcome = run_process(command); };
+    co_await offload(session.loop(), call);
+    session.loop().throw_if_cancelled();
+    if (outcome.exit_code != 0) {
+      throw Failure(fmt::format("the --between-phases command ended with code {}.", outcome.exit_code),
+                    "The checkpoints are whole: read them with --num-checkpoints-write 0.");
+    }
+  }
+  co_await session.cluster().barrier(session.loop());
+  evidence_.hook_s = to_seconds(session.loop().now() - began);
+}
+
+Task<void> CheckpointJob::load_all(Session& session) {
+  for (uint64_t i = 0; i < options_.reads; ++i) {
+    const TimePoint due = session.loop().now() + from_seconds(options_.pause_s);
+    Transfer& load = evidence_.loads.emplace_back();
+    load.step = on_storage_.first + i % on_storage_.count;
+    const Target target = target_at(load.step);
+    std::vector<std::string> paths;
+    uint64_t bytes = 0;
+    for (uint64_t process = own_.first; process < own_.end(); ++process) {
+      for (const FileSpec& file : options_.layout.files_of(source_of(process))) {
+        paths.push_back(target.path(source_of(process), file));
+        bytes += file.bytes;
+      }
+    }
+    co_await make_cold(session, paths, bytes, load);
+    co_await session.loop().sleep_until(due);
+    co_await transfer(session, target, false, load);
+  }
+}
+
+Task<void> CheckpointJob::transfer(Session& session, const Target& target, bool saving, Transfer& record) {
+  PhaseSpec phase;
+  phase.name = saving ? fmt::format("save {} of {}", evidence_.saves.size(), options_.writes)
+                      : fmt::format("restore {} of {}", evidence_.loads.size(), options_.reads);
+  for (uint64_t process = own_.first; process < own_.end(); ++process) {
+    phase.total_bytes += options_.layout.bytes_of(saving ? process : source_of(process));
+  }
+  record.processes.resize(own_.count);
+  record.started = unix_time();
+  const LaneWork work = [&](Lane& lane) { return transfer_on_lane(lane, target, saving, record); };
+  co_await session.run_phase(phase, work);
+  co_await session.cluster().barrier(session.loop());
+}
+
+Task<void> CheckpointJob::transfer_on_lane(Lane& lane, const Target& target, bool saving, Transfer& record) {
+  const TimePoint start = lane.loop().now();
+  const Share share = lane.share_of(own_);
+  TaskGroup processes(lane.loop());
+  for (uint64_t process = share.first; process < share.end(); ++process) {
+    ProcessTime& time = record.processes[process - own_.first];
+    processes.spawn(saving ? save_process(lane, target, process, start, time)
+                           : load_process(lane, target, source_of(process), start, time));
+  }
+  co_await processes.join();
+}
+
+}  // namespace stoker::checkpoint

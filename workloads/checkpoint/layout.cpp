@@ -1,0 +1,206 @@
+#include "workloads/checkpoint/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/base/units.h"
+#include "workloads/checkpoint/parameters.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+constexpr uint64_t kLargestCheckpoint = 1024 * kTiB;
+
+uint64_t value_bytes(const std::string& type) {
+  if (type == "fp64") return 8;
+  if (type == "fp32") return 4;
+  return type == "fp16" || type == "bf16" ? 2 : 1;
+}
+
+std::string read_type(const Value& type, const std::string& fallback) {
+  return type ? type.one_of({"fp64", "fp32", "fp16", "bf16", "fp8", "int8", "uint8"}) : fallback;
+}
+
+uint64_t attention_values(const Model& model) {
+  return model.hidden * (model.hidden + 2 * (model.hidden / model.heads) * model.kv_heads);
+}
+
+/// One process's part of a layer. Layer 0 is the embedding; the head and the last norm follow the others.
+/// Each tensor is rounded down by itself, as in the reference.
+uint64_t layer_values(const Model& model, uint64_t layer, uint64_t shards) {
+  const auto part = [&](uint64_t values) { return values / model.tensor / shards; };
+  const uint64_t hidden = model.hidden;
+  if (layer == 0 || layer == model.layers + 1) return part(hidden * model.vocabulary);
+  if (layer == model.layers + 2) return hidden / shards;
+  return 2 * (hidden / shards) + part(attention_values(model)) + part(hidden * hidden) +
+         part(2 * hidden * model.ffn) + part(hidden * model.ffn);
+}
+
+Share layers_of_stage(const Model& model, uint64_t stage) {
+  Share layers = Share{1, model.layers}.part(stage, model.pipeline);
+  if (stage == 0) layers = {0, layers.count + 1};
+  if (stage + 1 == model.pipeline) layers.count += 2;
+  return layers;
+}
+
+std::vector<FileSpec> transformer_files(const Model& model, uint64_t job_processes, uint64_t process) {
+  const uint64_t part = process % model.model_parallel();
+  const uint64_t replica = process / model.model_parallel();
+  if (model.zero_stage == 0 && replica > 0) return {};
+  const uint64_t shards = model.zero_stage == 3 ? job_processes / model.model_parallel() : 1;
+  const bool weights_by_replica = model.zero_stage == 0 || model.zero_stage == 3;
+  const std::string prefix = fmt::format("zero_pp_rank_{}_mp_rank_{}", replica, part);
+
+  std::vector<FileSpec> files;
+  if (weights_by_replica || replica == 0) {
+    const bool file_per_layer = !weights_by_replica && model.pipeline > 1;
+    if (!file_per_layer) {
+      files.push_back({(weights_by_replica ? prefix : fmt::format("model_{}", part)) + "_model_states.pt", 0});
+    }
+    const Share layers = layers_of_stage(model, part / model.tensor);
+    for (uint64_t layer = layers.first; layer < layers.end(); ++layer) {
+      if (file_per_layer) files.push_back({fmt::format("layer_{}-model_{}_model_states.pt", layer, part), 0});
+      files.back().bytes += layer_values(model, layer, shards) * value_bytes(model.weight_type);
+    }
+  }
+  const uint64_t holders = model.zero_stage == 0 ? model.model_parallel() : job_processes;
+  files.push_back({prefix + "_optim_states.pt",
+                   3 * (model.parameters() / holders + 5 * model.hidden) * value_bytes(model.optimizer_type)});
+  return files;
+}
+
+void read_parallelism(const Value& section, Model& model) {
+  section.allow_keys({"tensor", "pipeline", "data", "zero_stage"});
+  model.tensor = section["tensor"].integer_or(1, 1, 256);
+  model.pipeline = section["pipeline"].integer_or(1, 1, static_cast<int64_t>(model.layers));
+  model.zero_stage = section["zero_stage"].integer_or(0, 0, 3);
+  if (model.zero_stage == 3 && model.pipeline > 1) {
+    section["pipeline"].refuse(fmt::format("is {}, but ZeRO stage 3 has no pipeline.", model.pipeline),
+                               "Set it to 1, or set zero_stage to 1.");
+  }
+}
+
+}  // namespace
+
+uint64_t Model::parameters() const {
+  const uint64_t layer = 2 * hidden + attention_values(*this) + hidden * hidden + 3 * hidden * ffn;
+  return 2 * vocabulary * hidden + hidden + layers * layer;
+}
+
+Model read_model(const Value& section) {
+  section.allow_keys({"name", "type", "model_size_bytes", "num_layers", "model_datatype", "optimizer_datatype",
+                      "transformer", "parallelism"});
+  Model model;
+  if (const Value size = section["model_size_bytes"]) {
+    if (section["transformer"]) {
+      size.refuse("cannot be given for a transformer, whose size follows from its shape.",
+                  "Use --scale for smaller checkpoints.");
+    }
+    model.plain_bytes = read_size(size, 1, kLargestCheckpoint);
+    return model;
+  }
+  // These limits are far above any real model, and keep every product within 64 bits.
+  const Value shape = section["transformer"];
+  shape.allow_keys({"vocab_size", "hidden_size", "ffn_hidden_size", "num_attention_heads", "num_kv_heads"});
+  model.layers = section["num_layers"].integer(1, 4096);
+  model.vocabulary = shape["vocab_size"].integer(1, 1 << 24);
+  model.hidden = shape["hidden_size"].integer(1, 1 << 18);
+  model.ffn = shape["ffn_hidden_size"].integer(1, 1 << 22);
+  const int64_t heads = shape["num_attention_heads"].integer(1, static_cast<int64_t>(model.hidden));
+  model.heads = heads;
+  model.kv_heads = shape["num_kv_heads"].integer_or(heads, 1, heads);
+  model.weight_type = read_type(section["model_datatype"], model.weight_type);
+  model.optimizer_type = read_type(section["optimizer_datatype"], model.optimizer_type);
+  read_parallelism(section["parallelism"], model);
+  return model;
+}
+
+Json model_section(const Model& model) {
+  if (model.plain_bytes > 0) return {{"model_size_bytes", model.plain_bytes}};
+  return {{"num_layers", model.layers},
+          {"model_datatype", model.weight_type},
+          {"optimizer_datatype", model.optimizer_type},
+          {"transformer",
+           {{"vocab_size", model.vocabulary},
+            {"hidden_size", model.hidden},
+            {"ffn_hidden_size", model.ffn},
+            {"num_attention_heads", model.heads},
+            {"num_kv_heads", model.kv_heads}}},
+          {"parallelism",
+           {{"tensor", model.tensor}, {"pipeline", model.pipeline}, {"zero_stage", model.zero_stage}}}};
+}
+
+std::vector<FileSpec> Layout::files_of(uint64_t process) const {
+  std::vector<FileSpec> files;
+  if (model.plain_bytes == 0) {
+    files = transformer_files(model, job_processes, process);
+  } else if (process == 0) {
+    files.push_back({"model_states-0.pt", model.plain_bytes});
+  }
+  for (FileSpec& file : files) file.bytes = scaled_size(file.bytes, scale);
+  return files;
+}
+
+std::vector<FileSpec> Layout::all_files() const {
+  std::vector<FileSpec> files;
+  for (uint64_t process = 0; process < processes; ++process) {
+    for (FileSpec& file : files_of(process)) files.push_back(std::move(file));
+  }
+  return files;
+}
+
+uint64_t Layout::bytes_of(uint64_t process) const {
+  uint64_t bytes = 0;
+  for (const FileSpec& file : files_of(process)) bytes += file.bytes;
+  return bytes;
+}
+
+uint64_t Layout::total_bytes() const {
+  uint64_t bytes = 0;
+  for (uint64_t process = 0; process < processes; ++process) bytes += bytes_of(process);
+  return bytes;
+}
+
+void check_layout(const Layout& layout) {
+  const Model& model = layout.model;
+  const uint64_t step = model.model_parallel();
+  if (layout.job_processes % step != 0) {
+    const uint64_t below = layout.job_processes / step * step;
+    throw Refusal(
+        fmt::format("{} processes cannot hold this model: one copy takes {} (tensor {} × pipeline {}).",
+                    layout.job_processes, step, model.tensor, model.pipeline),
+        fmt::format("Use a multiple of {}, such as {}; or play part of the job with --checkpoint-subset.", step,
+                    below == 0 ? std::to_string(step) : fmt::format("{} or {}", below, below + step)));
+  }
+  if (layout.processes > layout.job_processes) {
+    throw Refusal(fmt::format("a subset of {} processes is larger than the whole job of {}.", layout.processes,
+                              layout.job_processes),
+                  "Lower --num-processes, or raise model.parallelism.data.");
+  }
+  if (layout.total_bytes() > kLargestCheckpoint) {
+    throw Refusal(fmt::format("one checkpoint of this model would take {}, and the most is {}.",
+                              format_bytes(layout.total_bytes()), format_bytes(kLargestCheckpoint)),
+                  "Check the model's sizes, or use --scale.");
+  }
+}
+
+Json layout_details(const Layout& layout) {
+  return {{"model", model_section(layout.model)},
+          {"job_processes", layout.job_processes},
+          {"processes", layout.processes},
+          {"scale", layout.scale}};
+}
+
+Layout read_layout(const Value& details) {
+  Layout layout;
+  layout.model = read_model(details["model"]);
+  layout.job_processes = details["job_processes"].integer(1, kMostProcesses);
+  layout.processes = details["processes"].integer(1, kMostProcesses);
+  layout.scale = read_scale(details["scale"]);
+  check_layout(layout);
+  return layout;
+}
+
+}  // namespace stoker::checkpoint

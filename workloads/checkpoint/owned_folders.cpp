@@ -1,0 +1,193 @@
+#include "workloads/checkpoint/owned_folders.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+#include <set>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+[[noreturn]] void refuse_foreign(const std::string& path) {
+  throw Refusal(fmt::format("{} is not Stoker's, and lies where this run would write. Nothing was changed.",
+                            printable(path)),
+                "Choose another folder, or move it away yourself.");
+}
+
+/// Hidden files are left out: file browsers and NFS clients drop them anywhere.
+Task<std::vector<Entry>> visible_entries(Storage& storage, const std::string& folder) {
+  std::vector<Entry> entries;
+  const std::function<bool(const Entry&)> keep = [&entries](const Entry& entry) {
+    if (!entry.name.starts_with('.')) entries.push_back(entry);
+    return true;
+  };
+  co_await storage.list(folder, keep);
+  co_return entries;
+}
+
+/// The bytes in a subfolder; refuses unless all of it is among `sizes` and has the contents of `seed`.
+Task<uint64_t> require_own_files(Storage& storage, const std::string& folder, const std::string& subfolder,
+                                 const std::map<std::string, uint64_t>& sizes, uint64_t seed) {
+  const std::string parent = join_path(folder, subfolder);
+  const std::vector<Entry> entries = co_await visible_entries(storage, parent);
+  uint64_t bytes = 0;
+  for (const Entry& entry : entries) {
+    const std::string path = join_path(parent, entry.name);
+    const auto size = sizes.find(entry.name);
+    if (size == sizes.end()) refuse_foreign(path);
+    RandomContent content(file_seed(seed, subfolder, entry.name), size->second);
+    const Ownership ownership = co_await check_ownership(storage, path, content);
+    if (ownership == Ownership::foreign) refuse_foreign(path);
+    if (ownership == Ownership::whole) bytes += size->second;
+    if (ownership != Ownership::partial) continue;
+    const std::optional<Entry> part = co_await storage.stat(path);
+    if (part) bytes += part->size;
+  }
+  co_return bytes;
+}
+
+/// New for each run, so that storage cannot deduplicate one against the last. JSON keeps 52 bits exactly.
+uint64_t fresh_seed() {
+  std::random_device source;
+  return (uint64_t{source()} << 32 | source()) >> 12;
+}
+
+}  // namespace
+
+OwnedFolders::OwnedFolders(std::string workload, ClaimReader read,
+                           const std::vector<std::vector<std::string>>& folders, int rank)
+    : workload_(std::move(workload)), read_(read), folders_(folders[rank]) {
+  Plan placement;
+  placement.folders = folders;
+  const FolderGroups groups(placement);
+  leads_ = groups.leads(rank);
+  group_count_ = groups.count();
+  // The null store needs no folder, but its files still have names.
+  if (folders_.empty()) folders_.push_back(workload_);
+}
+
+void OwnedFolders::lock(Session& session, const std::string& folder, bool exclusive) {
+  if (!locks_ || std::find(locked_.begin(), locked_.end(), folder) != locked_.end()) return;
+  session.lock_folder(folder, exclusive);
+  locked_.push_back(folder);
+}
+
+Task<std::optional<Claim>> OwnedFolders::read_own_claim(Session& session, const std::string& folder) {
+  std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
+  if (claim && claim->workload != workload_) {
+    throw Refusal(fmt::format("{} holds Stoker's data for {}.", folder, printable(claim->workload)),
+                  fmt::format("Choose another folder, or remove it with `stoker clean {}`.", shell_word(folder)));
+  }
+  co_return claim;
+}
+
+Task<uint64_t> OwnedFolders::inspect_folder(Session& session, const std::string& folder,
+                                            const std::vector<std::string>& subfolders) {
+  const std::optional<Claim> claim = co_await read_own_claim(session, folder);
+  const FileSet old = claim ? read_(*claim) : FileSet();
+  std::map<std::string, uint64_t> old_sizes;
+  for (const FileSpec& file : old.files) old_sizes[file.name] = file.bytes;
+  const std::map<std::string, uint64_t> no_sizes;
+  const std::set<std::string> claimed(old.subfolders.begin(), old.subfolders.end());
+  const std::set<std::string> planned(subfolders.begin(), subfolders.end());
+
+  const std::vector<Entry> entries = co_await visible_entries(session.storage(), folder);
+  if (!entries.empty()) lock(session, folder, true);
+  uint64_t bytes = 0;
+  for (const Entry& entry : entries) {
+    if (!claimed.contains(entry.name) && !planned.contains(entry.name)) continue;
+    if (entry.kind != Entry::Kind::folder) refuse_foreign(join_path(folder, entry.name));
+    const auto& sizes = claimed.contains(entry.name) ? old_sizes : no_sizes;
+    const uint64_t found = co_await require_own_files(session.storage(), folder, entry.name, sizes, old.seed);
+    bytes += found;
+  }
+  co_return bytes;
+}
+
+Task<uint64_t> OwnedFolders::inspect(Session& session, const std::vector<std::string>& subfolders) {
+  uint64_t own = 0;
+  for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
+    const uint64_t found = co_await inspect_folder(session, folders_[i], subfolders);
+    own += found;
+  }
+  const std::string text = std::to_string(own);
+  const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), text);
+  uint64_t total = 0;
+  for (const std::string& bytes : all) total += std::stoull(bytes);
+  co_return total;
+}
+
+Task<uint64_t> OwnedFolders::take_over(Session& session, Json details) {
+  const std::string offer = std::to_string(fresh_seed());
+  const std::vector<std::string> offers = co_await session.cluster().all_gather(session.loop(), offer);
+  const uint64_t seed = std::stoull(offers.front());
+  details_ = std::move(details);
+  details_["seed"] = seed;
+  for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
+    const std::string& folder = folders_[i];
+    co_await session.storage().make_folder(folder);
+    lock(session, folder, true);
+    // The manifest goes first, so that a crash never leaves half a set that passes for whole.
+    const std::string manifest = join_path(folder, kManifestFile);
+    const std::optional<Claim> old = co_await read_own_claim(session, folder);
+    if (old) {
+      co_await session.storage().remove(manifest);
+      const FileSet old_files = read_(*old);
+      co_await remove_file_set(session, folder, old_files);
+    }
+    const Claim claim{folder, workload_, details_};
+    co_await write_claim(session.storage(), claim, kClaimFile);
+  }
+  co_await session.cluster().barrier(session.loop());
+  co_return seed;
+}
+
+Task<void> OwnedFolders::make_subfolder(Session& session, const std::string& subfolder) {
+  // Every rank asks, so that none acts on a cached "no such folder".
+  for (const std::string& folder : folders_) {
+    const std::string path = join_path(folder, subfolder);
+    co_await session.storage().make_folder(path);
+  }
+}
+
+Task<void> OwnedFolders::remove(Session& session, const FileSet& set) {
+  for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
+    co_await remove_file_set(session, folders_[i], set);
+  }
+}
+
+Task<void> OwnedFolders::finish(Session& session, const Json& outcome) {
+  co_await session.cluster().barrier(session.loop());
+  details_.update(outcome);
+  for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
+    const Claim manifest{folders_[i], workload_, details_};
+    co_await write_claim(session.storage(), manifest, kManifestFile);
+  }
+  co_await session.cluster().barrier(session.loop());
+}
+
+Task<void> OwnedFolders::release(Session& session, const FileSet& set) {
+  co_await remove(session, set);
+  for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
+    co_await release_claim(session.storage(), folders_[i]);
+  }
+}
+
+Task<std::optional<Claim>> OwnedFolders::find_finished(Session& session, bool share) {
+  std::optional<Claim> first;
+  for (const std::string& folder : folders_) {
+    std::optional<Claim> manifest = co_await read_claim(session.storage(), folder, kManifestFile);
+    if (!manifest || manifest->workload != workload_) co_return std::nullopt;
+    if (first && first->details != manifest->details) co_return std::nullopt;
+    if (!first) first = std::move(manifest);
+    if (leads_) lock(session, folder, !share);
+  }
+  co_return first;
+}
+
+}  // namespace stoker::checkpoint

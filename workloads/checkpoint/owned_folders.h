@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workloads/checkpoint/file_set.h"
+
+namespace stoker::checkpoint {
+
+/// The folders that a job keeps a FileSet in: who may touch them, and what an earlier run left there.
+/// Every rank makes the same calls. Where ranks share folders, the first of them does the work.
+class OwnedFolders {
+ public:
+  /// The files that a claim of this workload covers.
+  using ClaimReader = FileSet (*)(const Claim&);
+
+  /// `folders` are those of every rank.
+  OwnedFolders(std::string workload, ClaimReader read, const std::vector<std::vector<std::string>>& folders,
+               int rank);
+
+  /// The folder of a process or a shard. It depends on no count of ranks.
+  const std::string& folder_of(uint64_t unit) const { return folders_[unit % folders_.size()]; }
+  const std::vector<std::string>& folders() const { return folders_; }
+  /// How many separate lists of folders the job has.
+  int group_count() const { return group_count_; }
+  /// An open lock would keep the file system from being unmounted.
+  void forgo_locks() { locks_ = false; }
+
+  /// Changes nothing. Refuses if one of the subfolders holds anything that is not Stoker's, and otherwise
+  /// returns the bytes that take_over() will free over the whole job.
+  Task<uint64_t> inspect(Session& session, const std::vector<std::string>& subfolders);
+  /// Removes an earlier run's files, and claims the folders. Returns the new seed, which it adds to `details`.
+  Task<uint64_t> take_over(Session& session, Json details);
+  Task<void> make_subfolder(Session& session, const std::string& subfolder);
+  Task<void> remove(Session& session, const FileSet& set);
+  /// Once every rank has got here, leaves a manifest: the claim's details and `outcome`.
+  Task<void> finish(Session& session, const Json& outcome);
+  /// Gives up the claim, for data that does not outlast the run. It waits for no other rank.
+  Task<void> release(Session& session, const FileSet& set);
+
+  /// The manifest of this rank's folders, or nothing unless all have the same. Keeps writers out if `share`.
+  Task<std::optional<Claim>> find_finished(Session& session, bool share);
+
+ private:
+  Task<std::optional<Claim>> read_own_claim(Session& session, const std::string& folder);
+  Task<uint64_t> inspect_folder(Session& session, const std::string& folder,
+                                const std::vector<std::string>& subfolders);
+  void lock(Session& session, const std::string& folder, bool exclusive);
+  bool acts(Session& session) const { return leads_ && session.storage().keeps_data(); }
+
+  std::string workload_;
+  ClaimReader read_;
+  std::vector<std::string> folders_;
+  bool leads_ = false;
+  int group_count_ = 1;
+  bool locks_ = true;
+  std::vector<std::string> locked_;
+  Json details_;
+};
+
+}  // namespace stoker::checkpoint

@@ -1,0 +1,94 @@
+#include "workloads/checkpoint/parameters.h"
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "engine/base/builtin.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/base/yaml.h"
+#include "engine/record/tree.h"
+#include "engine/storage/storage.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+void overlay(Value& tree, const Value& changes) {
+  for (const Value& change : changes.entries()) {
+    Value entry = tree[change.key()];
+    if (change.kind() == Value::Kind::map) {
+      overlay(entry, change);
+      tree.set(change.key(), entry);
+    } else if (change) {
+      tree.set(change.key(), change);
+    }
+  }
+}
+
+void assign(Value& tree, std::span<const std::string> path, const Value& value) {
+  Value entry = tree[path.front()];
+  if (path.size() > 1) assign(entry, path.subspan(1), value);
+  tree.set(path.front(), path.size() > 1 ? entry : value);
+}
+
+void assign_word(Value& tree, const Value& word) {
+  const std::string text = word.text();
+  const size_t equals = text.find('=');
+  const std::vector<std::string> path = split(text.substr(0, equals), ".");
+  constexpr size_t kDeepestKey = 8;
+  if (equals == std::string::npos || path.empty() || path.size() > kDeepestKey) {
+    word.refuse(fmt::format("has '{}', which is not key=value.", printable(text)),
+                "Write each as section.key=value, with no spaces around the '='.");
+  }
+  assign(tree, path, Value(Value::Kind::scalar, join(path, "."), word.place(), text.substr(equals + 1)));
+}
+
+}  // namespace
+
+Parameters load_parameters(const Request& request, const std::string& folder, const std::string& model,
+                           const std::vector<FlagKey>& flags) {
+  Parameters parameters;
+  parameters.tree = parameters.original = load_config(folder, model, "model");
+  const auto builtin = find_builtin(folder, model);
+  parameters.builtin = builtin.has_value();
+  const std::string file = file_name(builtin ? builtin->path : model);
+  parameters.name = folder_name(file.substr(0, file.rfind('.')));
+
+  if (const Value path = request.options["--config-file"]) overlay(parameters.tree, read_yaml_file(path.text()));
+  for (const Value& word : request.options["--params"].items()) assign_word(parameters.tree, word);
+  for (const auto& [flag, key] : flags) {
+    if (const Value value = request.options[flag]) assign(parameters.tree, split(key, "."), value);
+  }
+  return parameters;
+}
+
+double read_scale(const Value& scale) {
+  const double factor = scale.number_or(1, -1e300);
+  if (factor <= 0 || factor > 1) {
+    scale.refuse(fmt::format("is {}, but must be above 0 and at most 1.", factor),
+                 "0.001 makes each file a thousandth of its size.");
+  }
+  return factor;
+}
+
+uint64_t read_size(const Value& size, uint64_t least, uint64_t most) {
+  const uint64_t bytes = size.bytes();
+  if (bytes < least || bytes > most) {
+    size.refuse(fmt::format("is {}.", format_bytes(bytes)),
+                fmt::format("Give a size from {} to {}, with its unit.", format_bytes(least), format_bytes(most)));
+  }
+  return bytes;
+}
+
+uint64_t read_request_size(const Value& size, uint64_t fallback) {
+  const uint64_t bytes = size ? read_size(size, kDirectAlignment, kGiB) : fallback;
+  if (bytes % kDirectAlignment != 0) {
+    size.refuse(fmt::format("is {} bytes, which is not a multiple of 4 KiB.", format_count(bytes)),
+                "Use a binary unit, as in 32MiB.");
+  }
+  return bytes;
+}
+
+}  // namespace stoker::checkpoint

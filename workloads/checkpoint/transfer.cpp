@@ -1,0 +1,149 @@
+#include "workloads/checkpoint/transfer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/async/group.h"
+#include "engine/async/offload.h"
+#include "engine/base/files.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+Json sequence_details(const Sequence& sequence) {
+  return {{"first", sequence.first}, {"stride", sequence.stride}, {"count", sequence.count}};
+}
+
+Sequence read_sequence(const Value& details, int64_t most) {
+  Sequence sequence;
+  sequence.first = details["first"].integer();
+  sequence.stride = details["stride"].integer(1);
+  sequence.count = details["count"].integer(1, most);
+  return sequence;
+}
+
+/// Ranges start on a page, so that direct reads fetch no byte twice.
+uint64_t range_bytes(uint64_t file_bytes, const IoPattern& pattern) {
+  return round_up(divide_up(file_bytes, pattern.read_streams), kDirectAlignment);
+}
+
+uint64_t largest_file(const Layout& layout, uint64_t process) {
+  uint64_t largest = 0;
+  for (const FileSpec& file : layout.files_of(process)) largest = std::max(largest, file.bytes);
+  return largest;
+}
+
+uint64_t buffer_bytes(uint64_t length, uint64_t request_bytes, const IoPattern& pattern) {
+  return std::min({length, request_bytes, pattern.direct ? kToEnd : Storage::kPieceBytes});
+}
+
+}  // namespace
+
+std::string step_folder(uint64_t epoch, uint64_t step) {
+  return fmt::format("global_epoch{}_step{}", epoch, step);
+}
+
+std::vector<std::string> step_folders(const Sequence& epochs, const Sequence& steps) {
+  std::vector<std::string> names;
+  for (uint64_t epoch = 0; epoch < epochs.count; ++epoch) {
+    for (uint64_t step = 0; step < steps.count; ++step) {
+      names.push_back(step_folder(epochs.first + epoch * epochs.stride, steps.first + step * steps.stride));
+    }
+  }
+  return names;
+}
+
+Json checkpoint_claim(const Layout& layout, const Sequence& epochs, const Sequence& steps) {
+  return {{"layout", layout_details(layout)},
+          {"epochs", sequence_details(epochs)},
+          {"steps", sequence_details(steps)}};
+}
+
+FileSet claimed_checkpoints(const Claim& claim) {
+  const Value details = claim_details(claim);
+  const Sequence epochs = read_sequence(details["epochs"], kMostCheckpoints);
+  const Sequence steps = read_sequence(details["steps"], kMostCheckpoints / static_cast<int64_t>(epochs.count));
+  return {static_cast<uint64_t>(details["seed"].integer()), step_folders(epochs, steps),
+          read_layout(details["layout"]).all_files()};
+}
+
+uint64_t save_memory(const Layout& layout, const IoPattern& pattern, const Share& processes) {
+  uint64_t bytes = 0;
+  for (uint64_t process = processes.first; process < processes.end(); ++process) {
+    bytes += 2 * buffer_bytes(largest_file(layout, process), pattern.write_request_bytes, pattern);
+  }
+  return bytes;
+}
+
+uint64_t load_memory(const Layout& layout, const IoPattern& pattern, const Share& processes) {
+  uint64_t bytes = 0;
+  for (uint64_t process = processes.first; process < processes.end(); ++process) {
+    const uint64_t range = range_bytes(largest_file(layout, process), pattern);
+    bytes += pattern.read_streams * buffer_bytes(range, pattern.read_request_bytes, pattern);
+  }
+  return bytes;
+}
+
+std::string Target::path(uint64_t process, const FileSpec& file) const {
+  return join_path(join_path(folders.folder_of(process), subfolder), file.name);
+}
+
+Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time) {
+  const WriteSpec spec{.request_bytes = target.pattern.write_request_bytes,
+                       .direct = target.pattern.direct,
+                       .sync = target.pattern.fsync,
+                       .drop_cache = !target.pattern.direct};
+  Histogram& latencies = lane.meter().histogram("file_write");
+  const std::vector<FileSpec> files = target.layout.files_of(process);
+  for (const FileSpec& file : files) {
+    const std::string path = target.path(process, file);
+    RandomContent content(file_seed(target.seed, target.subfolder, file.name), file.bytes);
+    const WriteOutcome outcome = co_await lane.storage().write(path, content, spec);
+    time.bytes += outcome.bytes;
+    time.sync_s += to_seconds(outcome.syncing);
+    latencies.record(outcome.writing + outcome.syncing);
+  }
+  time.elapsed_s = to_seconds(lane.loop().now() - start);
+}
+
+Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time) {
+  Histogram& latencies = lane.meter().histogram("file_read");
+  const std::vector<FileSpec> files = target.layout.files_of(process);
+  for (const FileSpec& file : files) {
+    const TimePoint asked = lane.loop().now();
+    const uint64_t stride = range_bytes(file.bytes, target.pattern);
+    RangeRead range{target.path(process, file), file_seed(target.seed, target.subfolder, file.name)};
+    TaskGroup streams(lane.loop());
+    for (; range.offset < file.bytes; range.offset += stride) {
+      range.length = std::min(stride, file.bytes - range.offset);
+      streams.spawn(read_range(lane, range, target.pattern, time.bytes));
+    }
+    co_await streams.join();
+    latencies.record(lane.loop().now() - asked);
+  }
+  time.elapsed_s = to_seconds(lane.loop().now() - start);
+}
+
+Task<void> read_range(Lane& lane, RangeRead range, const IoPattern& pattern, uint64_t& counted) {
+  RandomContent expected(range.seed, range.offset + range.length);
+  Verifier verifier(expected, range.path);
+  const OpenSpec how{.direct = pattern.direct};
+  const ReadSpec spec{.offset = range.offset,
+                      .length = range.length,
+                      .request_bytes = pattern.read_request_bytes,
+                      .sink = pattern.verify ? &verifier : nullptr};
+  const uint64_t bytes = co_await lane.storage().read(range.path, how, spec);
+  counted += bytes;
+}
+
+Task<void> make_cold(Session& session, const std::vector<std::string>& paths, uint64_t bytes, Transfer& load) {
+  const FileList files{paths.size(), [&paths](uint64_t index) { return paths[index]; }};
+  load.cache_method = co_await session.empty_cache(files, bytes);
+  // Looking opens the files, which `--cache-control none` promises not to do.
+  if (load.cache_method == "none" || load.cache_method.starts_with("needless")) co_return;
+  const std::function<void()> look = [&] { load.cached_share = cached_share(files); };
+  co_await offload(session.loop(), look);
+}
+
+}  // namespace stoker::checkpoint

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+
+#include "engine/base/units.h"
+#include "engine/record/checkpoint_evidence.h"
+#include "workloads/checkpoint/layout.h"
+#include "workloads/checkpoint/owned_folders.h"
+
+// What one process does to save or to restore its files: the reference's I/O.
+namespace stoker::checkpoint {
+
+inline constexpr const char* kWorkloadName = "checkpointing";
+inline constexpr int64_t kMostCheckpoints = 10'000;
+
+struct IoPattern {
+  uint64_t write_request_bytes = 32 * kMiB;
+  uint64_t read_request_bytes = 128 * kMiB;
+  uint64_t read_streams = 4;  ///< ranges of one file that are read side by side
+  bool fsync = true;
+  bool direct = false;
+  bool verify = false;
+};
+
+/// The numbers `first`, `first + stride`, and so on.
+struct Sequence {
+  uint64_t first = 1;
+  uint64_t stride = 1;
+  uint64_t count = 1;
+};
+
+/// "global_epoch1_step3"
+std::string step_folder(uint64_t epoch, uint64_t step);
+std::vector<std::string> step_folders(const Sequence& epochs, const Sequence& steps);
+
+/// The details of a claim for a checkpoint at each of the steps in each of the epochs; and its files.
+Json checkpoint_claim(const Layout& layout, const Sequence& epochs, const Sequence& steps);
+FileSet claimed_checkpoints(const Claim& claim);
+
+/// The buffers that some processes need at once.
+uint64_t save_memory(const Layout& layout, const IoPattern& pattern, const Share& processes);
+uint64_t load_memory(const Layout& layout, const IoPattern& pattern, const Share& processes);
+
+/// One checkpoint on the storage.
+struct Target {
+  const Layout& layout;
+  const IoPattern& pattern;
+  const OwnedFolders& folders;
+  uint64_t seed;
+  std::string subfolder;
+
+  std::string path(uint64_t process, const FileSpec& file) const;
+};
+
+/// Both go through the process's files one after another, and time that from `start`.
+Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time);
+Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time);
+
+/// A range of a file that a RandomContent filled.
+struct RangeRead {
+  std::string path;
+  uint64_t seed = 0;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+};
+/// Opens the file, reads the range and closes it. Adds the bytes to `counted`.
+Task<void> read_range(Lane& lane, RangeRead range, const IoPattern& pattern, uint64_t& counted);
+
+/// Empties this host's cache of the files that it is about to read, and checks what is left there.
+Task<void> make_cold(Session& session, const std::vector<std::string>& paths, uint64_t bytes, Transfer& load);
+
+}  // namespace stoker::checkpoint
