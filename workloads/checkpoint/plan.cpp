@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/base/yaml.h"
+#include "accelerators/profile.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -82,10 +82,9 @@ Plan make_plan(const RunOptions& options, const Request& request, const Site& si
   plan.model = options.name;
   plan.changed = options.changed;
   split_configuration(options, plan);
-  const Value accelerator =
-      load_config("accelerators", request.options["--accelerator-type"].text_or("b200"), "accelerator");
-  plan.tunables["accelerator"] = accelerator["name"].text();
-  plan.tunables["accelerator_memory_gb"] = accelerator["memory_gb"].positive_number();
+  const AcceleratorProfile accelerator = load_accelerator(request.options["--accelerator-type"].text_or("b200"));
+  plan.tunables["accelerator"] = accelerator.name;
+  plan.tunables["accelerator_memory_gb"] = accelerator.memory_gb;
   plan.direct = options.pattern.direct;
   plan.writes = options.writes > 0;
   plan.hosts = site.hosts;

@@ -1,0 +1,202 @@
+#include "reporting/metrics/checkpoint_score.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/statistics.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/metrics/transfers.h"
+#include "reporting/text/table.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+bool is_asynchronous(const std::vector<Transfer>& saves) { return !saves.empty() && saves.front().copy_s > 0; }
+
+Json async_summary(const std::vector<Transfer>& saves) {
+  if (!is_asynchronous(saves)) return {};
+  std::vector<double> waits;
+  std::vector<double> stalls;
+  std::vector<double> until_durable;
+  for (const Transfer& save : saves) {
+    waits.push_back(save.waited_s);
+    stalls.push_back(stall_of(save));
+    until_durable.push_back(save.copy_s + duration_of(save));
+  }
+  return {{"stall_s", mean(stalls)},
+          {"longest_stall_s", *std::max_element(stalls.begin(), stalls.end())},
+          {"copy_s", saves.front().copy_s},
+          {"waited_s", mean(waits)},
+          {"until_durable_s", mean(until_durable)}};
+}
+
+/// What saves of the measured length would cost a job that trains for `interval_s` between them.
+Json training_cost(const std::vector<Transfer>& saves, double interval_s) {
+  if (saves.empty()) return {};
+  std::vector<double> stalls;
+  for (const Transfer& save : saves) {
+    const double duration = duration_of(save);
+    stalls.push_back(is_asynchronous(saves) ? save.copy_s + std::max(0.0, duration - interval_s) : duration);
+  }
+  const double stall = mean(stalls);
+  return {{"interval_s", interval_s},
+          {"stall_s", stall},
+          {"time_lost_percent", ratio(100 * stall, interval_s + stall)},
+          {"longer_by_percent", ratio(100 * stall, interval_s)}};
+}
+
+/// From the last save to the restores: the hook's time, and the time between two invocations.
+std::optional<double> gap_before_reads(const Evidence& evidence, const CheckpointEvidence& all) {
+  if (all.loads.empty()) return std::nullopt;
+  if (!all.saves.empty()) return all.hook_s.value_or(0);
+  if (!all.saves_finished) return std::nullopt;
+  return evidence.run.started - *all.saves_finished + all.hook_s.value_or(0);
+}
+
+Score score_checkpoints(const Evidence& evidence) {
+  const CheckpointEvidence all = merge_ranks(evidence);
+  const Json saves = summarize(all.saves);
+  const Json loads = summarize(all.loads);
+  const Json& checkpoint_bytes = lookup(evidence.plan.sizing, "checkpoint_bytes");
+  Score score;
+  const Json cold = cold_summary(all.loads, score.findings);
+  score.metrics = {
+      {"checkpoint_bytes", checkpoint_bytes},
+      {"files", lookup(evidence.plan.sizing, "files")},
+      {"write_bytes", lookup(saves, "bytes")},
+      {"write_bytes_per_s", lookup(saves, "bytes_per_s")},
+      {"write_duration_s", lookup(saves, "duration_s")},
+      {"read_bytes", lookup(loads, "bytes")},
+      {"read_bytes_per_s", lookup(loads, "bytes_per_s")},
+      {"read_duration_s", lookup(loads, "duration_s")},
+      {"reference",
+       {{"checkpoint_bytes", checkpoint_bytes},
+        {"write_bytes_per_s", lookup(saves, "mean_of_rates")},
+        {"read_bytes_per_s", lookup(loads, "mean_of_rates")},
+        {"write_duration_s", lookup(saves, "duration_s")},
+        {"read_duration_s", lookup(loads, "duration_s")}}},
+      {"training", training_cost(all.saves, lookup_number(evidence.plan.tunables, "interval").value_or(0))},
+      {"async", async_summary(all.saves)},
+      {"cold", cold},
+      {"between_phases", {{"hook_s", all.hook_s}, {"gap_s", gap_before_reads(evidence, all)}}},
+      {"checkpoint_set", {{"id", all.set}, {"saves", all.earlier_saves.value_or(all.saves.size())}}},
+      {"latency_s",
+       {{"file_write", latency_summary(evidence.latency("file_write"))},
+        {"file_read", latency_summary(evidence.latency("file_read"))},
+        {"sync", latency_summary(evidence.latency("sync"))}}},
+      {"saves", saves},
+      {"restores", loads}};
+  if (!all.saves.empty() && lookup(evidence.plan.settings, "checkpoint.fsync") == false) {
+    score.findings.push_back({"not_synced", "Without fsync, a save ends before its data is safe."});
+  }
+  return score;
+}
+
+void add_summary_figures(Json& metric, const std::string& verb, const Json& summary) {
+  if (!summary.is_object()) return;
+  const auto in_gib = [&summary](const char* key) -> Json {
+    const auto bytes = lookup_number(summary, key);
+    return bytes ? Json(*bytes / kGiB) : Json();
+  };
+  metric[verb + "_checkpoint_io_mean_GB_per_second"] = in_gib("mean_of_rates");
+  metric[verb + "_checkpoint_io_stdev_GB_per_second"] = in_gib("rates_stdev");
+  metric[verb + "_checkpoint_duration_mean_seconds"] = lookup(summary, "duration_s");
+  metric[verb + "_checkpoint_duration_stdev_seconds"] = lookup(summary, "duration_stdev_s");
+}
+
+void add_epoch_entries(Json& epoch, const std::string& verb, const std::vector<Transfer>& transfers) {
+  for (size_t i = 0; i < transfers.size(); ++i) {
+    const Transfer& transfer = transfers[i];
+    const double duration = duration_of(transfer);
+    epoch[fmt::format("{}_ckpt{}", verb, i + 1)] = {
+        {"start", iso_time(transfer.started)},
+        {"end", iso_time(transfer.started + duration)},
+        {"duration", duration},
+        {"throughput", ratio(static_cast<double>(bytes_of(transfer)) / kGiB, duration)}};
+  }
+}
+
+std::vector<SavedFile> checkpoint_files(const Evidence& evidence, const Result& result) {
+  Json summary = summary_header(evidence);
+  summary["metric"] = Json::object();
+  add_summary_figures(summary["metric"], "save", lookup(result.metrics, "saves"));
+  add_summary_figures(summary["metric"], "load", lookup(result.metrics, "restores"));
+  summary["metric"]["checkpoint_size_GB"] =
+      lookup_number(evidence.plan.sizing, "checkpoint_bytes").value_or(0) / kGiB;
+
+  const CheckpointEvidence all = merge_ranks(evidence);
+  Json epoch = {{"start", iso_time(evidence.run.started)}};
+  add_epoch_entries(epoch, "save", all.saves);
+  add_epoch_entries(epoch, "load", all.loads);
+  epoch["end"] = iso_time(evidence.run.started + evidence.run.elapsed_s);
+  return {{kSummaryFile, dump_json(summary) + "\n"},
+          {"0_per_epoch_stats.json", dump_json(Json{{"1", epoch}}) + "\n"}};
+}
+
+std::string describe_checkpoints(const Result& result) {
+  const Json& metrics = result.metrics;
+  const auto at = [&metrics](const std::string& path, Unit unit) { return figure_at(metrics, path, unit); };
+  const auto has = [&metrics](const std::string& path) { return !lookup(metrics, path).is_null(); };
+  Table lines;
+  lines.add({"Checkpoint", at("checkpoint_bytes", Unit::bytes) + " each"});
+  for (const auto& [label, verb] : {std::pair{"Save", std::string("write")}, {"Restore", "read"}}) {
+    if (!has(verb + "_duration_s")) continue;
+    lines.add({label, fmt::format("{} at {} (the reference's mean of rates: {})",
+                                  at(verb + "_duration_s", Unit::seconds),
+                                  at(verb + "_bytes_per_s", Unit::bytes_per_s),
+                                  at("reference." + verb + "_bytes_per_s", Unit::bytes_per_s))});
+  }
+  if (has("async")) {
+    lines.add({"Stall", fmt::format("{} a save: {} copying, {} waiting for the one before",
+                                    at("async.stall_s", Unit::seconds), at("async.copy_s", Unit::seconds),
+                                    at("async.waited_s", Unit::seconds))});
+    lines.add({"Durable after", at("async.until_durable_s", Unit::seconds)});
+  }
+  if (has("training")) {
+    lines.add({"Time lost", fmt::format("{} of training, with a save of this size every {}",
+                                        at("training.time_lost_percent", Unit::percent),
+                                        at("training.interval_s", Unit::seconds))});
+  }
+  if (has("cold")) lines.add({"Reads", cold_text(lookup(metrics, "cold"))});
+  if (has("between_phases.hook_s")) lines.add({"Hook", "took " + at("between_phases.hook_s", Unit::seconds)});
+  return transfers_table("Save", lookup(metrics, "saves")) +
+         transfers_table("Restore", lookup(metrics, "restores")) + lines.terminal();
+}
+
+std::string checkpoints_headline(const Result& result) {
+  std::vector<std::string> parts;
+  for (const auto& [label, key] : {std::pair{"save", "write_bytes_per_s"}, {"restore", "read_bytes_per_s"}}) {
+    const auto rate = lookup_number(result.metrics, key);
+    if (rate) parts.push_back(fmt::format("{} {}", label, format_rate(*rate)));
+  }
+  return parts.empty() ? "too fast to time" : join(parts, ", ");
+}
+
+std::vector<TrackedMetric> checkpoints_tracked(const Result& /*result*/) {
+  using Role = TrackedMetric::Role;
+  return {{"write_bytes_per_s", "Save rate", Unit::bytes_per_s, Role::rate},
+          {"read_bytes_per_s", "Restore rate", Unit::bytes_per_s, Role::rate},
+          {"write_duration_s", "Save time", Unit::seconds, Role::latency},
+          {"read_duration_s", "Restore time", Unit::seconds, Role::latency},
+          {"async.stall_s", "Stall", Unit::seconds, Role::latency}};
+}
+
+}  // namespace
+}  // namespace stoker::checkpoint
+
+namespace stoker {
+
+Scorer checkpoint_scorer() {
+  return {.workload = "checkpointing",
+          .action = "run",
+          .score = checkpoint::score_checkpoints,
+          .reference_files = checkpoint::checkpoint_files,
+          .describe = checkpoint::describe_checkpoints,
+          .headline = checkpoint::checkpoints_headline,
+          .tracked = checkpoint::checkpoints_tracked};
+}
+
+}  // namespace stoker

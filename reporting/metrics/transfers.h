@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/record/checkpoint_evidence.h"
+#include "reporting/metrics/scorer.h"
+
+// Saves, restores and model loads over all ranks. Each is done when its slowest process is.
+namespace stoker::checkpoint {
+
+/// The ranks' evidence as one: each transfer lists every process in order. The rest is rank 0's, or the worst.
+CheckpointEvidence merge_ranks(const std::vector<Json>& ranks);
+CheckpointEvidence merge_ranks(const Evidence& evidence);
+
+uint64_t bytes_of(const Transfer& transfer);
+double duration_of(const Transfer& transfer);
+/// How long the accelerators stood still for it.
+double stall_of(const Transfer& save);
+
+/// Totals, rates, the spread over processes, and the first hundred one by one; null if there are none.
+Json summarize(const std::vector<Transfer>& transfers);
+
+/// Whether the reads were cold, and how that is known. Adds a finding if they were not.
+Json cold_summary(const std::vector<Transfer>& loads, std::vector<Finding>& findings);
+std::string cold_text(const Json& cold);
+
+/// One row for each transfer of a summary.
+std::string transfers_table(const std::string& title, const Json& summary);
+
+/// A figure of a JSON document, for a terminal.
+std::string figure_at(const Json& json, const std::string& path, Unit unit);
+
+}  // namespace stoker::checkpoint

@@ -1,0 +1,255 @@
+// How soon a server is ready: every rank reads a whole copy of the weights, cold, with its readers.
+#include "workloads/modelload/modelload.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/async/group.h"
+#include "engine/base/builtin.h"
+#include "engine/base/files.h"
+#include "workloads/checkpoint/parameters.h"
+#include "workloads/checkpoint/transfer.h"
+#include "workloads/modelload/weights.h"
+
+namespace stoker::modelload {
+namespace {
+
+using checkpoint::ProcessTime;
+using checkpoint::Transfer;
+
+constexpr const char* kName = "modelload";
+constexpr const char* kModelsFolder = "workloads/modelload";
+constexpr uint64_t kShardWriters = 4;
+
+class LoadJob final : public Job {
+ public:
+  LoadJob(const Request& request, const Site& site);
+
+  uint64_t useful_lanes() const override { return readers_.count; }
+  Task<void> preflight(Session& session) override;
+  Task<void> run(Session& session) override;
+  Json evidence() const override { return evidence_; }
+
+ private:
+  void describe_plan(double scale);
+  Task<bool> find_weights(Session& session);
+  Task<void> write_weights(Session& session);
+  Task<void> write_on_lane(Lane& lane);
+  Task<void> write_shards(Lane& lane, Share shards);
+  Task<void> load_on_lane(Lane& lane, Transfer& load);
+  Task<void> read_stretch(Lane& lane, uint64_t reader, TimePoint start, ProcessTime& time);
+
+  std::string path_of(uint64_t shard) const {
+    return join_path(join_path(folders_->folder_of(shard), kWeightsFolder), weights_.shard(shard).name);
+  }
+  uint64_t seed_of(uint64_t shard) const {
+    return checkpoint::file_seed(seed_, kWeightsFolder, weights_.shard(shard).name);
+  }
+
+  Weights weights_;
+  checkpoint::IoPattern pattern_;
+  uint64_t repeats_ = 0;
+  Share readers_;
+  std::optional<checkpoint::OwnedFolders> folders_;
+  bool leads_ = false;
+  bool reuse_ = false;
+  uint64_t seed_ = 0;
+  checkpoint::CheckpointEvidence evidence_;
+};
+
+LoadJob::LoadJob(const Request& request, const Site& site) {
+  if (!request.is_whatif()) {
+    throw Refusal("MLPerf Storage has no model load, in any division.", "Use `stoker whatif modelload`.");
+  }
+  const checkpoint::Parameters parameters = checkpoint::load_parameters(
+      request, kModelsFolder, request.model.empty() ? "llama3-70b-fp16" : request.model,
+      {{"--model-size", "weights.size"}, {"--num-processes", "load.num_processes"}, {"--repeats", "load.repeats"}});
+  parameters.tree.allow_keys({"weights", "load"});
+  const Value load = parameters.tree["load"];
+  load.allow_keys({"request_size", "repeats", "num_processes"});
+  const double scale = checkpoint::read_scale(request.options["--scale"]);
+  const auto ranks = static_cast<int64_t>(site.hosts.size());
+  const uint64_t readers = load["num_processes"].integer_or(ranks, 1, checkpoint::kMostProcesses);
+  weights_ = read_weights(parameters.tree["weights"], scale);
+  repeats_ = load["repeats"].integer_or(3, 1, checkpoint::kMostCheckpoints);
+  pattern_.read_request_bytes = checkpoint::read_request_size(load["request_size"], 16 * kMiB);
+  pattern_.direct = request.options.has("--o-direct");
+  pattern_.verify = request.options.has("--verify");
+
+  plan_.model = parameters.name;
+  plan_.hosts = site.hosts;
+  plan_.units = place_units(readers, site, "reader");
+  plan_.folders = place_folders(request, "--data-dir", parameters.name, site);
+  plan_.tunables = {{"num_processes", readers}, {"repeats", repeats_}, {"o_direct", pattern_.direct}};
+  folders_.emplace(kName, claimed_weights, plan_.folders, site.rank);
+  leads_ = FolderGroups(plan_).leads(site.rank);
+  readers_ = share_of(plan_, site.rank);
+  evidence_.first_process = readers_.first;
+  describe_plan(scale);
+}
+
+void LoadJob::describe_plan(double scale) {
+  const uint64_t copies = folders_->group_count();
+  const uint64_t buffer = std::min(weights_.shard_bytes, pattern_.direct ? pattern_.read_request_bytes : kMiB);
+  plan_.direct = pattern_.direct;
+  plan_.writes = true;
+  plan_.settings = {{"weights", weights_section(weights_)},
+                    {"load", {{"request_size", pattern_.read_request_bytes}}}};
+  plan_.configuration = plan_.settings;
+  plan_.configuration["load"]["repeats"] = repeats_;
+  plan_.configuration["load"]["num_processes"] = plan_.tunables["num_processes"];
+  plan_.needs = {.files = weights_.shard_count() * copies,
+                 .space_bytes = weights_.bytes * copies,
+                 .read_bytes = weights_.bytes * repeats_ * plan_.hosts.size(),
+                 .write_bytes = weights_.bytes * copies,
+                 .memory_bytes = std::max(readers_.count, 2 * kShardWriters) * buffer,
+                 .in_flight = std::max(readers_.count, kShardWriters)};
+  plan_.sizing = {
+      {"model_bytes", weights_.bytes}, {"files", plan_.needs.files}, {"total_bytes", plan_.needs.space_bytes}};
+  plan_.facts = {{"Weights", fmt::format("{} in {}{}; written first, unless they are there already",
+                                         format_bytes(weights_.bytes), plural(weights_.shard_count(), "shard"),
+                                         scale == 1 ? "" : fmt::format(", at scale {}", scale))},
+                 {"Loads", fmt::format("{}, cold, by {} on {}", repeats_,
+                                       plural(plan_.tunables["num_processes"].get<uint64_t>(), "reader"),
+                                       plural(plan_.hosts.size(), "server"))}};
+}
+
+Task<bool> LoadJob::find_weights(Session& session) {
+  if (!session.storage().keeps_data()) co_return true;
+  const std::optional<Claim> manifest = co_await folders_->find_finished(session, false);
+  if (!manifest || lookup(manifest->details, "weights") != weights_section(weights_)) co_return false;
+  seed_ = claimed_weights(*manifest).seed;
+  for (uint64_t shard = 0; shard < weights_.shard_count(); ++shard) {
+    const std::string path = path_of(shard);
+    const std::optional<Entry> entry = co_await session.storage().stat(path);
+    if (!entry || entry->size != weights_.shard(shard).bytes) co_return false;
+  }
+  co_return true;
+}
+
+Task<void> LoadJob::preflight(Session& session) {
+  const bool found = co_await find_weights(session);
+  const std::string answer = found ? "found" : "missing";
+  const std::vector<std::string> answers = co_await session.cluster().all_gather(session.loop(), answer);
+  reuse_ = std::find(answers.begin(), answers.end(), "missing") == answers.end();
+  if (reuse_) co_return;
+  const std::vector<std::string> subfolders(1, kWeightsFolder);
+  const uint64_t freed = co_await folders_->inspect(session, subfolders);
+  const uint64_t bytes = plan_.needs.space_bytes;
+  session.require_space(bytes - std::min(freed, bytes), plan_.needs.files,
+                        fmt::format("the weights take {}", format_bytes(bytes)),
+                        "Free some space, or use --model-size or --scale.");
+}
+
+Task<void> LoadJob::write_weights(Session& session) {
+  const Json details = {{"weights", weights_section(weights_)}};
+  seed_ = co_await folders_->take_over(session, details);
+  const std::string subfolder = kWeightsFolder;
+  co_await folders_->make_subfolder(session, subfolder);
+  const PhaseSpec phase{.name = "writing the weights", .timed = false, .total_bytes = weights_.bytes};
+  const LaneWork work = [this](Lane& lane) { return write_on_lane(lane); };
+  if (leads_) co_await session.run_phase(phase, work);
+  const Json outcome = Json::object();
+  co_await folders_->finish(session, outcome);
+}
+
+Task<void> LoadJob::write_on_lane(Lane& lane) {
+  const Share writers = lane.share_of({0, kShardWriters});
+  TaskGroup group(lane.loop());
+  for (uint64_t writer = writers.first; writer < writers.end(); ++writer) {
+    group.spawn(write_shards(lane, Share{0, weights_.shard_count()}.part(writer, kShardWriters)));
+  }
+  co_await group.join();
+}
+
+Task<void> LoadJob::write_shards(Lane& lane, Share shards) {
+  const WriteSpec spec{
+      .request_bytes = pattern_.read_request_bytes, .direct = pattern_.direct, .drop_cache = !pattern_.direct};
+  for (uint64_t shard = shards.first; shard < shards.end(); ++shard) {
+    const std::string path = path_of(shard);
+    RandomContent content(seed_of(shard), weights_.shard(shard).bytes);
+    co_await lane.storage().write(path, content, spec);
+  }
+}
+
+Task<void> LoadJob::run(Session& session) {
+  if (!reuse_) co_await write_weights(session);
+  std::vector<std::string> paths;
+  for (uint64_t shard = 0; shard < weights_.shard_count(); ++shard) paths.push_back(path_of(shard));
+  for (uint64_t step = 1; step <= repeats_; ++step) {
+    Transfer& load = evidence_.loads.emplace_back();
+    load.step = step;
+    load.processes.resize(readers_.count);
+    co_await checkpoint::make_cold(session, paths, weights_.bytes, load);
+    const PhaseSpec phase{.name = fmt::format("load {} of {}", step, repeats_), .total_bytes = weights_.bytes};
+    const LaneWork work = [&](Lane& lane) { return load_on_lane(lane, load); };
+    load.started = unix_time();
+    co_await session.run_phase(phase, work);
+    co_await session.cluster().barrier(session.loop());
+  }
+}
+
+Task<void> LoadJob::load_on_lane(Lane& lane, Transfer& load) {
+  const TimePoint start = lane.loop().now();
+  const Share readers = lane.share_of({0, readers_.count});
+  TaskGroup group(lane.loop());
+  for (uint64_t reader = readers.first; reader < readers.end(); ++reader) {
+    group.spawn(read_stretch(lane, reader, start, load.processes[reader]));
+  }
+  co_await group.join();
+}
+
+Task<void> LoadJob::read_stretch(Lane& lane, uint64_t reader, TimePoint start, ProcessTime& time) {
+  const std::vector<ShardRange> ranges = ranges_of(weights_, reader, readers_.count);
+  for (const ShardRange& part : ranges) {
+    const checkpoint::RangeRead range{path_of(part.shard), seed_of(part.shard), part.offset, part.length};
+    co_await checkpoint::read_range(lane, range, pattern_, time.bytes);
+  }
+  time.elapsed_s = to_seconds(lane.loop().now() - start);
+}
+
+std::unique_ptr<Job> plan_job(const Request& request, const Site& site) {
+  return std::make_unique<LoadJob>(request, site);
+}
+
+std::vector<Request> quick_requests(const QuickBudget& budget) {
+  constexpr double kFullBytes = 16e9;
+  // One write and three reads.
+  const double bytes = std::min<double>(budget.bytes, budget.bytes_per_s * budget.seconds / 4);
+  Request request{.workload = kName, .model = "llama3-8b-fp16"};
+  request.options.set("--data-dir", budget.folder)
+      .set("--scale", fmt::format("{:.2g}", std::clamp(0.95 * bytes / kFullBytes, 1e-5, 1.0)))
+      .set("--num-processes", "4");
+  return {request};
+}
+
+Task<Removed> clean_weights(Session& session, const Claim& claim) {
+  const checkpoint::FileSet files = claimed_weights(claim);
+  const Removed removed = co_await checkpoint::remove_file_set(session, claim.folder, files);
+  co_return removed;
+}
+
+}  // namespace
+
+Workload workload() {
+  return {.name = kName,
+          .summary = "Read a model's weights cold, and time how soon a server is ready (what-if only).",
+          .models = builtin_names(kModelsFolder),
+          .actions = {"datasize", "run", "configview"},
+          .folder_flag = "--data-dir",
+          .options = {{"--data-dir", "-dd", "DIR", "Where the weights go; a list, or a pattern with {host}",
+                       "MLPSTORAGE_DATA_DIR"},
+                      {"--model-size", "", "BYTES", "The size of the weights, such as 250GB"},
+                      {"--num-processes", "-np", "N", "Readers over all hosts (default: one a host)"},
+                      {"--repeats", "", "N", "Cold loads (default 3)"},
+                      {"--scale", "", "FACTOR", "Shrink every shard, such as by 0.01"}},
+          .examples =
+              "stoker whatif modelload llama3-70b-fp8 run -dd /mnt/models\n"
+              "stoker whatif modelload run -dd /mnt/models --model-size 250GB -np 8",
+          .plan = plan_job,
+          .quick = quick_requests,
+          .clean = clean_weights};
+}
+
+}  // namespace stoker::modelload

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/base/json.h"
+#include "workloads/checkpoint/file_set.h"
+
+namespace stoker::modelload {
+
+inline constexpr const char* kWeightsFolder = "weights";
+
+/// A model's weights in shards of equal size, but for the last.
+struct Weights {
+  uint64_t bytes = 0;
+  uint64_t shard_bytes = 0;
+
+  uint64_t shard_count() const;
+  checkpoint::FileSpec shard(uint64_t index) const;
+};
+
+/// From and to the `weights` section of a configuration or a claim.
+Weights read_weights(const Value& section, double scale = 1);
+Json weights_section(const Weights& weights);
+
+checkpoint::FileSet claimed_weights(const Claim& claim);
+
+struct ShardRange {
+  uint64_t shard = 0;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+};
+
+/// One reader's stretch of the weights. The readers' stretches are nearly equal, and cover each byte once.
+std::vector<ShardRange> ranges_of(const Weights& weights, uint64_t reader, uint64_t readers);
+
+}  // namespace stoker::modelload

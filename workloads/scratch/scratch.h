@@ -1,0 +1,9 @@
+#pragma once
+
+#include "workloads/common/workload.h"
+
+namespace stoker::scratch {
+
+Workload workload();
+
+}  // namespace stoker::scratch
