@@ -14,7 +14,9 @@
 namespace stoker::checkpoint {
 namespace {
 
-bool is_asynchronous(const std::vector<Transfer>& saves) { return !saves.empty() && saves.front().copy_s > 0; }
+bool is_asynchronous(const std::vector<Transfer>& saves) {
+  return !saves.empty() && saves.front().copy_s > 0;
+}
 
 Json async_summary(const std::vector<Transfer>& saves) {
   if (!is_asynchronous(saves)) return {};

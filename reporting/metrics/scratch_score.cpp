@@ -29,13 +29,15 @@ Json scratch_drop(const Evidence& evidence, std::vector<Finding>& findings) {
   const Series series = evidence.series();
   const auto interval_s = static_cast<double>(series.interval_s);
   // After the set time the workers only finish their last files, which would look like a drop.
-  const auto whole = static_cast<size_t>(lookup_number(evidence.plan.settings, "duration").value_or(0) / interval_s);
+  const auto whole =
+      static_cast<size_t>(lookup_number(evidence.plan.settings, "duration").value_or(0) / interval_s);
   const auto intervals = std::span(series.intervals).first(std::min(whole, series.intervals.size()));
   std::vector<double> rates;
   for (const Interval& interval : intervals) rates.push_back(interval.read_bytes + interval.write_bytes);
   if (rates.size() < kFewestRatesForDrop) {
-    findings.push_back({"too_short_for_drop", fmt::format("A run of under {} s cannot show a drop in the rate.",
-                                                          kFewestRatesForDrop)});
+    findings.push_back(
+        {"too_short_for_drop",
+         fmt::format("A run of under {} s cannot show a drop in the rate.", kFewestRatesForDrop)});
   }
   const std::optional<size_t> split = find_rate_drop(rates);
   if (!split) return {};
@@ -47,11 +49,12 @@ Json scratch_drop(const Evidence& evidence, std::vector<Finding>& findings) {
                {"before", rates_over(intervals.first(*split), interval_s)},
                {"after", rates_over(intervals.subspan(*split), interval_s)}};
   findings.push_back(
-      {"rate_drop", fmt::format("The rate fell from {} to {} after {} and {} of writes. A full write cache or a hot "
-                                "drive does that; plan with the lower figure.",
-                                checkpoint::figure_at(drop, "before.bytes_per_s", Unit::bytes_per_s),
-                                checkpoint::figure_at(drop, "after.bytes_per_s", Unit::bytes_per_s),
-                                format_seconds(*split * interval_s), format_bytes(written))});
+      {"rate_drop",
+       fmt::format("The rate fell from {} to {} after {} and {} of writes. A full write cache or a hot "
+                   "drive does that; plan with the lower figure.",
+                   checkpoint::figure_at(drop, "before.bytes_per_s", Unit::bytes_per_s),
+                   checkpoint::figure_at(drop, "after.bytes_per_s", Unit::bytes_per_s),
+                   format_seconds(*split * interval_s), format_bytes(written))});
   return drop;
 }
 
@@ -82,7 +85,8 @@ Score score_scratch(const Evidence& evidence) {
   }
   Score score;
   const Json drop = scratch_drop(evidence, score.findings);
-  const auto sustained = drop.is_null() ? ratio(written, seconds) : lookup_number(drop, "after.write_bytes_per_s");
+  const auto sustained =
+      drop.is_null() ? ratio(written, seconds) : lookup_number(drop, "after.write_bytes_per_s");
   score.metrics = {{"write_bytes", written},
                    {"write_bytes_per_s", ratio(written, seconds)},
                    {"read_bytes", read},
@@ -109,7 +113,9 @@ std::string scratch_headline(const Result& result) {
 
 std::string describe_scratch(const Result& result) {
   const Json& metrics = result.metrics;
-  const auto bytes = [&metrics](const char* path) { return checkpoint::figure_at(metrics, path, Unit::bytes); };
+  const auto bytes = [&metrics](const char* path) {
+    return checkpoint::figure_at(metrics, path, Unit::bytes);
+  };
   Table lines;
   lines.add({"Whole run", fmt::format("{}; {} written", scratch_rates_text(metrics), bytes("write_bytes"))});
   if (const auto at = lookup_number(metrics, "drop.at_s")) {
@@ -119,11 +125,12 @@ std::string describe_scratch(const Result& result) {
     lines.add({"Drop in the rate", "none found"});
   }
   const auto drive_writes = lookup_number(metrics, "endurance.drive_writes_per_day");
-  lines.add({"All day at this load",
-             fmt::format("writes {}{}", bytes("endurance.write_bytes_per_day"),
-                         drive_writes ? fmt::format(": {} drive writes a day of {}", format_number(*drive_writes),
-                                                    bytes("endurance.capacity_bytes"))
-                                      : "; give --drive-capacity for drive writes a day")});
+  lines.add(
+      {"All day at this load",
+       fmt::format("writes {}{}", bytes("endurance.write_bytes_per_day"),
+                   drive_writes ? fmt::format(": {} drive writes a day of {}", format_number(*drive_writes),
+                                              bytes("endurance.capacity_bytes"))
+                                : "; give --drive-capacity for drive writes a day")});
   return lines.terminal() + "\n" +
          latency_table({{"file write", lookup(metrics, "latency_s.file_write")},
                         {"file read", lookup(metrics, "latency_s.file_read")}});

@@ -109,7 +109,8 @@ Json summarize(const std::vector<Transfer>& transfers) {
                   {"rates_stdev", timed ? Json(population_deviation(rates)) : Json()},
                   {"duration_stdev_s", population_deviation(durations)},
                   {"longest_s", *std::max_element(durations.begin(), durations.end())}};
-  for (const char* key : {"duration_s", "transfer_s", "sync_s", "fastest_rank_s", "median_rank_s", "rank_0_s"}) {
+  for (const char* key :
+       {"duration_s", "transfer_s", "sync_s", "fastest_rank_s", "median_rank_s", "rank_0_s"}) {
     std::vector<double> values;
     for (const Json& row : rows) values.push_back(row[key].get<double>());
     summary[key] = mean(values);
@@ -135,13 +136,16 @@ Json cold_summary(const std::vector<Transfer>& loads, std::vector<Finding>& find
                         fmt::format("{} of the files were still in this host's cache just before a read.",
                                     format_figure(*cached * 100, Unit::percent))});
   }
-  return {{"is_cold", cold}, {"method", join({methods.begin(), methods.end()}, ", ")}, {"cached_share", cached}};
+  return {
+      {"is_cold", cold}, {"method", join({methods.begin(), methods.end()}, ", ")}, {"cached_share", cached}};
 }
 
 std::string cold_text(const Json& cold) {
   const Json& is_cold = lookup(cold, "is_cold");
   const auto cached = lookup_number(cold, "cached_share");
-  const char* answer = !is_cold.is_boolean() ? "not known to be cold" : is_cold.get<bool>() ? "cold" : "NOT cold";
+  const char* answer = !is_cold.is_boolean() ? "not known to be cold"
+                       : is_cold.get<bool>() ? "cold"
+                                             : "NOT cold";
   return fmt::format("{} (emptying the cache: {}{})", answer, lookup_text(cold, "method"),
                      cached ? fmt::format("; at most {:.1f}% was left", *cached * 100) : "");
 }

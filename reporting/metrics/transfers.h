@@ -9,7 +9,8 @@
 // Saves, restores and model loads over all ranks. Each is done when its slowest process is.
 namespace stoker::checkpoint {
 
-/// The ranks' evidence as one: each transfer lists every process in order. The rest is rank 0's, or the worst.
+/// The ranks' evidence as one: each transfer lists every process in order. The rest is rank 0's, or the
+/// worst.
 CheckpointEvidence merge_ranks(const std::vector<Json>& ranks);
 CheckpointEvidence merge_ranks(const Evidence& evidence);
 

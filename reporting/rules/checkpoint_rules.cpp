@@ -47,9 +47,10 @@ Ruling reads_are_cold(const Evidence& evidence, const Result& result) {
   }
   for (const Host& host : plan.hosts) {
     if (written[host.name] > 3.0 * host.memory_bytes) continue;
-    return Ruling::fail(fmt::format("{} wrote {}, not over 3 × its {} of memory, and its cache was not emptied.",
-                                    host.name, format_bytes(written[host.name]), format_bytes(host.memory_bytes)),
-                        kFix);
+    return Ruling::fail(
+        fmt::format("{} wrote {}, not over 3 × its {} of memory, and its cache was not emptied.", host.name,
+                    format_bytes(written[host.name]), format_bytes(host.memory_bytes)),
+        kFix);
   }
   return Ruling::pass("each host wrote more than 3 × its memory.");
 }
@@ -62,17 +63,20 @@ Ruling writes_are_synced(const RunIdentity& /*run*/, const Plan& plan) {
 Ruling state_fits_accelerators(const RunIdentity& /*run*/, const Plan& plan) {
   const std::string accelerator = lookup_text(plan.tunables, "accelerator");
   const auto each_gb = lookup_number(plan.tunables, "accelerator_memory_gb");
-  if (!each_gb) return Ruling::fail(fmt::format("the memory of {} is unknown.", accelerator), "Give its memory_gb.");
+  if (!each_gb)
+    return Ruling::fail(fmt::format("the memory of {} is unknown.", accelerator), "Give its memory_gb.");
   const uint64_t processes = tunable_count(plan, "num_processes");
   const double needed_gb = lookup_number(plan.sizing, "checkpoint_bytes").value_or(0) / 1e9;
-  const std::string detail = fmt::format("{} × {} hold {} GB, and a checkpoint is {} GB.", processes, accelerator,
-                                         format_number(*each_gb * processes), format_number(needed_gb));
+  const std::string detail =
+      fmt::format("{} × {} hold {} GB, and a checkpoint is {} GB.", processes, accelerator,
+                  format_number(*each_gb * processes), format_number(needed_gb));
   if (*each_gb * processes >= needed_gb) return Ruling::pass(detail);
   return Ruling::fail(detail, "Use more processes, or a larger --accelerator-type.");
 }
 
 Ruling subset_is_allowed(const RunIdentity& /*run*/, const Plan& plan) {
-  if (lookup_text(plan.settings, "checkpoint.mode") != "subset") return Ruling::not_applicable("not a subset run.");
+  if (lookup_text(plan.settings, "checkpoint.mode") != "subset")
+    return Ruling::not_applicable("not a subset run.");
   const uint64_t processes = tunable_count(plan, "num_processes");
   const std::string detail = fmt::format("the subset is {} on {} processes.", plan.model, processes);
   const bool whole_8b = plan.model == "llama3-8b" && lookup(plan.settings, "model.parallelism.data") == 8;
@@ -84,7 +88,8 @@ Ruling closed_process_count(const RunIdentity& run, const Plan& plan) {
   if (run.division != "closed") return Ruling::not_applicable("binds closed runs.");
   const uint64_t listed = listed_processes(plan);
   const uint64_t processes = tunable_count(plan, "num_processes");
-  if (listed == 0) return Ruling::fail(plan.model + " is not one of the four models.", "Use a built-in model.");
+  if (listed == 0)
+    return Ruling::fail(plan.model + " is not one of the four models.", "Use a built-in model.");
   if (processes == listed) return Ruling::pass(fmt::format("{} runs on {} processes.", plan.model, listed));
   return Ruling::fail(fmt::format("{} takes exactly {} processes, not {}.", plan.model, listed, processes),
                       fmt::format("Use --num-processes {}.", listed));
@@ -99,23 +104,23 @@ Ruling closed_processes_a_host(const RunIdentity& run, const Plan& plan) {
   }
   for (const auto& [host, count] : processes) {
     if (count >= kFewest) continue;
-    return Ruling::fail(fmt::format("{} has {} of the processes, and each host needs {}.", host, count, kFewest),
-                        "Use fewer hosts.");
+    return Ruling::fail(
+        fmt::format("{} has {} of the processes, and each host needs {}.", host, count, kFewest),
+        "Use fewer hosts.");
   }
   return Ruling::pass(fmt::format("each host has at least {} processes.", kFewest));
 }
 
 Ruling workload_is_unchanged(const RunIdentity& /*run*/, const Plan& plan) {
   // Other rules judge these, or they change only what is reported or which host reads.
-  const std::vector<std::string> free = {"checkpoint.num_processes",
-                                         "checkpoint.num_checkpoints_write",
-                                         "checkpoint.num_checkpoints_read",
-                                         "checkpoint.mode",
-                                         "model.parallelism.data",
-                                         "checkpoint.interval",
-                                         "checkpoint.recovery_rank_shift"};
+  const std::vector<std::string> free = {
+      "checkpoint.num_processes",        "checkpoint.num_checkpoints_write",
+      "checkpoint.num_checkpoints_read", "checkpoint.mode",
+      "model.parallelism.data",          "checkpoint.interval",
+      "checkpoint.recovery_rank_shift"};
   std::vector<std::string> changed = plan.changed;
-  std::erase_if(changed, [&free](const std::string& key) { return std::count(free.begin(), free.end(), key) > 0; });
+  std::erase_if(changed,
+                [&free](const std::string& key) { return std::count(free.begin(), free.end(), key) > 0; });
   if (changed.empty()) return Ruling::pass("the model and its I/O are the built-in ones.");
   return Ruling::fail(fmt::format("{} may not change.", join(changed, ", ")),
                       "Use the built-in model as it is, without --scale, --async or --keep-last.");
@@ -125,7 +130,8 @@ Ruling open_process_count(const RunIdentity& run, const Plan& plan) {
   if (run.division != "open") return Ruling::not_applicable("binds open runs.");
   const uint64_t listed = listed_processes(plan);
   const uint64_t processes = tunable_count(plan, "num_processes");
-  if (processes >= listed) return Ruling::pass(fmt::format("{} processes hold whole copies of the model.", processes));
+  if (processes >= listed)
+    return Ruling::pass(fmt::format("{} processes hold whole copies of the model.", processes));
   return Ruling::fail(fmt::format("{} takes at least {} processes, not {}.", plan.model, listed, processes),
                       fmt::format("Use --num-processes {}, or more.", listed));
 }
@@ -133,7 +139,8 @@ Ruling open_process_count(const RunIdentity& run, const Plan& plan) {
 Ruling ten_writes_and_reads(const RunIdentity& /*run*/, const Plan& plan) {
   const uint64_t writes = tunable_count(plan, "num_checkpoints_write");
   const uint64_t reads = tunable_count(plan, "num_checkpoints_read");
-  const std::string detail = fmt::format("the run has {} and {}.", plural(writes, "write"), plural(reads, "read"));
+  const std::string detail =
+      fmt::format("the run has {} and {}.", plural(writes, "write"), plural(reads, "read"));
   const auto allowed = [](uint64_t count) { return count == 0 || count == kRequiredCheckpoints; };
   if (allowed(writes) && allowed(reads)) return Ruling::pass(detail);
   return Ruling::fail(detail, "Use 10 and 10; or 10 and 0, followed by a run of 0 and 10.");
@@ -144,11 +151,13 @@ Ruling reads_follow_writes(const Evidence& /*evidence*/, const Result& result) {
   if (!gap) return Ruling::not_applicable("this run read nothing.");
   const double saves = lookup_number(result.metrics, "checkpoint_set.saves").value_or(0);
   if (saves != kRequiredCheckpoints) {
-    return Ruling::fail(fmt::format("the checkpoints come from a run that wrote {}.", saves), "Write exactly 10.");
+    return Ruling::fail(fmt::format("the checkpoints come from a run that wrote {}.", saves),
+                        "Write exactly 10.");
   }
   if (*gap < 0) {
-    return Ruling::fail(fmt::format("the reads seem to start {} before the writes ended.", format_seconds(-*gap)),
-                        "That is clock skew: synchronise the hosts' clocks, or start both runs on one host.");
+    return Ruling::fail(
+        fmt::format("the reads seem to start {} before the writes ended.", format_seconds(-*gap)),
+        "That is clock skew: synchronise the hosts' clocks, or start both runs on one host.");
   }
   if (*gap == 0) return Ruling::pass("the reads follow the writes in one run.");
   const std::string detail = fmt::format("the reads began {} after the writes.", format_seconds(*gap));

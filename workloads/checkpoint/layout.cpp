@@ -57,7 +57,8 @@ std::vector<FileSpec> transformer_files(const Model& model, uint64_t job_process
   if (weights_by_replica || replica == 0) {
     const bool file_per_layer = !weights_by_replica && model.pipeline > 1;
     if (!file_per_layer) {
-      files.push_back({(weights_by_replica ? prefix : fmt::format("model_{}", part)) + "_model_states.pt", 0});
+      files.push_back(
+          {(weights_by_replica ? prefix : fmt::format("model_{}", part)) + "_model_states.pt", 0});
     }
     const Share layers = layers_of_stage(model, part / model.tensor);
     for (uint64_t layer = layers.first; layer < layers.end(); ++layer) {
@@ -66,8 +67,8 @@ std::vector<FileSpec> transformer_files(const Model& model, uint64_t job_process
     }
   }
   const uint64_t holders = model.zero_stage == 0 ? model.model_parallel() : job_processes;
-  files.push_back({prefix + "_optim_states.pt",
-                   3 * (model.parameters() / holders + 5 * model.hidden) * value_bytes(model.optimizer_type)});
+  files.push_back({prefix + "_optim_states.pt", 3 * (model.parameters() / holders + 5 * model.hidden) *
+                                                    value_bytes(model.optimizer_type)});
   return files;
 }
 
@@ -90,8 +91,8 @@ uint64_t Model::parameters() const {
 }
 
 Model read_model(const Value& section) {
-  section.allow_keys({"name", "type", "model_size_bytes", "num_layers", "model_datatype", "optimizer_datatype",
-                      "transformer", "parallelism"});
+  section.allow_keys({"name", "type", "model_size_bytes", "num_layers", "model_datatype",
+                      "optimizer_datatype", "transformer", "parallelism"});
   Model model;
   if (const Value size = section["model_size_bytes"]) {
     if (section["transformer"]) {
@@ -171,12 +172,12 @@ void check_layout(const Layout& layout) {
     throw Refusal(
         fmt::format("{} processes cannot hold this model: one copy takes {} (tensor {} × pipeline {}).",
                     layout.job_processes, step, model.tensor, model.pipeline),
-        fmt::format("Use a multiple of {}, such as {}; or play part of the job with --checkpoint-subset.", step,
-                    below == 0 ? std::to_string(step) : fmt::format("{} or {}", below, below + step)));
+        fmt::format("Use a multiple of {}, such as {}; or play part of the job with --checkpoint-subset.",
+                    step, below == 0 ? std::to_string(step) : fmt::format("{} or {}", below, below + step)));
   }
   if (layout.processes > layout.job_processes) {
-    throw Refusal(fmt::format("a subset of {} processes is larger than the whole job of {}.", layout.processes,
-                              layout.job_processes),
+    throw Refusal(fmt::format("a subset of {} processes is larger than the whole job of {}.",
+                              layout.processes, layout.job_processes),
                   "Lower --num-processes, or raise model.parallelism.data.");
   }
   if (layout.total_bytes() > kLargestCheckpoint) {

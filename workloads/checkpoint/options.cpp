@@ -24,6 +24,11 @@ void read_processes(const Value& tree, const Value& original, RunOptions& option
   const int64_t usual = original["checkpoint"]["num_processes"].integer_or(one_copy, 1, kMostProcesses);
   options.subset = mode && mode.one_of({"default", "subset"}) == "subset";
   layout.processes = section["num_processes"].integer_or(usual, 1, kMostProcesses);
+  // The count in the file of a whole job is not meant for a subset of it.
+  const bool inherited =
+      section["num_processes"].place() == original["checkpoint"]["num_processes"].place() &&
+      !original["checkpoint"]["mode"];
+  if (options.subset && inherited) layout.processes = std::min(layout.processes, kSubsetProcesses);
   layout.job_processes = options.subset ? usual : layout.processes;
   if (!replicas) return;
   layout.job_processes = one_copy * replicas.integer(1, kMostProcesses / one_copy);
@@ -51,8 +56,8 @@ RunOptions read_tree(const Value& tree, const Value& original) {
   tree.allow_keys({"model", "checkpoint", "framework", "workflow"});
   const Value section = tree["checkpoint"];
   section.allow_keys({"checkpoint_folder", "num_processes", "num_checkpoints_write", "num_checkpoints_read",
-                      "time_between_checkpoints", "fsync", "mode", "recovery_rank_shift", "rank_sync", "scale",
-                      "keep_last", "async", "copy_bytes_per_s", "interval", "write_request_size",
+                      "time_between_checkpoints", "fsync", "mode", "recovery_rank_shift", "rank_sync",
+                      "scale", "keep_last", "async", "copy_bytes_per_s", "interval", "write_request_size",
                       "read_request_size", "read_streams"});
   RunOptions options;
   options.layout.model = read_model(tree["model"]);
@@ -111,20 +116,17 @@ RunOptions read_options(const Request& request) {
   }
   Request resolved = request;
   if (request.options.has("--checkpoint-subset")) resolved.options.add("--params", "checkpoint.mode=subset");
-  Parameters parameters = load_parameters(resolved, kModelsFolder, request.model,
-                                          {{"--num-processes", "checkpoint.num_processes"},
-                                           {"--num-checkpoints-write", "checkpoint.num_checkpoints_write"},
-                                           {"--num-checkpoints-read", "checkpoint.num_checkpoints_read"},
-                                           {"--scale", "checkpoint.scale"},
-                                           {"--async", "checkpoint.async"},
-                                           {"--keep-last", "checkpoint.keep_last"},
-                                           {"--rank-shift", "checkpoint.recovery_rank_shift"},
-                                           {"--checkpoint-interval", "checkpoint.interval"}});
+  const Parameters parameters =
+      load_parameters(resolved, kModelsFolder, request.model,
+                      {{"--num-processes", "checkpoint.num_processes"},
+                       {"--num-checkpoints-write", "checkpoint.num_checkpoints_write"},
+                       {"--num-checkpoints-read", "checkpoint.num_checkpoints_read"},
+                       {"--scale", "checkpoint.scale"},
+                       {"--async", "checkpoint.async"},
+                       {"--keep-last", "checkpoint.keep_last"},
+                       {"--rank-shift", "checkpoint.recovery_rank_shift"},
+                       {"--checkpoint-interval", "checkpoint.interval"}});
   RunOptions options = read_tree(parameters.tree, parameters.original);
-  if (options.subset && options.layout.processes == options.layout.job_processes &&
-      !request.options["--num-processes"]) {
-    options.layout.processes = std::min(kSubsetProcesses, options.layout.job_processes);
-  }
   options.name = parameters.name;
   options.changed = {"model"};
   if (parameters.builtin) {

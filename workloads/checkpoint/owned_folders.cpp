@@ -67,8 +67,6 @@ OwnedFolders::OwnedFolders(std::string workload, ClaimReader read,
   const FolderGroups groups(placement);
   leads_ = groups.leads(rank);
   group_count_ = groups.count();
-  // The null store needs no folder, but its files still have names.
-  if (folders_.empty()) folders_.push_back(workload_);
 }
 
 void OwnedFolders::lock(Session& session, const std::string& folder, bool exclusive) {
@@ -80,8 +78,9 @@ void OwnedFolders::lock(Session& session, const std::string& folder, bool exclus
 Task<std::optional<Claim>> OwnedFolders::read_own_claim(Session& session, const std::string& folder) {
   std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
   if (claim && claim->workload != workload_) {
-    throw Refusal(fmt::format("{} holds Stoker's data for {}.", folder, printable(claim->workload)),
-                  fmt::format("Choose another folder, or remove it with `stoker clean {}`.", shell_word(folder)));
+    throw Refusal(
+        fmt::format("{} holds Stoker's data for {}.", folder, printable(claim->workload)),
+        fmt::format("Choose another folder, or remove it with `stoker clean {}`.", shell_word(folder)));
   }
   co_return claim;
 }

@@ -30,7 +30,8 @@ class OwnedFolders {
   /// Changes nothing. Refuses if one of the subfolders holds anything that is not Stoker's, and otherwise
   /// returns the bytes that take_over() will free over the whole job.
   Task<uint64_t> inspect(Session& session, const std::vector<std::string>& subfolders);
-  /// Removes an earlier run's files, and claims the folders. Returns the new seed, which it adds to `details`.
+  /// Removes an earlier run's files, and claims the folders. Returns the new seed, which it adds to
+  /// `details`.
   Task<uint64_t> take_over(Session& session, Json details);
   Task<void> make_subfolder(Session& session, const std::string& subfolder);
   Task<void> remove(Session& session, const FileSet& set);

@@ -56,7 +56,8 @@ Parameters load_parameters(const Request& request, const std::string& folder, co
   const std::string file = file_name(builtin ? builtin->path : model);
   parameters.name = folder_name(file.substr(0, file.rfind('.')));
 
-  if (const Value path = request.options["--config-file"]) overlay(parameters.tree, read_yaml_file(path.text()));
+  if (const Value path = request.options["--config-file"])
+    overlay(parameters.tree, read_yaml_file(path.text()));
   for (const Value& word : request.options["--params"].items()) assign_word(parameters.tree, word);
   for (const auto& [flag, key] : flags) {
     if (const Value value = request.options[flag]) assign(parameters.tree, split(key, "."), value);
@@ -76,8 +77,9 @@ double read_scale(const Value& scale) {
 uint64_t read_size(const Value& size, uint64_t least, uint64_t most) {
   const uint64_t bytes = size.bytes();
   if (bytes < least || bytes > most) {
-    size.refuse(fmt::format("is {}.", format_bytes(bytes)),
-                fmt::format("Give a size from {} to {}, with its unit.", format_bytes(least), format_bytes(most)));
+    size.refuse(
+        fmt::format("is {}.", format_bytes(bytes)),
+        fmt::format("Give a size from {} to {}, with its unit.", format_bytes(least), format_bytes(most)));
   }
   return bytes;
 }

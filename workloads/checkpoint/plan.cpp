@@ -82,7 +82,8 @@ Plan make_plan(const RunOptions& options, const Request& request, const Site& si
   plan.model = options.name;
   plan.changed = options.changed;
   split_configuration(options, plan);
-  const AcceleratorProfile accelerator = load_accelerator(request.options["--accelerator-type"].text_or("b200"));
+  const AcceleratorProfile accelerator =
+      load_accelerator(request.options["--accelerator-type"].text_or("b200"));
   plan.tunables["accelerator"] = accelerator.name;
   plan.tunables["accelerator_memory_gb"] = accelerator.memory_gb;
   plan.direct = options.pattern.direct;
@@ -98,8 +99,9 @@ Plan make_plan(const RunOptions& options, const Request& request, const Site& si
                  {"write_bytes", plan.needs.write_bytes}};
   plan.facts = facts_of(options, bytes, files);
   if (options.rank_shift && FolderGroups(plan).count() > 1) {
-    throw Refusal("with rank shift each host restores another's files, but these hosts have separate folders.",
-                  "Give one shared --checkpoint-folder, or leave rank shift out.");
+    throw Refusal(
+        "with rank shift each host restores another's files, but these hosts have separate folders.",
+        "Give one shared --checkpoint-folder, or leave rank shift out.");
   }
   return plan;
 }

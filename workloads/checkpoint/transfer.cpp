@@ -28,6 +28,11 @@ uint64_t range_bytes(uint64_t file_bytes, const IoPattern& pattern) {
   return round_up(divide_up(file_bytes, pattern.read_streams), kDirectAlignment);
 }
 
+/// To an object store, the reference aims at 16 parts in flight over the whole job.
+uint64_t parts_at_once(const Layout& layout) {
+  return std::max<uint64_t>(2, divide_up(16, layout.processes));
+}
+
 uint64_t largest_file(const Layout& layout, uint64_t process) {
   uint64_t largest = 0;
   for (const FileSpec& file : layout.files_of(process)) largest = std::max(largest, file.bytes);
@@ -63,7 +68,8 @@ Json checkpoint_claim(const Layout& layout, const Sequence& epochs, const Sequen
 FileSet claimed_checkpoints(const Claim& claim) {
   const Value details = claim_details(claim);
   const Sequence epochs = read_sequence(details["epochs"], kMostCheckpoints);
-  const Sequence steps = read_sequence(details["steps"], kMostCheckpoints / static_cast<int64_t>(epochs.count));
+  const Sequence steps =
+      read_sequence(details["steps"], kMostCheckpoints / static_cast<int64_t>(epochs.count));
   return {static_cast<uint64_t>(details["seed"].integer()), step_folders(epochs, steps),
           read_layout(details["layout"]).all_files()};
 }
@@ -89,11 +95,13 @@ std::string Target::path(uint64_t process, const FileSpec& file) const {
   return join_path(join_path(folders.folder_of(process), subfolder), file.name);
 }
 
-Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time) {
+Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
+                        ProcessTime& time) {
   const WriteSpec spec{.request_bytes = target.pattern.write_request_bytes,
                        .direct = target.pattern.direct,
                        .sync = target.pattern.fsync,
-                       .drop_cache = !target.pattern.direct};
+                       .drop_cache = !target.pattern.direct,
+                       .parts_at_once = parts_at_once(target.layout)};
   Histogram& latencies = lane.meter().histogram("file_write");
   const std::vector<FileSpec> files = target.layout.files_of(process);
   for (const FileSpec& file : files) {
@@ -107,7 +115,8 @@ Task<void> save_process(Lane& lane, const Target& target, uint64_t process, Time
   time.elapsed_s = to_seconds(lane.loop().now() - start);
 }
 
-Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time) {
+Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
+                        ProcessTime& time) {
   Histogram& latencies = lane.meter().histogram("file_read");
   const std::vector<FileSpec> files = target.layout.files_of(process);
   for (const FileSpec& file : files) {
@@ -137,7 +146,8 @@ Task<void> read_range(Lane& lane, RangeRead range, const IoPattern& pattern, uin
   counted += bytes;
 }
 
-Task<void> make_cold(Session& session, const std::vector<std::string>& paths, uint64_t bytes, Transfer& load) {
+Task<void> make_cold(Session& session, const std::vector<std::string>& paths, uint64_t bytes,
+                     Transfer& load) {
   const FileList files{paths.size(), [&paths](uint64_t index) { return paths[index]; }};
   load.cache_method = co_await session.empty_cache(files, bytes);
   // Looking opens the files, which `--cache-control none` promises not to do.

@@ -53,8 +53,10 @@ struct Target {
 };
 
 /// Both go through the process's files one after another, and time that from `start`.
-Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time);
-Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start, ProcessTime& time);
+Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
+                        ProcessTime& time);
+Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
+                        ProcessTime& time);
 
 /// A range of a file that a RandomContent filled.
 struct RangeRead {

@@ -64,7 +64,9 @@ LoadJob::LoadJob(const Request& request, const Site& site) {
   }
   const checkpoint::Parameters parameters = checkpoint::load_parameters(
       request, kModelsFolder, request.model.empty() ? "llama3-70b-fp16" : request.model,
-      {{"--model-size", "weights.size"}, {"--num-processes", "load.num_processes"}, {"--repeats", "load.repeats"}});
+      {{"--model-size", "weights.size"},
+       {"--num-processes", "load.num_processes"},
+       {"--repeats", "load.repeats"}});
   parameters.tree.allow_keys({"weights", "load"});
   const Value load = parameters.tree["load"];
   load.allow_keys({"request_size", "repeats", "num_processes"});
@@ -91,7 +93,8 @@ LoadJob::LoadJob(const Request& request, const Site& site) {
 
 void LoadJob::describe_plan(double scale) {
   const uint64_t copies = folders_->group_count();
-  const uint64_t buffer = std::min(weights_.shard_bytes, pattern_.direct ? pattern_.read_request_bytes : kMiB);
+  const uint64_t buffer =
+      std::min(weights_.shard_bytes, pattern_.direct ? pattern_.read_request_bytes : kMiB);
   plan_.direct = pattern_.direct;
   plan_.writes = true;
   plan_.settings = {{"weights", weights_section(weights_)},
@@ -105,14 +108,16 @@ void LoadJob::describe_plan(double scale) {
                  .write_bytes = weights_.bytes * copies,
                  .memory_bytes = std::max(readers_.count, 2 * kShardWriters) * buffer,
                  .in_flight = std::max(readers_.count, kShardWriters)};
-  plan_.sizing = {
-      {"model_bytes", weights_.bytes}, {"files", plan_.needs.files}, {"total_bytes", plan_.needs.space_bytes}};
-  plan_.facts = {{"Weights", fmt::format("{} in {}{}; written first, unless they are there already",
-                                         format_bytes(weights_.bytes), plural(weights_.shard_count(), "shard"),
-                                         scale == 1 ? "" : fmt::format(", at scale {}", scale))},
-                 {"Loads", fmt::format("{}, cold, by {} on {}", repeats_,
-                                       plural(plan_.tunables["num_processes"].get<uint64_t>(), "reader"),
-                                       plural(plan_.hosts.size(), "server"))}};
+  plan_.sizing = {{"model_bytes", weights_.bytes},
+                  {"files", plan_.needs.files},
+                  {"total_bytes", plan_.needs.space_bytes}};
+  plan_.facts = {
+      {"Weights", fmt::format("{} in {}{}; written first, unless they are there already",
+                              format_bytes(weights_.bytes), plural(weights_.shard_count(), "shard"),
+                              scale == 1 ? "" : fmt::format(", at scale {}", scale))},
+      {"Loads", fmt::format("{}, cold, by {} on {}", repeats_,
+                            plural(plan_.tunables["num_processes"].get<uint64_t>(), "reader"),
+                            plural(plan_.hosts.size(), "server"))}};
 }
 
 Task<bool> LoadJob::find_weights(Session& session) {
@@ -164,8 +169,9 @@ Task<void> LoadJob::write_on_lane(Lane& lane) {
 }
 
 Task<void> LoadJob::write_shards(Lane& lane, Share shards) {
-  const WriteSpec spec{
-      .request_bytes = pattern_.read_request_bytes, .direct = pattern_.direct, .drop_cache = !pattern_.direct};
+  const WriteSpec spec{.request_bytes = pattern_.read_request_bytes,
+                       .direct = pattern_.direct,
+                       .drop_cache = !pattern_.direct};
   for (uint64_t shard = shards.first; shard < shards.end(); ++shard) {
     const std::string path = path_of(shard);
     RandomContent content(seed_of(shard), weights_.shard(shard).bytes);
@@ -182,7 +188,8 @@ Task<void> LoadJob::run(Session& session) {
     load.step = step;
     load.processes.resize(readers_.count);
     co_await checkpoint::make_cold(session, paths, weights_.bytes, load);
-    const PhaseSpec phase{.name = fmt::format("load {} of {}", step, repeats_), .total_bytes = weights_.bytes};
+    const PhaseSpec phase{.name = fmt::format("load {} of {}", step, repeats_),
+                          .total_bytes = weights_.bytes};
     const LaneWork work = [&](Lane& lane) { return load_on_lane(lane, load); };
     load.started = unix_time();
     co_await session.run_phase(phase, work);

@@ -46,11 +46,13 @@ checkpoint::FileSet claimed_weights(const Claim& claim) {
 std::vector<ShardRange> ranges_of(const Weights& weights, uint64_t reader, uint64_t readers) {
   const Share stretch = Share{0, weights.bytes}.part(reader, readers);
   std::vector<ShardRange> ranges;
-  for (uint64_t shard = stretch.first / weights.shard_bytes; shard * weights.shard_bytes < stretch.end(); ++shard) {
+  for (uint64_t shard = stretch.first / weights.shard_bytes; shard * weights.shard_bytes < stretch.end();
+       ++shard) {
     const uint64_t start = shard * weights.shard_bytes;
     // Neighbours round their common border alike, to a page, so that direct reads fetch no byte twice.
     const auto border = [&](uint64_t position) {
-      return std::min(round_up(std::max(position, start) - start, kDirectAlignment), weights.shard(shard).bytes);
+      return std::min(round_up(std::max(position, start) - start, kDirectAlignment),
+                      weights.shard(shard).bytes);
     };
     const uint64_t offset = border(stretch.first);
     if (border(stretch.end()) > offset) ranges.push_back({shard, offset, border(stretch.end()) - offset});

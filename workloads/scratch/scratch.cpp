@@ -124,7 +124,8 @@ ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(reque
 
 void ScratchJob::read_section(const Value& section) {
   constexpr double kLongestRun = 365 * 86400.0;
-  section.allow_keys({"duration", "working_set", "file_size", "request_size", "read_percent", "num_processes"});
+  section.allow_keys(
+      {"duration", "working_set", "file_size", "request_size", "read_percent", "num_processes"});
   duration_s_ = section["duration"].seconds();
   if (duration_s_ <= 0 || duration_s_ > kLongestRun) {
     section["duration"].refuse("must be above 0 and at most a year.", "Give seconds, or a unit as in 10min.");
@@ -134,14 +135,14 @@ void ScratchJob::read_section(const Value& section) {
   request_bytes_ = checkpoint::read_request_size(section["request_size"], kMiB);
   const uint64_t bytes_each =
       checkpoint::read_size(section["working_set"], processes_ * kSmallestFile, 1024 * kTiB) / processes_;
-  const uint64_t wanted = section["file_size"] ? checkpoint::read_size(section["file_size"], kSmallestFile, kTiB)
-                                               : 64 * kMiB;
+  const uint64_t wanted =
+      section["file_size"] ? checkpoint::read_size(section["file_size"], kSmallestFile, kTiB) : 64 * kMiB;
   file_bytes_ = std::min(wanted, bytes_each) / kDirectAlignment * kDirectAlignment;
   files_each_ = bytes_each / file_bytes_;
   if (file_count() > kMostFiles) {
-    section["working_set"].refuse(
-        fmt::format("takes {} files, and the most is {}.", format_count(file_count()), format_count(kMostFiles)),
-        "Raise scratch.file_size with --params.");
+    section["working_set"].refuse(fmt::format("takes {} files, and the most is {}.",
+                                              format_count(file_count()), format_count(kMostFiles)),
+                                  "Raise scratch.file_size with --params.");
   }
 }
 
@@ -163,8 +164,8 @@ void ScratchJob::describe_plan() {
                  .in_flight = own_.count};
   plan_.facts = {{"Working set", fmt::format("{} in {}, removed afterwards", format_bytes(bytes),
                                              plural(file_count(), "file"))},
-                 {"Load", fmt::format("{}, {}% reads, as fast as the storage goes", plural(processes_, "worker"),
-                                      read_percent_)},
+                 {"Load", fmt::format("{}, {}% reads, as fast as the storage goes",
+                                      plural(processes_, "worker"), read_percent_)},
                  {"Wear", fmt::format("{} written for each GiB/s of writes that it sustains",
                                       format_bytes(duration_s_ * kGiB))}};
 }
@@ -211,7 +212,8 @@ Task<void> ScratchJob::churn_on_lane(Lane& lane) {
   const TimePoint end = lane.loop().now() + from_seconds(duration_s_);
   const Share share = lane.share_of(own_);
   TaskGroup group(lane.loop());
-  for (uint64_t process = share.first; process < share.end(); ++process) group.spawn(churn(lane, process, end));
+  for (uint64_t process = share.first; process < share.end(); ++process)
+    group.spawn(churn(lane, process, end));
   co_await group.join();
 }
 
@@ -273,24 +275,25 @@ Task<Removed> clean_files(Session& session, const Claim& claim) {
 }  // namespace
 
 Workload workload() {
-  return {.name = kName,
-          .summary = "Mix reads and writes for a set time, and look for a drop in the rate (what-if only).",
-          .model_word = "PROFILE",
-          .models = builtin_names(kModelsFolder),
-          .actions = {"datasize", "run", "configview"},
-          .folder_flag = "--data-dir",
-          .options = {{"--data-dir", "-dd", "DIR", "Where the files go; a list, or a pattern with {host}",
-                       "MLPSTORAGE_DATA_DIR"},
-                      {"--duration", "", "SECONDS", "How long to run (default 10min)"},
-                      {"--working-set", "", "BYTES", "The most that is on the storage at once (default 64GiB)"},
-                      {"--read-percent", "", "PERCENT", "The share of bytes that are read (default 50)"},
-                      {"--num-processes", "-np", "N", "Workers over all hosts (default 8)"},
-                      {"--drive-capacity", "", "BYTES",
-                       "Of all the drives, for writes per day (default: the file system's size)"}},
-          .examples = "stoker whatif scratch run -dd /mnt/scratch --duration 30min --working-set 500GB",
-          .plan = plan_job,
-          .quick = quick_requests,
-          .clean = clean_files};
+  return {
+      .name = kName,
+      .summary = "Mix reads and writes for a set time, and look for a drop in the rate (what-if only).",
+      .model_word = "PROFILE",
+      .models = builtin_names(kModelsFolder),
+      .actions = {"datasize", "run", "configview"},
+      .folder_flag = "--data-dir",
+      .options = {{"--data-dir", "-dd", "DIR", "Where the files go; a list, or a pattern with {host}",
+                   "MLPSTORAGE_DATA_DIR"},
+                  {"--duration", "", "SECONDS", "How long to run (default 10min)"},
+                  {"--working-set", "", "BYTES", "The most that is on the storage at once (default 64GiB)"},
+                  {"--read-percent", "", "PERCENT", "The share of bytes that are read (default 50)"},
+                  {"--num-processes", "-np", "N", "Workers over all hosts (default 8)"},
+                  {"--drive-capacity", "", "BYTES",
+                   "Of all the drives, for writes per day (default: the file system's size)"}},
+      .examples = "stoker whatif scratch run -dd /mnt/scratch --duration 30min --working-set 500GB",
+      .plan = plan_job,
+      .quick = quick_requests,
+      .clean = clean_files};
 }
 
 }  // namespace stoker::scratch
