@@ -10,18 +10,15 @@ Command reportgen_command();
 Command runs_list_command();
 Command runs_show_command();
 Command runs_rm_command();
+Command system_collect_command();
+Command system_show_command();
 Command version_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      plan_command(),
-      init_command(),
-      report_command(),
-      reportgen_command(),
-      runs_list_command(),
-      runs_show_command(),
-      runs_rm_command(),
-      version_command(),
+      plan_command(),        init_command(),      report_command(),  reportgen_command(),
+      runs_list_command(),   runs_show_command(), runs_rm_command(), system_collect_command(),
+      system_show_command(), version_command(),
   };
   return commands;
 }

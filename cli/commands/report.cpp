@@ -11,6 +11,7 @@
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/submission/tree_index.h"
+#include "runner/attach_power.h"
 
 namespace stoker {
 namespace {
@@ -36,6 +37,7 @@ std::vector<Result> load_runs_to_report(const Invocation& invocation) {
     throw Refusal(fmt::format("there are no runs in {}.", join(folders, " or ")),
                   "Name the folder that was given as --results-dir, or one run's folder in it.");
   }
+  power::attach_meter_files(invocation.options["--power"], runs);
   return runs;
 }
 
@@ -78,6 +80,7 @@ std::vector<OptionSpec> report_options() {
           {"--csv", "", "FILE", "Also write the results table as CSV"},
           {"--markdown", "", "FILE", "Also write the report as Markdown"},
           {"--system", "", "FILE", "A system description for all the runs, instead of those in the tree"},
+          {"--power", "", "FILE...", "A meter's log, for watts measured during the runs; several add up"},
           {"--full", "", "", "Print every run's own report, however many there are"},
           results_dir_option()};
 }

@@ -14,6 +14,8 @@
 namespace stoker {
 namespace {
 
+constexpr int64_t kSectorBytes = 512;
+
 void collect_disks(const std::string& link, int depth, std::set<std::string>& disks) {
   constexpr int kDeepestStack = 8;
   if (depth > kDeepestStack || !path_exists(link)) return;
@@ -59,12 +61,17 @@ NvmeController read_controller(const std::string& name, const std::string& root)
       controller.disks.push_back(entry);
     }
   }
+  int64_t size_bytes = 0;
+  for (const std::string& disk : controller.disks) {
+    size_bytes += sysfs::count(join_path(root, "sys/block/" + disk + "/size")).value_or(0) * kSectorBytes;
+  }
   const Json transport = sysfs::text(folder + "/transport");
   const bool local = transport.is_null() || transport == "pcie";
   if (!local) controller.id += " " + try_read_file(folder + "/subsysnqn").value_or(name);
   controller.facts = {{"model", sysfs::text(folder + "/model")},
                       {"serial", sysfs::text(folder + "/serial")},
                       {"firmware", sysfs::text(folder + "/firmware_rev")},
+                      {"size_bytes", size_bytes > 0 ? Json(size_bytes) : Json()},
                       {"transport", transport},
                       {"state", sysfs::text(folder + "/state")},
                       {"numa_node", sysfs::count(folder + "/numa_node")},
@@ -90,7 +97,6 @@ std::vector<std::string> disks_behind(const FileSystem& file_system, const std::
 }
 
 Json describe_disk(const std::string& disk, const std::string& root) {
-  constexpr int64_t kSectorBytes = 512;
   const std::string folder = join_path(root, "sys/block/" + disk);
   const auto sectors = sysfs::count(folder + "/size");
   const auto rotational = sysfs::count(folder + "/queue/rotational");

@@ -20,7 +20,7 @@ struct NvmeController {
   std::string id;      ///< its PCI address, or its target and subsystem, which stay
   std::string folder;  ///< in /sys
   std::vector<std::string> disks;
-  /// `{model, serial, firmware, transport, state, numa_node, pcie, iopolicy, paths}`.
+  /// `{model, serial, firmware, size_bytes, transport, state, numa_node, pcie, iopolicy, paths}`.
   /// `paths` gives the ANA state of each namespace that is reached by multipath.
   Json facts;
 };

@@ -116,7 +116,11 @@ void add_mount(const FileSystem& mount, const std::string& root, Json& inventory
   const std::vector<std::string> names = disks_behind(mount, root);
   // Alike disks are counted rather than named, since their names may swap at the next boot.
   std::multiset<Json> described;
-  for (const std::string& name : names) described.insert(describe_disk(name, root));
+  for (const std::string& name : names) {
+    Json disk = describe_disk(name, root);
+    disk["is_nvme"] = name.starts_with("nvme");
+    described.insert(std::move(disk));
+  }
   Json disks = Json::array();
   for (auto kind = described.begin(); kind != described.end(); kind = described.upper_bound(*kind)) {
     disks.push_back(*kind);

@@ -156,14 +156,18 @@ void assess_power(const Evidence& evidence, Result& result) {
   result.metrics["power"] = power;
 }
 
-std::optional<double> measured_watts_for(const std::string& metric_key, const Json& metrics) {
+std::string measured_watts_key(const std::string& metric_key) {
   const std::vector<std::string> steps = split(metric_key, ".");
-  const std::string part = steps.size() > 2 && steps[0] == "options" ? "option_" + steps[1]
-                           : metric_key == "write_bytes_per_s"       ? "writing"
-                           : metric_key == "read_bytes_per_s"        ? "reading"
-                                                                     : "";
-  const Json& parts = lookup(metrics, "power.mean_watts_while");
-  if (parts.contains(part)) return lookup_number(parts, part);
+  if (steps.size() > 2 && steps[0] == "options") return "power.mean_watts_while.option_" + steps[1];
+  if (metric_key == "write_bytes_per_s") return "power.mean_watts_while.writing";
+  if (metric_key == "read_bytes_per_s") return "power.mean_watts_while.reading";
+  return "power.mean_watts";
+}
+
+std::optional<double> measured_watts_for(const std::string& metric_key, const Json& metrics) {
+  const std::string key = measured_watts_key(metric_key);
+  if (lookup(metrics, "power.mean_watts_while").contains(split(key, ".").back()))
+    return lookup_number(metrics, key);
   if (lookup_number(metrics, "power.coverage").value_or(1) < kLeastPowerCoverage) return std::nullopt;
   return lookup_number(metrics, "power.mean_watts");
 }

@@ -18,6 +18,8 @@ void assess_power(const Evidence& evidence, Result& result);
 
 /// The storage's watts while the metric with this key was being earned, if they were covered well enough.
 std::optional<double> measured_watts_for(const std::string& metric_key, const Json& metrics);
+/// Where under `metrics` those watts stand.
+std::string measured_watts_key(const std::string& metric_key);
 
 /// `metrics.power` for a terminal; empty if there is none.
 std::string describe_power(const Json& metrics);

@@ -11,6 +11,7 @@
 #include "engine/base/units.h"
 #include "reporting/catalog/reference_run.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/metrics/power.h"
 
 namespace stoker {
 namespace {
@@ -240,10 +241,19 @@ Json set_metrics(const RunSet& set) {
     combine(metric.key, metric.role == TrackedMetric::Role::latency ? Over::worst : Over::mean, 1);
   }
   // Watts stand for a set only if they were measured in all the runs that its rates come from.
-  const size_t runs_for_a_rate = is_split_checkpoint_run(set.reported) ? 1 : set.reported.size();
-  combine("power.mean_watts", Over::mean, set.reported.size());
-  combine("power.mean_watts_reading", Over::mean, runs_for_a_rate);
-  combine("power.mean_watts_writing", Over::mean, runs_for_a_rate);
+  for (const TrackedMetric& metric : set_tracked_metrics(set)) {
+    if (metric.role != TrackedMetric::Role::rate && metric.role != TrackedMetric::Role::limit) continue;
+    std::vector<double> watts;
+    size_t runs = 0;
+    for (const Result* run : set.reported) {
+      if (!lookup_number(run->metrics, metric.key)) continue;
+      ++runs;
+      if (const auto measured = measured_watts_for(metric.key, run->metrics)) watts.push_back(*measured);
+    }
+    if (runs > 0 && watts.size() == runs) {
+      set_at_dotted_key(metrics, measured_watts_key(metric.key), combine_runs(watts, Over::mean));
+    }
+  }
   return metrics;
 }
 

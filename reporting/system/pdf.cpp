@@ -19,6 +19,8 @@ constexpr float kPageHeight = 842;
 constexpr float kPageMargin = 56;
 constexpr float kLabelWidth = 110;
 
+constexpr const char* kPdfCreator = "Stoker system description";
+
 /// Every reader has the standard fonts, but they hold only Western letters. Others become "<U+4E2D>".
 std::string to_western(std::string_view utf8) {
   constexpr std::u32string_view kFrom0x80 = U"€ ‚ƒ„…†‡ˆ‰Š‹Œ Ž  ‘’“”•–—˜™š›œ žŸ";
@@ -46,6 +48,7 @@ class PdfWriter {
  public:
   PdfWriter() : document_(HPDF_New(nullptr, nullptr), HPDF_Free) {
     if (!document_) throw Failure("cannot start a PDF: out of memory.");
+    HPDF_SetInfoAttr(document_.get(), HPDF_INFO_CREATOR, kPdfCreator);
     regular_ = HPDF_GetFont(document_.get(), "Helvetica", "WinAnsiEncoding");
     bold_ = HPDF_GetFont(document_.get(), "Helvetica-Bold", "WinAnsiEncoding");
     new_page();
@@ -136,6 +139,11 @@ std::string system_pdf(const SystemDescription& system) {
     for (const Fact& fact : section.facts) writer.row(fact);
   }
   return writer.bytes();
+}
+
+bool is_system_pdf(std::string_view bytes) {
+  return bytes.starts_with("%PDF") &&
+         bytes.find(fmt::format("/Creator ({})", kPdfCreator)) != std::string_view::npos;
 }
 
 }  // namespace stoker
