@@ -1,1 +1,81 @@
-int main() {}
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/dispatch.h"
+#include "engine/base/error.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "engine/record/result.h"
+#include "engine/run/run_job.h"
+
+namespace stoker {
+namespace {
+
+Outcome outcome_of_error(Verdict verdict, const std::string& id, const std::string& message) {
+  log::error(message);
+  return {.verdict = verdict, .findings = {{id, message}}};
+}
+
+Outcome dispatch_safely(const std::vector<std::string>& words) {
+  try {
+    return dispatch(words);
+  } catch (const Refusal&) {
+    return outcome_of_error(Verdict::refused, "refused", describe(std::current_exception()));
+  } catch (const Stopped&) {
+    return outcome_of_error(Verdict::error, "interrupted", "interrupted.");
+  } catch (const std::exception&) {
+    return outcome_of_error(Verdict::error, "error", describe(std::current_exception()));
+  }
+}
+
+Json document_of(const Outcome& outcome) {
+  Json document = {{"format_version", kResultFormat},
+                   {"verdict", outcome.verdict},
+                   {"driver", nullptr},
+                   {"run_dir", nullptr},
+                   {"findings", outcome.findings},
+                   {"metrics", Json::object()}};
+  document.update(outcome.document);
+  return document;
+}
+
+int run(const std::vector<std::string>& words) {
+  const auto given = [&](const char* flag) { return std::count(words.begin(), words.end(), flag) > 0; };
+  if (given("--quiet") || given("-q")) log::set_level(log::Level::quiet);
+  if (given("--verbose") || given("-v")) log::set_level(log::Level::verbose);
+  catch_stop_signals();
+
+  const Outcome outcome = dispatch_safely(words);
+  // A run's report names its error too, but scripts and --json users look for errors here.
+  if (!outcome.text.empty() && outcome.verdict == Verdict::error && !outcome.findings.empty() &&
+      (given("--json") || isatty(STDOUT_FILENO) != 1 || isatty(STDERR_FILENO) != 1)) {
+    log::error(outcome.findings[0].message);
+  }
+  const std::string output = given("--json") ? dump_json(document_of(outcome)) + "\n" : outcome.text;
+  const bool printed =
+      std::fwrite(output.data(), 1, output.size(), stdout) == output.size() && std::fflush(stdout) == 0;
+  // A reader that went away wanted no more; output lost to a full disk is an error.
+  if (!printed && errno != EPIPE && errno != EIO && errno != EBADF) {
+    log::error("cannot write to standard output: " + errno_text(errno) + ".");
+    return static_cast<int>(Verdict::error);
+  }
+  const int signal =
+      std::max(stop_signal(), static_cast<int>(lookup_number(outcome.document, "signal").value_or(0)));
+  return outcome.verdict == Verdict::error && signal != 0 ? 128 + signal : static_cast<int>(outcome.verdict);
+}
+
+}  // namespace
+}  // namespace stoker
+
+int main(int argc, char** argv) {
+  const int code = stoker::run({argv + 1, argv + argc});
+  if (stoker::io_was_abandoned()) {
+    // Threads stuck in a hung mount can delay the exit; whoever reads our output need not wait for them.
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    _exit(code);
+  }
+  return code;
+}

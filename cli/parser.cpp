@@ -1,0 +1,113 @@
+#include "cli/parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace stoker {
+namespace {
+
+bool looks_like_flag(const std::string& word) {
+  return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0 &&
+         word[1] != '.';
+}
+
+const OptionSpec* find_option(const std::vector<OptionSpec>& table, const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  const auto found = std::find_if(table.begin(), table.end(), [&](const OptionSpec& spec) {
+    return looks_like_flag(name) && (same_name(spec.name, name) || spec.alias == name);
+  });
+  return found == table.end() ? nullptr : &*found;
+}
+
+[[noreturn]] void refuse_flag(const std::vector<OptionSpec>& table, const std::string& word,
+                              const std::string& command) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const OptionSpec& spec : table) names.push_back(spec.name);
+  const std::string name = word.substr(0, word.find('='));
+  throw Refusal(fmt::format("`stoker {}` has no flag {}.", command, printable(name)),
+                fmt::format("{} See `stoker {} --help`.", suggest(name, names), command));
+}
+
+void fill_from_environment(const std::vector<OptionSpec>& table, Options& options) {
+  for (const OptionSpec& spec : table) {
+    const char* text = spec.environment.empty() ? nullptr : std::getenv(spec.environment.c_str());
+    if (text != nullptr && *text != '\0' && !options[spec.name])
+      options.set(spec.name, Value::scalar(spec.environment, text));
+  }
+}
+
+}  // namespace
+
+const std::vector<OptionSpec>& output_options() {
+  static const std::vector<OptionSpec> options = {
+      {"--json", "", "", "Print one JSON document, whatever the outcome"},
+      {"--quiet", "-q", "", "Print no progress"},
+      {"--verbose", "-v", "", "Print more of what happens"},
+  };
+  return options;
+}
+
+Invocation parse_arguments(std::span<const std::string> words, std::vector<OptionSpec> table,
+                           const std::vector<std::string>& keywords, const std::string& command) {
+  table.insert(table.end(), output_options().begin(), output_options().end());
+  const auto is_keyword = [&](const std::string& word) {
+    return std::count(keywords.begin(), keywords.end(), word) > 0;
+  };
+  Invocation invocation;
+  bool only_operands = false;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    if (only_operands || !looks_like_flag(word)) {
+      invocation.operands.push_back(word);
+      continue;
+    }
+    only_operands = word == "--";
+    if (only_operands) continue;
+    const OptionSpec* spec = find_option(table, word);
+    if (spec == nullptr) refuse_flag(table, word, command);
+
+    const size_t equals = word.find('=');
+    std::string text = equals == std::string::npos ? "true" : word.substr(equals + 1);
+    if (equals == std::string::npos && !spec->is_switch()) {
+      if (at + 1 == words.size() || find_option(table, words[at + 1]) != nullptr) {
+        throw Refusal(fmt::format("{} needs a value.", spec->name),
+                      fmt::format("Write {} {}.", spec->name, spec->argument));
+      }
+      text = words[++at];
+    }
+    if (spec->is_switch()) Value::scalar(spec->name, text).boolean();
+    if (!spec->takes_many()) {
+      invocation.options.set(spec->name, text);
+      continue;
+    }
+    invocation.options.add(spec->name, text);
+    while (equals == std::string::npos && at + 1 < words.size() && !looks_like_flag(words[at + 1]) &&
+           !is_keyword(words[at + 1])) {
+      invocation.options.add(spec->name, words[++at]);
+    }
+  }
+  fill_from_environment(table, invocation.options);
+  return invocation;
+}
+
+void check_operands(const Command& command, const Invocation& invocation) {
+  const std::vector<std::string> pattern = split(command.operands, " ");
+  const auto required = static_cast<size_t>(std::count_if(
+      pattern.begin(), pattern.end(), [](const std::string& word) { return !word.starts_with('['); }));
+  const size_t given = invocation.operands.size();
+  const std::string usage = fmt::format("Usage: stoker {} {}", command.name, command.operands);
+  if (given < required)
+    throw Refusal(fmt::format("`stoker {}` needs {}.", command.name, command.operands), usage);
+  if (given > pattern.size() && command.operands.find("...") == std::string::npos) {
+    throw Refusal(fmt::format("'{}' is one word too many.", printable(invocation.operands[pattern.size()])),
+                  usage);
+  }
+}
+
+}  // namespace stoker

@@ -12,6 +12,7 @@ Command runs_show_command();
 Command runs_rm_command();
 Command system_collect_command();
 Command system_show_command();
+Command clean_command();
 Command version_command();
 
 const std::vector<Command>& all_commands() {
@@ -19,6 +20,8 @@ const std::vector<Command>& all_commands() {
       plan_command(),        init_command(),      report_command(),  reportgen_command(),
       runs_list_command(),   runs_show_command(), runs_rm_command(), system_collect_command(),
       system_show_command(), version_command(),
+      plan_command(),      init_command(),    report_command(), reportgen_command(), runs_list_command(),
+      runs_show_command(), runs_rm_command(), clean_command(),  version_command(),
   };
   return commands;
 }

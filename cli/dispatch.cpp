@@ -1,0 +1,95 @@
+#include "cli/dispatch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/help.h"
+#include "cli/parser.h"
+#include "cli/workload_command.h"
+#include "engine/base/text.h"
+#include "workloads/registry.h"
+
+namespace stoker {
+namespace {
+
+const std::vector<std::string> kDivisions = {"closed", "open", "whatif"};
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+Outcome help_outcome(std::string text) { return {.document = {{"help", text}}, .text = std::move(text)}; }
+
+const Workload* workload_named(const std::string& word) {
+  for (const Workload& workload : all_workloads()) {
+    if (same_name(workload.name, word)) return &workload;
+  }
+  return nullptr;
+}
+
+const Command* command_named(const std::vector<std::string>& words) {
+  const Command* longest = nullptr;
+  for (const Command& command : all_commands()) {
+    const std::vector<std::string> name = split(command.name, " ");
+    const bool matches =
+        name.size() <= words.size() && std::equal(name.begin(), name.end(), words.begin(), same_name);
+    if (matches && (longest == nullptr || command.name.size() > longest->name.size())) longest = &command;
+  }
+  return longest;
+}
+
+[[noreturn]] void refuse_command(const std::vector<std::string>& words) {
+  if (workload_named(words[0]) != nullptr) {
+    throw Refusal(
+        fmt::format("{} needs a division first.", words[0]),
+        fmt::format("Write `stoker whatif {} ...` to try anything, or closed or open to follow the rules.",
+                    words[0]));
+  }
+  std::vector<std::string> names = kDivisions;
+  std::vector<std::string> family;
+  for (const Command& command : all_commands()) {
+    names.push_back(command.name);
+    if (command.name.starts_with(lower(words[0]) + " ")) family.push_back(command.name);
+  }
+  const std::string typed = !family.empty() && words.size() > 1 ? words[0] + " " + words[1] : words[0];
+  throw Refusal(fmt::format("unknown command '{}'.", printable(typed)),
+                suggest(typed, family.empty() ? names : family) + " See `stoker --help`.");
+}
+
+std::string help_for(std::vector<std::string> words) {
+  std::erase_if(words, asks_for_help);
+  if (!words.empty() && std::count(kDivisions.begin(), kDivisions.end(), lower(words[0])) > 0)
+    words.erase(words.begin());
+  if (const Workload* workload = words.empty() ? nullptr : workload_named(words[0]))
+    return workload_help(*workload);
+  const Command* command = command_named(words);
+  return command != nullptr ? command_help(*command) : general_help();
+}
+
+}  // namespace
+
+Outcome dispatch(const std::vector<std::string>& given) {
+  std::vector<std::string> words = given;
+  // Flags such as --json may stand before the command.
+  const auto first_word = std::find_if(words.begin(), words.end(),
+                                       [](const std::string& word) { return !word.starts_with('-'); });
+  std::rotate(words.begin(), first_word, words.end());
+  if (!words.empty() && words[0] == "--version") words[0] = "version";
+  if (words.empty()) return {.verdict = Verdict::refused, .text = general_help()};
+  if (words[0] == "help") return help_outcome(help_for({words.begin() + 1, words.end()}));
+  if (std::any_of(words.begin(), words.end(), asks_for_help)) return help_outcome(help_for(words));
+
+  if (const std::string division = lower(words[0]);
+      std::count(kDivisions.begin(), kDivisions.end(), division) > 0) {
+    if (words.size() < 2)
+      throw Refusal(fmt::format("{} needs a workload.", division), "See `stoker --help`.");
+    return run_request(parse_request(division, find_workload(words[1]), std::span(words).subspan(2)));
+  }
+  const Command* command = command_named(words);
+  if (command == nullptr) refuse_command(words);
+  const Invocation invocation = parse_arguments(std::span(words).subspan(split(command->name, " ").size()),
+                                                command->options, {}, command->name);
+  check_operands(*command, invocation);
+  return command->run(invocation);
+}
+
+}  // namespace stoker

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "cli/commands/command.h"
+
+namespace stoker {
+
+/// --json, --quiet and --verbose, which every command takes.
+const std::vector<OptionSpec>& output_options();
+
+/// Sorts words into flags and operands by a table, and fills in flags from the environment.
+///
+/// The table is read directly, rather than through a parsing library, because the reference's flags
+/// include single-dash words (-rd, -na), and because suite files and completion share it.
+/// A flag that takes many words stops at one of `keywords`, which is an operand.
+Invocation parse_arguments(std::span<const std::string> words, std::vector<OptionSpec> table,
+                           const std::vector<std::string>& keywords, const std::string& command);
+
+/// Refuses too few or too many operands for the command's pattern.
+void check_operands(const Command& command, const Invocation& invocation);
+
+}  // namespace stoker

@@ -1,0 +1,106 @@
+#include "cli/workload_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/parser.h"
+#include "engine/base/log.h"
+#include "engine/base/text.h"
+#include "engine/base/yaml.h"
+#include "reporting/metrics/describe.h"
+#include "runner/execute.h"
+
+namespace stoker {
+namespace {
+
+std::optional<std::string> match_word(const std::vector<std::string>& names, const std::string& word) {
+  const auto found = std::find_if(names.begin(), names.end(),
+                                  [&](const std::string& name) { return same_name(name, word); });
+  return found == names.end() ? std::nullopt : std::optional(*found);
+}
+
+void read_operands(const Workload& workload, const std::vector<std::string>& operands, Request& request) {
+  const std::string usage =
+      fmt::format("Usage: stoker {} {} [{}] <{}> [{}]", request.division, workload.name, workload.model_word,
+                  join(workload.actions, "|"), join(workload.stores, "|"));
+  size_t at = 0;
+  const bool lone_model = operands.size() == 1 && match_word(workload.models, operands[0]);
+  if (lone_model || (operands.size() > 1 && !match_word(workload.actions, operands[0])))
+    request.model = operands[at++];
+  if (at == operands.size()) throw Refusal(fmt::format("{} needs an action.", workload.name), usage);
+  request.action = Value::scalar("the action", operands[at++]).one_of(workload.actions);
+  if (at < operands.size())
+    request.store = Value::scalar("the store", operands[at++]).one_of(workload.stores);
+  if (at < operands.size())
+    throw Refusal(fmt::format("'{}' is one word too many.", printable(operands[at])), usage);
+
+  const Value flagged = request.options["--model"];
+  if (flagged && !request.model.empty() && !same_name(flagged.text(), request.model)) {
+    flagged.refuse(fmt::format("contradicts '{}'.", printable(request.model)), "Name the model once.");
+  }
+  if (flagged) request.model = flagged.text();
+  request.options.erase("--model");
+}
+
+Outcome outcome_of(const Request& request, const Execution& execution) {
+  const Result& result = execution.result;
+  Outcome outcome{.verdict = result.verdict, .findings = result.findings, .document = result};
+  if (request.action == "configview") {
+    outcome.document["configuration"] = execution.evidence.plan.configuration;
+    outcome.text = dump_yaml(execution.evidence.plan.configuration);
+  } else if (request.options.has("--dry-run")) {
+    outcome.text =
+        fmt::format("Dry run: {}\n\n{}", title_of(result.run), describe_plan(result.facts, result.needs));
+  } else {
+    outcome.text = describe_result(result);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Request parse_request(const std::string& division, const Workload& workload,
+                      std::span<const std::string> words) {
+  std::vector<OptionSpec> table = workload.options;
+  table.insert(table.end(), common_options().begin(), common_options().end());
+  std::vector<std::string> keywords = workload.actions;
+  keywords.insert(keywords.end(), workload.stores.begin(), workload.stores.end());
+  const Invocation invocation = parse_arguments(words, table, keywords, division + " " + workload.name);
+  Request request{.division = division, .workload = workload.name, .options = invocation.options};
+  for (const OptionSpec& spec : output_options()) request.options.erase(spec.name);
+  read_operands(workload, invocation.operands, request);
+  return request;
+}
+
+Outcome run_request(const Request& request) {
+  constexpr int64_t kMostLoops = 100'000;
+  const int64_t loops = request.options["--loops"].integer_or(1, 1, kMostLoops);
+  Request once = request;
+  once.options.erase("--loops");
+  Outcome outcome = outcome_of(once, execute(once));
+  if (loops == 1 || request.action != "run" || request.options.has("--dry-run")) return outcome;
+
+  // The document is the last run's, with the worst verdict and a line for each run.
+  Json runs = Json::array();
+  std::string text;
+  Verdict worst = Verdict::pass;
+  for (int64_t loop = 1;; ++loop) {
+    const Json& document = outcome.document;
+    runs.push_back({{"verdict", document["verdict"]},
+                    {"run_dir", document["run_dir"]},
+                    {"metrics", document["metrics"]}});
+    text += (loop > 1 ? "\n" : "") + outcome.text;
+    worst = worse(worst, outcome.verdict);
+    if (loop == loops || worst == Verdict::error) break;
+    log::info(fmt::format("run {} of {}", loop + 1, loops));
+    outcome = outcome_of(once, execute(once));
+  }
+  outcome.verdict = worst;
+  outcome.text = text;
+  outcome.document["verdict"] = worst;
+  outcome.document["runs"] = runs;
+  return outcome;
+}
+
+}  // namespace stoker

@@ -1,0 +1,35 @@
+#include "engine/run/cache_control.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/progress.h"
+#include "engine/base/units.h"
+
+namespace stoker {
+
+std::string choose_cache_method(const RunSettings& settings, bool direct, uint64_t bytes,
+                                uint64_t memory_bytes, bool may_drop) {
+  if (!settings.on_files) return "needless: no page cache";
+  if (settings.cache_control == "drop") return "drop_caches";
+  if (settings.cache_control != "auto") return settings.cache_control;
+  // A what-if run leaves the rest of the host's cache alone: it may be someone's workstation.
+  if (settings.follows_rules && may_drop) return "drop_caches";
+  if (direct) return "needless: direct I/O";
+  return bytes / 5 >= memory_bytes ? "needless: 5 x memory" : "evict";
+}
+
+std::string apply_cache_method(const std::string& method, const FileList& files,
+                               const std::function<bool()>& keep_going, Session& session) {
+  if (method == "drop_caches" && drop_caches()) return method;
+  ProgressLine line("emptying the cache");
+  const uint64_t failed = evict_files(files, [&](uint64_t done) {
+    if (done % 256 == 0) line.update(static_cast<double>(done) / static_cast<double>(files.count));
+    return keep_going();
+  });
+  if (failed == 0) return "evict";
+  session.note({"cache_not_emptied", fmt::format("{} of {} could not be evicted from the page cache.",
+                                                 format_count(failed), plural(files.count, "file"))});
+  return "failed";
+}
+
+}  // namespace stoker

@@ -1,0 +1,123 @@
+#include "engine/run/crew.h"
+
+#include <algorithm>
+
+#include "engine/async/group.h"
+
+namespace stoker {
+
+struct Crew::AllFinished {
+  Crew* crew;
+  bool await_ready() const noexcept { return crew->working_ == 0; }
+  void await_suspend(std::coroutine_handle<> handle) const noexcept { crew->awaiting_lanes_ = handle; }
+  void await_resume() const noexcept {}
+};
+
+Crew::Crew(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster,
+           std::function<void(const std::exception_ptr&)> failed)
+    : main_loop_(main_loop), cluster_(cluster), changed_(main_loop) {
+  const WorkerLane::Listener listener{.failed = std::move(failed),
+                                      .arrived = [this] { party_arrived(); },
+                                      .finished = [this] { main_loop_.post([this] { lane_finished(); }); }};
+  for (int index = 0; index < lanes; ++index) {
+    lanes_.push_back(std::make_unique<WorkerLane>(index, lanes, main_loop, backend, timeline_, listener));
+  }
+}
+
+Task<void> Crew::run(const PhaseSpec& spec, const LaneWork& work) {
+  parties_ = spec.parties;
+  arrived_ = 0;
+  barrier_filled_ = false;
+  working_ = size();
+  for (const auto& lane : lanes_) lane->start(work, spec.timed);
+  TaskGroup group(main_loop_);
+  group.spawn(await_lanes());
+  if (cluster_.size() > 1) group.spawn(relay_barriers());
+  try {
+    co_await group.join();
+  } catch (const Stopped&) {
+    // The session knows why, and looks at that once its evidence is in order.
+  }
+}
+
+Task<void> Crew::await_lanes() {
+  const AllFinished all_finished{this};
+  co_await all_finished;
+}
+
+void Crew::lane_finished() {
+  if (--working_ > 0) return;
+  changed_.wake_all();
+  if (awaiting_lanes_) main_loop_.schedule(std::exchange(awaiting_lanes_, nullptr));
+}
+
+void Crew::party_arrived() {
+  if (++arrived_ < parties_) return;
+  arrived_ = 0;
+  if (cluster_.size() == 1) return release_barrier();
+  main_loop_.post([this] {
+    barrier_filled_ = true;
+    changed_.wake_all();
+  });
+}
+
+void Crew::release_barrier() {
+  for (const auto& lane : lanes_) lane->release_barrier();
+}
+
+// MPI stays on the main thread, so a full barrier is carried to the other ranks from here.
+Task<void> Crew::relay_barriers() {
+  while (working_ > 0) {
+    if (std::exchange(barrier_filled_, false)) {
+      co_await cluster_.barrier(main_loop_);
+      release_barrier();
+    } else {
+      co_await changed_.wait();
+    }
+  }
+}
+
+void Crew::cancel() {
+  for (const auto& lane : lanes_) {
+    if (Loop* loop = &lane->loop(); loop != &main_loop_) loop->post([loop] { loop->cancel(); });
+  }
+}
+
+void Crew::recover() {
+  for (const auto& lane : lanes_) {
+    if (Loop* loop = &lane->loop(); loop != &main_loop_) loop->post([loop] { loop->recover(); });
+  }
+}
+
+Meter::Totals Crew::totals() const {
+  Meter::Totals sum;
+  for (const auto& lane : lanes_) {
+    const Meter::Totals own = lane->meter().totals();
+    sum = {sum.read_bytes + own.read_bytes, sum.write_bytes + own.write_bytes, sum.work + own.work,
+           sum.compute + own.compute};
+  }
+  return sum;
+}
+
+std::optional<std::string> Crew::stuck_since(TimePoint moment) const {
+  for (const auto& lane : lanes_) {
+    if (auto stuck = lane->meter().stuck_since(moment)) return stuck;
+  }
+  return std::nullopt;
+}
+
+Duration Crew::busiest_time() const {
+  Duration busiest{};
+  for (const auto& lane : lanes_) busiest = std::max(busiest, lane->busy_time());
+  return busiest;
+}
+
+std::map<std::string, Histogram> Crew::latencies() const {
+  std::map<std::string, Histogram> merged;
+  for (const auto& lane : lanes_) {
+    for (const auto& [name, histogram] : lane->meter().histograms()) merged[name].merge(histogram);
+  }
+  return merged;
+}
+
+}  // namespace stoker

@@ -1,0 +1,93 @@
+#include "engine/run/phase_watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/log.h"
+#include "engine/base/units.h"
+#include "engine/host/machine.h"
+
+namespace stoker {
+namespace {
+
+constexpr Duration kRateWindow = std::chrono::seconds(3);
+constexpr Duration kNoticeableStall = std::chrono::seconds(1);
+
+uint64_t moved_bytes(const Meter::Totals& totals) { return totals.read_bytes + totals.write_bytes; }
+
+}  // namespace
+
+PhaseWatch::PhaseWatch(const PhaseSpec& spec, Loop& loop, Crew& crew, const TrafficCounter* counter,
+                       bool shown)
+    : spec_(spec),
+      loop_(loop),
+      crew_(crew),
+      counter_(counter),
+      counted_before_(counter != nullptr ? counter->read() : std::nullopt),
+      cpu_before_(process_cpu_seconds()),
+      start_{loop.now(), crew.totals()},
+      recent_{start_} {
+  if (shown) line_.emplace(spec.name);
+}
+
+std::string PhaseWatch::rates_since(const Sample& earlier, const Sample& now) const {
+  const double seconds = to_seconds(now.at - earlier.at);
+  const uint64_t bytes = moved_bytes(now.totals) - moved_bytes(earlier.totals);
+  std::string text = bytes > 0 ? format_rate(static_cast<double>(bytes) / seconds) : "";
+  if (spec_.accelerators > 0) {
+    const double computing = to_seconds(now.totals.compute - earlier.totals.compute) / seconds;
+    text += fmt::format("  AU {:.0f}%",
+                        std::min(100.0, 100 * computing / static_cast<double>(spec_.accelerators)));
+  }
+  return text;
+}
+
+void PhaseWatch::show_progress() {
+  if (!line_) return;
+  const Sample now{loop_.now(), crew_.totals()};
+  while (recent_.size() > 1 && now.at - recent_.front().at > kRateWindow) recent_.pop_front();
+  const Duration stall = crew_.timeline().current_stall(now.at);
+  const bool stalled = stall >= kNoticeableStall;
+  if (stalled && !stall_announced_)
+    log::info(fmt::format("{}: I/O has stalled; none has finished for a second.", spec_.name));
+  stall_announced_ = stalled;
+
+  const auto share = [](uint64_t done, uint64_t total) {
+    return static_cast<double>(done) / static_cast<double>(total);
+  };
+  const double done =
+      spec_.total_work > 0    ? share(now.totals.work - start_.totals.work, spec_.total_work)
+      : spec_.total_bytes > 0 ? share(moved_bytes(now.totals) - moved_bytes(start_.totals), spec_.total_bytes)
+      : spec_.duration.count() > 0 ? share((now.at - start_.at).count(), spec_.duration.count())
+                                   : 0;
+  line_->update(
+      done, stalled ? "stalled for " + format_seconds(to_seconds(stall)) : rates_since(recent_.front(), now));
+  recent_.push_back(now);
+}
+
+Phase PhaseWatch::finish() const {
+  const Meter::Totals totals = crew_.totals();
+  Phase phase{.name = spec_.name,
+              .start_s = to_seconds(start_.at - crew_.timeline().origin()),
+              .duration_s = to_seconds(loop_.now() - start_.at),
+              .read_bytes = totals.read_bytes - start_.totals.read_bytes,
+              .write_bytes = totals.write_bytes - start_.totals.write_bytes};
+  if (!loop_.is_virtual()) phase.cpu_s = process_cpu_seconds() - cpu_before_;
+  if (counter_ == nullptr) return phase;
+  phase.counter = counter_->name();
+  const std::optional<CounterReading> after = counter_->read();
+  // A counter that went backwards was reset, as when a path fails over.
+  if (!counted_before_ || !after || after->read_bytes < counted_before_->read_bytes ||
+      after->write_bytes < counted_before_->write_bytes) {
+    return phase;
+  }
+  phase.device_read_bytes = after->read_bytes - counted_before_->read_bytes;
+  phase.device_write_bytes = after->write_bytes - counted_before_->write_bytes;
+  if (after->reads) phase.device_reads = *after->reads - counted_before_->reads.value_or(0);
+  if (after->own_read_bytes)
+    phase.own_device_read_bytes = *after->own_read_bytes - counted_before_->own_read_bytes.value_or(0);
+  return phase;
+}
+
+}  // namespace stoker

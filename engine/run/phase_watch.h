@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "engine/base/progress.h"
+#include "engine/host/counters.h"
+#include "engine/record/evidence.h"
+#include "engine/run/crew.h"
+
+namespace stoker {
+
+/// Follows one phase from the main loop: shows its progress, and takes the readings around it.
+class PhaseWatch {
+ public:
+  /// `counter` is null where the store has no kernel counters.
+  PhaseWatch(const PhaseSpec& spec, Loop& loop, Crew& crew, const TrafficCounter* counter, bool shown);
+
+  bool timed() const { return spec_.timed; }
+  void show_progress();
+  /// The phase up to now.
+  Phase finish() const;
+
+ private:
+  struct Sample {
+    TimePoint at;
+    Meter::Totals totals;
+  };
+  std::string rates_since(const Sample& earlier, const Sample& now) const;
+
+  PhaseSpec spec_;
+  Loop& loop_;
+  Crew& crew_;
+  const TrafficCounter* counter_;
+  std::optional<CounterReading> counted_before_;
+  double cpu_before_;
+  Sample start_;
+  std::deque<Sample> recent_;
+  std::optional<ProgressLine> line_;
+  bool stall_announced_ = false;
+};
+
+}  // namespace stoker

@@ -1,0 +1,245 @@
+#include "engine/run/rank_session.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "engine/async/offload.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "engine/base/units.h"
+#include "engine/host/machine.h"
+#include "engine/run/cache_control.h"
+#include "engine/run/preflight.h"
+
+namespace stoker {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long tasks get to unwind after a stop, and after a time-out, before their I/O is given up on.
+constexpr Duration kGrace = 5s;
+constexpr Duration kGraceAfterTimeout = 1s;
+
+template <typename Kind>
+bool holds(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Kind&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+RankSession::RankSession(std::shared_ptr<Job> job, std::unique_ptr<Backend> backend, Cluster& cluster,
+                         RunSettings settings)
+    : job_(std::move(job)),
+      backend_(std::move(backend)),
+      cluster_(cluster),
+      settings_(std::move(settings)),
+      loop_(backend_->make_poller()),
+      meter_(loop_, untimed_),
+      storage_(backend_->make_storage(loop_, meter_)),
+      crew_(settings_.lanes, loop_, *backend_, cluster,
+            [this](const std::exception_ptr& cause) { stop(cause); }) {
+  evidence_.rank = cluster.rank();
+  evidence_.host = job_->plan().hosts.at(cluster.rank());
+  evidence_.driver = backend_->driver();
+  for (Finding& finding : backend_->findings()) {
+    if (cluster.rank() == 0) log::warn(finding.message);
+    evidence_.findings.push_back(std::move(finding));
+  }
+  loop_.on_failure([this](const std::exception_ptr& cause) { stop(cause); });
+  loop_.every(loop_.is_virtual() ? 1s : 100ms, [this] { watch(); });
+}
+
+bool RankSession::conduct() {
+  Loop::prepare_thread();
+  stages_ = stages();
+  stages_->await_ready();
+  const std::function<bool()> finished = [this] { return stages_->done() || abandoned_; };
+  while (!finished()) loop_.turn(finished);
+  if (abandoned_) {
+    end_phase();
+    return false;
+  }
+  stages_->await_resume();
+  return true;
+}
+
+Task<void> RankSession::begin() {
+  const Plan& plan = job_->plan();
+  const std::function<void()> check = [&] {
+    check_host(plan, cluster_.rank(), settings_);
+    if (!settings_.on_files) return;
+    std::vector<FileSystem> file_systems;
+    for (const std::string& folder : plan.folders.at(cluster_.rank()))
+      file_systems.push_back(file_system_of(folder));
+    evidence_.file_system = file_systems.at(0).type;
+    counter_.emplace(file_systems);
+  };
+  if (!loop_.is_virtual()) {
+    const Meter::Operation operation(meter_, Meter::Kind::other, plan.folders.at(cluster_.rank()).at(0));
+    co_await offload(loop_, check);
+  }
+  co_await job_->preflight(*this);
+  co_await cluster_.barrier(loop_);
+  if (settings_.on_start) settings_.on_start();
+  began_ = true;
+}
+
+Task<void> RankSession::stages() {
+  try {
+    co_await begin();
+    co_await job_->run(*this);
+  } catch (...) {
+    stop(std::current_exception());
+  }
+  if (stopping_) {
+    cancel_loops();
+    cluster_.give_up();
+    if (stop_signal() != 0) evidence_.signal = stop_signal();
+    if (!cause_ && evidence_.signal == 0) evidence_.error = "";
+  }
+  if (!began_) co_return;
+
+  tidying_ = true;
+  abandon_at_.reset();
+  loop_.recover();
+  crew_.recover();
+  stopping_ = false;
+  try {
+    co_await job_->tidy(*this);
+  } catch (...) {
+    stop(std::current_exception());
+  }
+}
+
+void RankSession::stop(const std::exception_ptr& cause) {
+  if (cause && !holds<Stopped>(cause)) {
+    const std::lock_guard lock(mutex_);
+    if (!cause_) cause_ = cause;
+  }
+  if (stopping_.exchange(true)) return;
+  loop_.post([this] {
+    if (stopping_) cancel_loops();
+  });
+}
+
+void RankSession::cancel_loops() {
+  loop_.cancel();
+  crew_.cancel();
+  if (!abandon_at_) abandon_at_ = loop_.now() + kGrace;
+}
+
+void RankSession::watch() {
+  const TimePoint now = loop_.now();
+  if (phase_) phase_->show_progress();
+  if (abandon_at_) {
+    abandoned_ = now >= *abandon_at_ && !loop_.is_virtual();
+    return;
+  }
+  if (!tidying_ && stop_signal() != 0) {
+    evidence_.signal = stop_signal();
+    stop(nullptr);
+  }
+  if (!tidying_ && (loop_.cancelled() || cluster_.another_gave_up())) stop(nullptr);
+
+  std::optional<std::string> stuck = crew_.stuck_since(now - settings_.io_timeout);
+  if (!stuck) stuck = meter_.stuck_since(now - settings_.io_timeout);
+  if (!stuck) return;
+  stop(std::make_exception_ptr(Failure(
+      fmt::format("{} hung for more than {}.", *stuck, format_seconds(to_seconds(settings_.io_timeout))),
+      "Check the storage and the path to it. If it is only slow, raise --io-timeout.")));
+  abandon_at_ = now + kGraceAfterTimeout;
+}
+
+Task<void> RankSession::run_phase(const PhaseSpec& spec, const LaneWork& work) {
+  if (spec.timed) co_await cluster_.barrier(loop_);
+  loop_.throw_if_cancelled();
+  if (spec.timed) {
+    if (evidence_.phases.empty()) evidence_.origin = unix_time();
+    crew_.timeline().start(loop_.now());
+  }
+  phase_.emplace(spec, loop_, crew_, counter_ && spec.timed ? &*counter_ : nullptr,
+                 cluster_.rank() == 0 && !loop_.is_virtual());
+  co_await crew_.run(spec, work);
+  end_phase();
+  if (stopping_ || loop_.cancelled()) throw Stopped();
+}
+
+void RankSession::end_phase() {
+  if (phase_ && phase_->timed()) {
+    crew_.timeline().note_stall(loop_.now());
+    crew_.timeline().stop();
+    Phase& phase = evidence_.phases.emplace_back(phase_->finish());
+    phase.cache_method = std::exchange(cache_method_, {});
+    if (!abandoned_ && !loop_.is_virtual())
+      phase.busiest_loop = ratio(to_seconds(crew_.busiest_time()), phase.duration_s);
+  }
+  phase_.reset();
+}
+
+Task<std::string> RankSession::empty_cache(const FileList& files, uint64_t bytes) {
+  const bool may_drop = settings_.on_files && settings_.follows_rules && may_drop_caches();
+  std::string method =
+      choose_cache_method(settings_, job_->plan().direct, bytes, evidence_.host.memory_bytes, may_drop);
+  if (method == "drop_caches" || method == "evict") {
+    Meter::Operation operation(meter_, Meter::Kind::other, "the emptying of the page cache");
+    const std::function<bool()> keep_going = [&] {
+      operation.still_working();
+      return !stopping_;
+    };
+    const std::function<void()> work = [&] { method = apply_cache_method(method, files, keep_going, *this); };
+    co_await offload(loop_, work);
+  }
+  loop_.throw_if_cancelled();
+  cache_method_ = method;
+  co_return method;
+}
+
+void RankSession::require_space(uint64_t bytes, uint64_t files, const std::string& why,
+                                const std::string& fix) {
+  if (settings_.on_files) check_space(job_->plan(), cluster_.rank(), bytes, files, why, fix);
+}
+
+void RankSession::lock_folder(const std::string& folder, bool exclusive) {
+  // The other ranks of a group are part of the same job, and would lock each other out.
+  if (!settings_.on_files || !FolderGroups(job_->plan()).leads(cluster_.rank())) return;
+  std::optional<Descriptor> lock = try_lock(folder, exclusive);
+  if (!lock)
+    throw Refusal(fmt::format("another Stoker is using {}.", folder),
+                  "Wait for it to end, or use another folder.");
+  locks_.push_back(std::move(*lock));
+}
+
+void RankSession::note(Finding finding) {
+  const std::lock_guard lock(mutex_);
+  if (!has_finding(evidence_.findings, finding.id)) evidence_.findings.push_back(std::move(finding));
+}
+
+RankEvidence RankSession::take_evidence() {
+  const std::lock_guard lock(mutex_);
+  if (cause_ && evidence_.phases.empty() && holds<Refusal>(cause_)) std::rethrow_exception(cause_);
+  if (cause_ && !began_ && !abandoned_) throw Refusal(describe(cause_));
+  if (cause_) evidence_.error = describe(cause_);
+  if (!cause_ && evidence_.signal != 0) {
+    evidence_.error = fmt::format("interrupted by a signal ({}).", strsignal(evidence_.signal));
+  }
+  if (abandoned_ && !evidence_.error) evidence_.error = "";
+  evidence_.series = crew_.timeline().series();
+  evidence_.stalls = crew_.timeline().stalls();
+  evidence_.longest_stall_s = to_seconds(crew_.timeline().longest_stall());
+  evidence_.peak_memory_bytes = peak_memory_bytes();
+  if (!abandoned_) {  // Otherwise a lane may still be changing these.
+    evidence_.latencies = crew_.latencies();
+    evidence_.workload = job_->evidence();
+    evidence_.store = backend_->statistics();
+  }
+  return evidence_;
+}
+
+}  // namespace stoker

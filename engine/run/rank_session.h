@@ -1,0 +1,68 @@
+#pragma once
+
+#include <mutex>
+
+#include "engine/base/files.h"
+#include "engine/run/phase_watch.h"
+#include "engine/run/run_job.h"
+
+namespace stoker {
+
+/// Conducts one job on one rank from the main thread, and watches over it.
+class RankSession final : public Session {
+ public:
+  RankSession(std::shared_ptr<Job> job, std::unique_ptr<Backend> backend, Cluster& cluster,
+              RunSettings settings);
+
+  /// Returns false if I/O still hangs; this object must then never be destroyed.
+  bool conduct();
+  /// Throws a Refusal if the job never began.
+  RankEvidence take_evidence();
+
+  Loop& loop() override { return loop_; }
+  Storage& storage() override { return *storage_; }
+  Cluster& cluster() override { return cluster_; }
+  int lane_count() const override { return crew_.size(); }
+  Task<void> run_phase(const PhaseSpec& spec, const LaneWork& work) override;
+  Task<std::string> empty_cache(const FileList& files, uint64_t bytes) override;
+  void require_space(uint64_t bytes, uint64_t files, const std::string& why, const std::string& fix) override;
+  void lock_folder(const std::string& folder, bool exclusive) override;
+  void note(Finding finding) override;
+  bool stopping() const override { return stopping_; }
+
+ private:
+  Task<void> stages();
+  Task<void> begin();
+  /// Safe from any thread. The first cause is the one reported.
+  void stop(const std::exception_ptr& cause);
+  void cancel_loops();
+  void watch();
+  void end_phase();
+
+  std::shared_ptr<Job> job_;
+  std::unique_ptr<Backend> backend_;
+  Cluster& cluster_;
+  RunSettings settings_;
+  Loop loop_;
+  Timeline untimed_;
+  Meter meter_;
+  std::unique_ptr<Storage> storage_;
+  std::optional<TrafficCounter> counter_;
+  std::vector<Descriptor> locks_;
+
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;  ///< guards the cause and the evidence's findings
+  std::exception_ptr cause_;
+  RankEvidence evidence_;
+
+  bool began_ = false;
+  bool tidying_ = false;
+  bool abandoned_ = false;
+  std::optional<TimePoint> abandon_at_;
+  std::string cache_method_;
+  std::optional<PhaseWatch> phase_;
+  std::optional<Task<void>> stages_;
+  Crew crew_;  ///< last, so that its threads end before anything that they use
+};
+
+}  // namespace stoker

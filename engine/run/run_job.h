@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "engine/record/evidence.h"
+#include "engine/run/job.h"
+#include "engine/storage/backend.h"
+
+namespace stoker {
+
+struct RunSettings {
+  std::string cache_control = "auto";
+  bool follows_rules = false;  ///< a closed or open run, which drops the whole cache where it may
+  bool on_files = true;        ///< whether the folders are on this host's mounts
+  Duration io_timeout = std::chrono::seconds(600);
+  int lanes = 1;
+  /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.
+  std::function<void()> on_start;
+};
+
+/// Takes a job through preflight, run and tidy on this rank, and returns what was seen.
+/// Throws a Refusal if nothing ran; any later error or signal is in the evidence.
+RankEvidence run_job(std::shared_ptr<Job> job, std::unique_ptr<Backend> backend, Cluster& cluster,
+                     const RunSettings& settings);
+
+/// Whether a job was left with I/O that never ended. Its threads are stuck, so leave through _exit().
+bool io_was_abandoned();
+
+}  // namespace stoker

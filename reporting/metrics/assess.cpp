@@ -1,0 +1,174 @@
+#include "reporting/metrics/assess.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/units.h"
+#include "engine/base/yaml.h"
+#include "reporting/metrics/proof.h"
+
+namespace stoker {
+namespace {
+
+Json describe_hosts(const Evidence& evidence) {
+  Json hosts = Json::array();
+  const Plan& plan = evidence.plan;
+  for (const RankEvidence& rank : evidence.ranks) {
+    const auto index = static_cast<size_t>(rank.rank);
+    hosts.push_back({{"name", rank.host.name},
+                     {"rank", rank.rank},
+                     {"memory_bytes", rank.host.memory_bytes},
+                     {"cores", rank.host.cores},
+                     {"units", index < plan.units.size() ? Json(plan.units[index]) : Json()},
+                     {"folders", index < plan.folders.size() ? Json(plan.folders[index]) : Json()},
+                     {"file_system", rank.file_system.empty() ? Json() : Json(rank.file_system)},
+                     {"inventory", rank.inventory}});
+  }
+  return hosts;
+}
+
+/// Adds each rank's own findings and errors. Returns whether any rank broke.
+bool collect_findings(const Evidence& evidence, Result& result) {
+  bool broke = false;
+  for (const RankEvidence& rank : evidence.ranks) {
+    const std::string where =
+        evidence.ranks.size() > 1 ? fmt::format("{} (rank {}): ", rank.host.name, rank.rank) : "";
+    for (const Finding& finding : rank.findings) {
+      if (!has_finding(result.findings, finding.id))
+        result.findings.push_back({finding.id, where + finding.message});
+    }
+    broke = broke || rank.error.has_value();
+    // An empty error is a rank that stopped for another's sake.
+    const bool repeats_signal = rank.signal != 0 && result.signal != 0;
+    if (rank.error && !rank.error->empty() && !repeats_signal) {
+      result.findings.insert(result.findings.begin(),
+                             {rank.signal != 0 ? "interrupted" : "error", where + *rank.error});
+    }
+    result.signal = std::max(result.signal, rank.signal);
+  }
+  return broke;
+}
+
+void assess_stalls(const Evidence& evidence, Result& result) {
+  constexpr double kWorthAFinding = 1.0;
+  const auto worst =
+      std::max_element(evidence.ranks.begin(), evidence.ranks.end(),
+                       [](const auto& a, const auto& b) { return a.longest_stall_s < b.longest_stall_s; });
+  result.metrics["longest_stall_s"] = worst->longest_stall_s;
+  const auto longest =
+      std::max_element(worst->stalls.begin(), worst->stalls.end(),
+                       [](const Stall& a, const Stall& b) { return a.length_s < b.length_s; });
+  const bool listed = longest != worst->stalls.end();
+  result.metrics["longest_stall_at_s"] = listed ? Json(longest->start_s) : Json();
+  if (listed && longest->length_s >= kWorthAFinding && evidence.run.action != "datagen") {
+    result.findings.push_back(
+        {"stall", fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run.",
+                              format_seconds(longest->length_s), worst->host.name, longest->start_s)});
+  }
+}
+
+Json sum_store_counts(const Evidence& evidence) {
+  Json sum;
+  for (const RankEvidence& rank : evidence.ranks) {
+    if (!rank.store.is_object()) continue;
+    for (const auto& [key, value] : rank.store.items()) {
+      const bool adds = value.is_number_integer() && lookup(sum, key).is_number_integer();
+      sum[key] = adds ? Json(sum[key].get<int64_t>() + value.get<int64_t>()) : value;
+    }
+  }
+  return sum;
+}
+
+/// Holds a measurement to its proof. What-if runs keep their verdict, and show the doubts first.
+void judge_measurement(const Evidence& evidence, bool demand_met, Result& result) {
+  result.metrics["proof"] = assess_cache(evidence, result.findings);
+  result.metrics["client"] = assess_client(evidence, demand_met, result.findings);
+  if (!evidence.run.storage_was_real()) {
+    result.findings.push_back(
+        {"storage_not_real", evidence.run.store == "null"
+                                 ? "The null store answers at once: this shows what the client can drive."
+                                 : "This ran on a virtual clock against a modelled store."});
+  }
+  const auto voids_number = [](const Finding& finding) {
+    return finding.id == "cache_served" || finding.id == "client_limited" || finding.id == "storage_not_real";
+  };
+  const auto others = std::stable_partition(result.findings.begin(), result.findings.end(), voids_number);
+  if (others != result.findings.begin() && evidence.run.division != "whatif")
+    result.verdict = Verdict::invalid;
+}
+
+}  // namespace
+
+Result assess(const Evidence& evidence) {
+  const Plan& plan = evidence.plan;
+  Result result{.run = evidence.run,
+                .settings = plan.settings,
+                .settings_hash = hash_settings(evidence.run.workload, plan.model, plan.settings),
+                .tunables = plan.tunables,
+                .needs = plan.needs,
+                .facts = plan.facts,
+                .hosts = describe_hosts(evidence)};
+  if (evidence.ranks.empty()) {
+    result.metrics = plan.sizing;
+    return result;
+  }
+  result.driver = evidence.ranks[0].driver;
+  const Scorer* scorer = find_scorer(evidence.run.workload, evidence.run.action);
+  Score score;
+  if (collect_findings(evidence, result)) {
+    score.verdict = Verdict::error;
+  } else if (scorer != nullptr && scorer->score != nullptr) {
+    score = scorer->score(evidence);
+  }
+  result.verdict = score.verdict;
+  result.metrics = std::move(score.metrics);
+  result.findings.insert(result.findings.end(), score.findings.begin(), score.findings.end());
+  assess_stalls(evidence, result);
+  if (const Json counts = sum_store_counts(evidence); !counts.is_null()) result.metrics["store"] = counts;
+  if (result.verdict != Verdict::error && evidence.run.action != "datagen")
+    judge_measurement(evidence, score.demand_met, result);
+  return result;
+}
+
+std::vector<SavedFile> companion_files(const Evidence& evidence, const Result& result) {
+  const Scorer* scorer = find_scorer(evidence.run.workload, evidence.run.action);
+  std::vector<SavedFile> files;
+  if (result.verdict != Verdict::error && scorer != nullptr && scorer->reference_files != nullptr) {
+    files = scorer->reference_files(evidence, result);
+  }
+  files.push_back({"config.yaml", dump_yaml(evidence.plan.configuration)});
+  return files;
+}
+
+Json summary_header(const Evidence& evidence) {
+  const std::vector<Host> hosts = distinct_hosts(evidence.plan.hosts);
+  Json memory = Json::array();
+  Json cores = Json::array();
+  for (const Host& host : hosts) {
+    memory.push_back(static_cast<double>(host.memory_bytes) / kGiB);
+    cores.push_back(host.cores);
+  }
+  uint64_t units = 0;
+  for (const uint64_t own : evidence.plan.units) units += own;
+  // The reference's times carry no zone.
+  const auto time_of = [](double moment) { return iso_time(moment).substr(0, iso_time(moment).size() - 1); };
+  return {{"start", time_of(evidence.run.started)},
+          {"end", time_of(evidence.run.started + evidence.run.elapsed_s)},
+          {"num_accelerators", units},
+          {"num_hosts", hosts.size()},
+          {"hostname", hosts.empty() ? "" : hosts[0].name},
+          {"host_memory_GB", memory},
+          {"host_cpu_count", cores}};
+}
+
+std::vector<TrackedMetric> tracked_metrics(const Result& result) {
+  const Scorer* scorer = find_scorer(result.run.workload, result.run.action);
+  if (scorer == nullptr || scorer->tracked == nullptr) return {};
+  std::vector<TrackedMetric> metrics = scorer->tracked(result);
+  std::erase_if(metrics,
+                [&](const TrackedMetric& metric) { return !lookup_number(result.metrics, metric.key); });
+  return metrics;
+}
+
+}  // namespace stoker

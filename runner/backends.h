@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/storage/backend.h"
+
+namespace stoker {
+
+/// `store` is file, object or null. Throws a Refusal if it cannot be used.
+std::unique_ptr<Backend> make_backend(const std::string& store, const BackendConfig& config);
+
+/// A small object, outside any job; nothing if it is not there.
+std::optional<std::string> peek(const std::string& store, const std::string& path);
+
+}  // namespace stoker

@@ -1,0 +1,97 @@
+#include "runner/clean.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/files.h"
+#include "engine/host/machine.h"
+#include "engine/run/run_job.h"
+#include "runner/backends.h"
+#include "workloads/registry.h"
+
+namespace stoker {
+namespace {
+
+class CleanJob final : public Job {
+ public:
+  CleanJob(const std::string& folder, bool dry_run) : dry_run_(dry_run) {
+    constexpr uint64_t kInFlight = 64;
+    plan_.hosts = {this_host()};
+    plan_.folders = {{folder}};
+    plan_.units = {1};
+    plan_.needs.in_flight = kInFlight;
+  }
+
+  Task<void> run(Session& session) override { return visit(session, plan_.folders[0][0], 0); }
+
+  std::vector<CleanedFolder> cleaned;
+
+ private:
+  /// Cleans first and descends afterwards, so that a dataset's millions of names are never listed.
+  Task<void> visit(Session& session, std::string folder, int depth) {
+    constexpr int kDeepestClaim = 5;
+    const std::string claim_path = join_path(folder, kClaimFile);
+    const std::optional<Entry> claim = co_await session.storage().stat(claim_path);
+    if (claim) co_await clean_claim(session, folder);
+    if (depth == kDeepestClaim || (claim && dry_run_)) co_return;
+
+    std::vector<std::string> subfolders;
+    const std::function<bool(const Entry&)> collect = [&](const Entry& entry) {
+      if (entry.kind == Entry::Kind::folder) subfolders.push_back(join_path(folder, entry.name));
+      return !session.stopping();
+    };
+    try {
+      co_await session.storage().list(folder, collect);
+    } catch (const Failure&) {
+      if (depth == 0) throw;  // Below that, a folder that cannot be listed, like lost+found, is not ours.
+    }
+    for (const std::string& subfolder : subfolders) co_await visit(session, subfolder, depth + 1);
+  }
+
+  Task<void> clean_claim(Session& session, const std::string& folder) {
+    CleanedFolder entry;
+    entry.folder = folder;
+    try {
+      const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
+      const Workload& workload = find_workload(claim.value().workload);
+      entry.workload = workload.name;
+      if (!dry_run_) {
+        session.lock_folder(folder, true);
+        // Without its manifest, a half-removed dataset cannot pass as whole.
+        const std::string manifest = join_path(folder, kManifestFile);
+        co_await session.storage().remove(manifest);
+        entry.removed = co_await workload.clean(session, *claim);
+        co_await release_claim(session.storage(), folder);
+      }
+    } catch (const Refusal&) {
+      entry.problem = describe(std::current_exception());
+    } catch (const Json::exception& error) {
+      entry.problem = fmt::format("{} is damaged: {}.", join_path(folder, kClaimFile), error.what());
+    }
+    cleaned.push_back(std::move(entry));
+  }
+
+  bool dry_run_;
+};
+
+}  // namespace
+
+std::vector<CleanedFolder> clean_folder(const std::string& folder, bool dry_run) {
+  const bool on_files = !folder.starts_with("s3://");
+  if (on_files && (folder.empty() || !is_folder(folder))) {
+    throw Refusal(fmt::format("'{}' is not a folder.", folder),
+                  "Name the folder that you gave to a workload.");
+  }
+  const std::string root =
+      on_files ? absolute_path(folder) : folder.substr(0, folder.find_last_not_of('/') + 1);
+  const auto job = std::make_shared<CleanJob>(root, dry_run);
+  const RunSettings settings{.on_files = on_files, .lanes = std::min(job->plan().hosts[0].cores, 8)};
+  const BackendConfig config{
+      .folders = {root}, .in_flight = job->plan().needs.in_flight, .loops = settings.lanes};
+  const RankEvidence evidence =
+      run_job(job, make_backend(on_files ? "file" : "object", config), *make_local_cluster(), settings);
+  if (evidence.signal != 0) throw Stopped();
+  if (evidence.error) throw Failure(*evidence.error);
+  return job->cleaned;
+}
+
+}  // namespace stoker

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/run/run_job.h"
+#include "runner/execute.h"
+
+namespace stoker {
+
+/// A request made definite on one rank, with the rules checked and nothing touched.
+struct PlannedJob {
+  std::shared_ptr<Job> job;
+  Evidence evidence;  ///< without ranks
+  RunSettings settings;
+  std::string driver;
+};
+
+PlannedJob plan_job(const Request& request, const Environment& environment, Cluster& cluster);
+
+/// --results-dir, or its default.
+std::string results_dir_of(const Options& options);
+
+}  // namespace stoker

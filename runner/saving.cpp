@@ -1,0 +1,61 @@
+#include "runner/saving.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "engine/base/files.h"
+#include "engine/base/log.h"
+#include "engine/base/units.h"
+#include "engine/host/file_system.h"
+#include "reporting/metrics/assess.h"
+
+namespace stoker {
+namespace {
+
+/// Hours of measuring must not be lost to a full disk.
+std::string save_elsewhere(const Execution& execution, const std::vector<SavedFile>& files) {
+  const char* temporary = std::getenv("TMPDIR");
+  std::string folder = join_path(temporary != nullptr ? temporary : "/tmp", "stoker-unsaved-XXXXXX");
+  try {
+    if (mkdtemp(folder.data()) == nullptr) throw Failure(errno_text(errno));
+    save_run(folder, execution.evidence, execution.result, files);
+    return fmt::format("The run is whole in {}; move its files to {}.", folder, *execution.result.run_dir);
+  } catch (const Failure& failure) {
+    return fmt::format("No copy could be kept either: {}", failure.what());
+  }
+}
+
+}  // namespace
+
+void check_results_dir(const std::string& results_dir) {
+  constexpr const char* kFix = "Choose another folder with --results-dir.";
+  const std::string existing = nearest_existing(results_dir);
+  if (!is_folder(existing))
+    throw Refusal(fmt::format("cannot keep results in {}: it is a file.", existing), kFix);
+  if (access(existing.c_str(), W_OK) != 0) {
+    throw Refusal(fmt::format("cannot keep results in {}: {}.", existing, errno_text(errno)), kFix);
+  }
+  constexpr uint64_t kLeastRoom = 256 * kKiB;
+  if (const FileSystem disk = file_system_of(existing);
+      disk.total_bytes > 0 && disk.free_bytes < kLeastRoom) {
+    throw Refusal(fmt::format("cannot keep results in {}: no space is left there.", existing), kFix);
+  }
+}
+
+void save_execution(Execution& execution) {
+  Result& result = execution.result;
+  std::vector<SavedFile> files = companion_files(execution.evidence, result);
+  files.push_back({"stoker.log", log::take_transcript()});
+  try {
+    save_run(*result.run_dir, execution.evidence, result, files);
+  } catch (const Failure& failure) {
+    const std::string rescue = save_elsewhere(execution, files);
+    result.findings.insert(result.findings.begin(), {"error", fmt::format("{}\n{}", failure.what(), rescue)});
+    result.verdict = Verdict::error;
+    result.metrics = Json::object();
+  }
+}
+
+}  // namespace stoker

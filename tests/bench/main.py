@@ -1,0 +1,37 @@
+"""Runs the benchmark suites. Exits 1 if a target was missed."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from harness import Bench, MissingPeer
+
+
+def main() -> int:
+    binary = Path(os.environ["STOKER"]).resolve()
+    known = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[a-z]*.py"))
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(known)} (default: all)")
+    parser.add_argument("--dir", type=Path, default=binary.parent, help="a folder on the disk to use")
+    parser.add_argument("--rounds", type=int, default=3, help="interleaved runs of each side")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="only measurements with this in their title"
+    )
+    arguments = parser.parse_args()
+    for unknown in set(arguments.suites) - set(known):
+        parser.error(f"unknown suite '{unknown}'; the choices are {', '.join(known)}")
+
+    bench = Bench(binary, arguments.dir, arguments.rounds, arguments.only)
+    for name in arguments.suites or known:
+        print(f"\n== {name}", flush=True)
+        try:
+            importlib.import_module(f"suites.{name}").run(bench)
+        except MissingPeer as missing:
+            print(f"not measured: {missing}")
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
