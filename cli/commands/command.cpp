@@ -17,11 +17,19 @@ Command version_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      plan_command(),        init_command(),      report_command(),  reportgen_command(),
-      runs_list_command(),   runs_show_command(), runs_rm_command(), system_collect_command(),
-      system_show_command(), version_command(),
-      plan_command(),      init_command(),    report_command(), reportgen_command(), runs_list_command(),
-      runs_show_command(), runs_rm_command(), clean_command(),  version_command(),
+      // clang-format off
+      plan_command(),
+      init_command(),
+      report_command(),
+      reportgen_command(),
+      runs_list_command(),
+      runs_show_command(),
+      runs_rm_command(),
+      system_collect_command(),
+      system_show_command(),
+      clean_command(),
+      version_command(),
+      // clang-format on
   };
   return commands;
 }
