@@ -3,13 +3,14 @@
 #include "engine/base/files.h"
 #include "engine/storage/null/null_backend.h"
 #include "engine/storage/posix/posix_backend.h"
+#include "engine/storage/s3/s3_backend.h"
 
 namespace stoker {
 
 std::unique_ptr<Backend> make_backend(const std::string& store, const BackendConfig& config) {
   if (store == "null") return make_null_backend();
   if (store == "file") return make_posix_backend(config);
-  throw Refusal("this Stoker was built without S3.", "Build it again with -DSTOKER_S3=ON.");
+  return make_s3_backend(config);
 }
 
 std::optional<std::string> peek(const std::string& store, const std::string& path) {

@@ -1,4 +1,3 @@
-target_link_libraries(${test_program} PRIVATE stoker_s3)
 if(NOT STOKER_S3)
   set_target_properties(${test_program} PROPERTIES SOURCES ${CMAKE_CURRENT_LIST_DIR}/absent/absent.cpp)
 endif()
