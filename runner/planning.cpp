@@ -17,9 +17,6 @@
 namespace stoker {
 namespace {
 
-/// The organisation of a results tree that `stoker init` did not start.
-constexpr const char* kDefaultOrganization = "local";
-
 Site survey_site(const Request& request, const Environment& environment, Cluster& cluster) {
   Site site{.rank = cluster.rank()};
   Loop loop(environment.model ? make_virtual_poller() : make_clock_poller());

@@ -5,6 +5,9 @@
 
 namespace stoker {
 
+/// The organisation of a results tree that `stoker init` did not start.
+inline constexpr const char* kDefaultOrganization = "local";
+
 /// A request made definite on one rank, with the rules checked and nothing touched.
 struct PlannedJob {
   std::shared_ptr<Job> job;

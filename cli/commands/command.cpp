@@ -5,6 +5,8 @@ namespace stoker {
 // Each is defined in the file of its name.
 Command plan_command();
 Command init_command();
+Command suite_command();
+Command validate_command();
 Command report_command();
 Command reportgen_command();
 Command runs_list_command();
@@ -20,6 +22,8 @@ const std::vector<Command>& all_commands() {
       // clang-format off
       plan_command(),
       init_command(),
+      suite_command(),
+      validate_command(),
       report_command(),
       reportgen_command(),
       runs_list_command(),

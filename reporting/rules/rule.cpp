@@ -4,12 +4,17 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "reporting/rules/general_rules.h"
 
 namespace stoker {
 
 const std::vector<Rule>& run_rules() {
   static const std::vector<Rule> rules = [] {
-    const std::vector<std::vector<Rule>> tables = {};
+    const std::vector<std::vector<Rule>> tables = {
+        // clang-format off
+        general_rules(),
+        // clang-format on
+    };
     std::vector<Rule> all;
     for (const auto& table : tables) all.insert(all.end(), table.begin(), table.end());
     return all;

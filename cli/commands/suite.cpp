@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/commands/command.h"
+#include "engine/base/builtin.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/yaml.h"
+#include "reporting/submission/report.h"
+#include "runner/suite/campaign.h"
+
+namespace stoker {
+namespace {
+
+suite::Suite load_suite(const std::string& name, const Options& overrides) {
+  const bool is_file = path_exists(name) && !is_folder(name);
+  const Value file = is_file ? read_yaml_file(name) : load_config("suites", name, "suite");
+  const std::string base_folder = absolute_path(is_file ? parent_path(name) : ".");
+  return suite::read_suite(file, lower(std::filesystem::path(name).stem().string()), base_folder, overrides);
+}
+
+Outcome print_builtin_suite(const std::string& name) {
+  const auto builtin = find_builtin("suites", name);
+  if (!builtin)
+    throw Refusal(fmt::format("'{}' is no built-in suite.", printable(name)),
+                  suggest(name, builtin_names("suites")));
+  return {.document = {{"yaml", builtin->text}}, .text = std::string(builtin->text)};
+}
+
+double assumed_rate_of(const Value& flag) {
+  if (!flag) return suite::kAssumedBytesPerSecond;
+  const std::string text = flag.text();
+  const uint64_t bytes =
+      Value::scalar(flag.name(), text.ends_with("/s") ? text.substr(0, text.size() - 2) : text).bytes();
+  if (bytes < kKiB) flag.refuse("is too low to be meant.", "Give a rate with its unit, such as 10GiB/s.");
+  return static_cast<double>(bytes);
+}
+
+Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& forecast, double rate) {
+  Outcome outcome = {.verdict = forecast.verdict(),
+                     .findings = forecast.obstacles,
+                     .document = forecast_json(forecast, rate)};
+  outcome.text = describe_costs(planned, forecast, rate) + "\n";
+  if (!planned.is_whatif())
+    outcome.text += "Rules that can be checked in advance\n" + forecast.checklist.text() + "\n";
+  for (const Finding& obstacle : forecast.obstacles) {
+    std::string lead = "error: ";
+    for (const std::string& line : split(obstacle.message, "\n"))
+      outcome.text += std::exchange(lead, "       ") + printable(line) + "\n";
+  }
+  outcome.text += findings_text(forecast.warnings);
+  outcome.text += fmt::format("{}  {}\n", verdict_badge(outcome.verdict),
+                              outcome.verdict == Verdict::refused ? "The suite cannot start."
+                              : outcome.verdict == Verdict::fail
+                                  ? "The suite can run, but as it stands it will not validate."
+                                  : "Nothing stands in the way. Leave out --dry-run to start.");
+  for (const auto& more : {forecast.checklist.findings(), forecast.warnings})
+    outcome.findings.insert(outcome.findings.end(), more.begin(), more.end());
+  return outcome;
+}
+
+Json suite_steps_json(const suite::SuiteOutcome& done) {
+  Json steps = Json::array();
+  for (const suite::StepOutcome& step : done.steps) {
+    steps.push_back({{"entry", step.entry},
+                     {"step", step.step},
+                     {"kept", step.kept},
+                     {"verdict", step.result.verdict},
+                     {"run_dir", step.result.run_dir}});
+  }
+  return steps;
+}
+
+std::string suite_closing_text(const suite::Suite& planned, const suite::SuiteOutcome& done) {
+  std::string text;
+  if (done.validation && !planned.is_whatif()) text += "\n" + done.validation->checklist.text();
+  std::vector<Finding> findings = done.findings;
+  if (done.validation && !planned.is_whatif()) {
+    // The rules' lines have said it.
+    const std::vector<std::string> shown = done.validation->checklist.failed_ids();
+    std::erase_if(findings, [&](const Finding& finding) {
+      return std::ranges::find(shown, finding.id) != shown.end();
+    });
+  }
+  text += "\n" + findings_text(findings);
+  const auto kept = static_cast<size_t>(std::ranges::count(done.steps, true, &suite::StepOutcome::kept));
+  text += fmt::format("{}  Suite {}: {}{}.\n  Results: {}\n", verdict_badge(done.verdict),
+                      printable(planned.name), plural(done.steps.size(), "step"),
+                      kept > 0 ? fmt::format(", {} of them done earlier", kept) : "",
+                      printable(planned.results_dir));
+  if (!done.set_aside.empty()) {
+    text += fmt::format("  Set aside: {}, in {}/.set-aside\n", plural(done.set_aside.size(), "run"),
+                        printable(planned.results_dir));
+  }
+  if (done.archive) text += fmt::format("  Archive: {}\n", printable(*done.archive));
+  return text;
+}
+
+Outcome campaign_outcome(const suite::Suite& planned, const suite::SuiteOutcome& done) {
+  std::vector<Result> runs;
+  for (const suite::StepOutcome& step : done.steps) {
+    if (step.result.run_dir) runs.push_back(step.result);
+  }
+  const Report report(std::move(runs), planned.description);
+  Outcome outcome = {.verdict = done.verdict, .findings = done.findings, .document = report_json(report)};
+  outcome.document.update({{"results_dir", planned.results_dir},
+                           {"archive", done.archive},
+                           {"steps", suite_steps_json(done)},
+                           {"set_aside", done.set_aside},
+                           {"rules", done.validation ? done.validation->checklist.json() : Json()}});
+  outcome.text =
+      (report.runs().empty() ? "" : report_text(report, false)) + suite_closing_text(planned, done);
+  return outcome;
+}
+
+Outcome run_suite_command(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  if (options.has("--print")) return print_builtin_suite(invocation.operands.front());
+  const suite::Suite planned = load_suite(invocation.operands.front(), options);
+  suite::Sitting sitting = {.restart = options.has("--restart")};
+  for (const Value& names : options["--only"].items()) {
+    for (std::string& name : split(names.text(), ",")) sitting.only.push_back(std::move(name));
+  }
+  const double rate = assumed_rate_of(options["--assume-rate"]);
+  suite::Launcher launcher;
+  if (options.has("--dry-run"))
+    return forecast_outcome(planned, forecast_suite(planned, sitting, launcher), rate);
+  return campaign_outcome(planned, run_suite(planned, sitting, launcher, rate));
+}
+
+}  // namespace
+
+Command suite_command() {
+  std::vector<OptionSpec> options = {
+      {"--dry-run", "", "", "Give the bytes, files and hours, check the rules, and touch nothing"},
+      {"--only", "", "NAMES", "Only these entries or workloads, such as training/unet3d,kvcache"},
+      {"--restart", "", "", "Repeat what earlier sittings finished, and set their runs aside"},
+      {"--assume-rate", "", "RATE", "The storage's rate, for the estimate of time (default: 1GiB/s)"},
+      {"--print", "", "", "Print a built-in suite (closed, small), to start your own from"}};
+  options.insert(options.end(), suite::suite_overrides().begin(), suite::suite_overrides().end());
+  return {.name = "suite",
+          .summary = "Run a campaign from one YAML file; run it again to resume",
+          .operands = "FILE",
+          .options = options,
+          .examples =
+              "stoker suite small --storage-dir /mnt/storage\n"
+              "stoker suite closed --print > closed.yaml\n"
+              "stoker suite closed.yaml --dry-run",
+          .run = run_suite_command};
+}
+
+}  // namespace stoker

@@ -1,0 +1,25 @@
+#include "reporting/rules/general_rules.h"
+
+namespace stoker {
+namespace {
+
+Ruling results_lie_apart(const RunIdentity& run, const Plan& /*plan*/) {
+  if (!run.shares_results_file_system) return Ruling::not_applicable("no run's data lies in a file system.");
+  if (!*run.shares_results_file_system)
+    return Ruling::pass("the results lie on another file system than the data.");
+  return Ruling::fail(
+      "the results share a file system with the data, so saving them loads the storage under test.",
+      "Put --results-dir on another file system. --skip-fs-separation-gate runs anyway, "
+      "but such a run never validates.");
+}
+
+}  // namespace
+
+std::vector<Rule> general_rules() {
+  constexpr const char* kTitle = "Data and results lie apart";
+  return {{"3.4.2", "training", kTitle, results_lie_apart},
+          {"4.4.2", "checkpointing", kTitle, results_lie_apart},
+          {"5.4.2", "vectordb", kTitle, results_lie_apart}};
+}
+
+}  // namespace stoker

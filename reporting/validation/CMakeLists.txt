@@ -1,0 +1,1 @@
+stoker_layer(validation USES rules submission)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reporting/catalog/run_set.h"
+#include "reporting/rules/rule.h"
+
+// The rules over the runs of one workload and model on one system.
+namespace stoker {
+
+struct SetUnderReview {
+  const RunSet& set;
+  std::vector<const Result*> preparation;  ///< its sizing and generation, oldest first
+};
+
+struct SetRule {
+  std::string id;
+  std::string workload;
+  std::string title;
+  Ruling (*check)(const SetUnderReview& review) = nullptr;
+};
+
+const std::vector<SetRule>& set_rules();
+
+/// The rule on how many runs of the workload a set has, or null; and its ruling on a number of them.
+const SetRule* run_count_rule(const std::string& workload);
+Ruling check_run_count(const std::string& workload, size_t runs);
+
+/// The folder that holds the set with its sizing and generation.
+std::string model_folder_of(const RunSet& set);
+std::vector<const Result*> preparation_of(const RunSet& set, const std::vector<Result>& runs);
+
+}  // namespace stoker

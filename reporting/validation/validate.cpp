@@ -1,0 +1,189 @@
+#include "reporting/validation/validate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+#include "reporting/catalog/tree_path.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/submission/tree_index.h"
+#include "reporting/text/figures.h"
+#include "reporting/validation/run_checks.h"
+#include "reporting/validation/set_rules.h"
+#include "reporting/validation/tree_rules.h"
+
+namespace stoker {
+namespace {
+
+bool is_under_rules(const RunIdentity& run) { return run.division == "closed" || run.division == "open"; }
+
+class TreeReview {
+ public:
+  TreeReview(std::string root, Checklist& checklist) : root_(std::move(root)), checklist_(checklist) {}
+
+  void declare_rules() {
+    const auto no_runs_of = [](const std::string& workload) {
+      return fmt::format("no closed or open {}runs to judge.", workload.empty() ? "" : workload + " ");
+    };
+    for (const Rule& rule : run_rules()) checklist_.declare(rule.id, rule.title, no_runs_of(rule.workload));
+    for (const SetRule& rule : set_rules()) {
+      checklist_.declare(rule.id, rule.title,
+                         fmt::format("no closed or open set of {} runs to judge.", rule.workload));
+    }
+    for (const TreeRule& rule : tree_rules())
+      checklist_.declare(rule.id, rule.title, "no whole closed or open tree to judge.");
+    checklist_.declare_unofficial("3.6.1", "MLCommons' own code, unchanged");
+    checklist_.declare("files", "No file is missing, edited or foreign", "no runs.");
+    checklist_.declare("scores", "The scores follow from the evidence",
+                       "no evidence to recompute them from.");
+    checklist_.declare("finished", "Every run finished", "no runs.");
+    checklist_.declare("real", "The storage was real", "nothing here touched storage.");
+    checklist_.declare("measured", "The figures are the storage's", "no closed or open runs to judge.");
+  }
+
+  /// `reported` is false for a warm-up, which may fall short: that is what it is for.
+  void review_run(const Result& saved, bool reported) {
+    const std::string place = place_of(saved.run_dir.value_or(""));
+    checklist_.record("finished", place, check_run_finished(saved));
+    if (is_broken(saved) && !path_exists(join_path(*saved.run_dir, kProvenanceFile))) return;
+    checklist_.record("files", place, check_files_intact(saved));
+    if (is_broken(saved) || is_from_reference(saved)) return;
+    try {
+      review_evidence(place, saved, load_evidence(*saved.run_dir), reported);
+    } catch (const std::exception& error) {
+      checklist_.record("scores", place,
+                        Ruling::fail(fmt::format("they cannot be recomputed: {}", error.what()),
+                                     "Restore the run from a copy, or run it again."));
+    }
+  }
+
+  void review_set(const RunSet& set, const std::vector<Result>& runs) {
+    const SetUnderReview review = {set, preparation_of(set, runs)};
+    for (const SetRule& rule : set_rules()) {
+      if (rule.workload == set.identity().workload)
+        checklist_.record(rule.id, place_of(set.folder), rule.check(review));
+    }
+  }
+
+  void review_organization(const std::string& folder, const std::vector<Result>& runs) {
+    OrganizationTree tree = {.folder = folder};
+    for (const Result& run : runs) {
+      if (run.run_dir->starts_with(folder + "/")) tree.runs.push_back(run);
+    }
+    for (const TreeRule& rule : tree_rules()) {
+      for (const Ruling& ruling : rule.check(tree)) checklist_.record(rule.id, place_of(folder), ruling);
+    }
+  }
+
+  bool covers(const std::string& folder) const {
+    return root_ == "/" || (folder + "/").starts_with(root_ + "/");
+  }
+
+ private:
+  void review_evidence(const std::string& place, const Result& saved, const Evidence& evidence,
+                       bool reported) {
+    const Result result = assess(evidence);
+    checklist_.record("scores", place, check_scores_follow(saved, evidence, result));
+    checklist_.record("real", place, check_storage_real(evidence));
+    if (!is_under_rules(evidence.run)) return;
+    review_plan(checklist_, place, evidence.run, evidence.plan);
+    if (!reported || evidence.run.action != "run" || result.verdict == Verdict::error) return;
+    checklist_.record("measured", place, check_storage_measured(result));
+    for (const Rule& rule : run_rules()) {
+      if (rule.check_result == nullptr || (!rule.workload.empty() && rule.workload != evidence.run.workload))
+        continue;
+      checklist_.record(rule.id, place, rule.check_result(evidence, result));
+    }
+  }
+
+  std::string place_of(const std::string& path) const {
+    return path == root_ ? file_name(path) : std::filesystem::path(path).lexically_relative(root_).string();
+  }
+
+  std::string root_;
+  Checklist& checklist_;
+};
+
+/// The first of a whole training set is its warm-up, whatever any run is labelled.
+bool is_warm_up_of_set(const Result& run, const std::vector<RunSet>& sets) {
+  return std::ranges::any_of(sets, [&](const RunSet& set) {
+    const Protocol protocol = protocol_of(set.identity().workload);
+    return protocol.warm_up && set.runs.front() == &run &&
+           (std::ssize(set.runs) == protocol.total() || is_warm_up(run));
+  });
+}
+
+void conclude(Validation& validation, bool whole_tree) {
+  validation.findings = validation.checklist.findings();
+  if (!validation.findings.empty()) {
+    validation.verdict = Verdict::fail;
+  } else if (validation.submitted_runs == 0) {
+    validation.verdict = Verdict::invalid;
+    validation.findings = {
+        {"nothing_submitted",
+         "The files are sound, but no rule binds a what-if run, and there is no other here."}};
+  } else if (!whole_tree) {
+    validation.findings = {
+        {"part_of_tree", "This is only a part of a tree. Validate the results folder to judge every rule."}};
+  }
+}
+
+}  // namespace
+
+Validation validate_tree(const std::string& folder) { return validate_runs(folder, {folder}); }
+
+Validation validate_runs(const std::string& folder, const std::vector<std::string>& run_folders) {
+  const std::string root = absolute_path(folder);
+  std::vector<std::string> paths;
+  paths.reserve(run_folders.size());
+  for (const std::string& path : run_folders) paths.push_back(absolute_path(path));
+  std::vector<Result> runs = load_runs(paths);
+  if (runs.empty()) {
+    throw Refusal(fmt::format("there are no runs in {}.", folder),
+                  "Name the folder that was given as --results-dir.");
+  }
+  // A submitter's trials may lie beside the submission, and are no part of it.
+  const auto is_trial = [](const Result& run) {
+    return !is_under_rules(run.run) && !is_under_rules(identity_from_path(run.run_dir.value_or("")));
+  };
+  const auto trials = static_cast<size_t>(std::ranges::count_if(runs, is_trial));
+  Validation validation = {.submitted_runs = runs.size() - trials};
+  if (validation.submitted_runs > 0) std::erase_if(runs, is_trial);
+  validation.runs = runs.size();
+
+  TreeReview review(root, validation.checklist);
+  review.declare_rules();
+  const std::vector<RunSet> sets = validation.submitted_runs > 0 ? group_runs(runs) : std::vector<RunSet>();
+  for (const Result& run : runs) review.review_run(run, !is_warm_up_of_set(run, sets));
+  for (const RunSet& set : sets) {
+    if (review.covers(model_folder_of(set))) review.review_set(set, runs);
+  }
+  bool whole_tree = false;
+  for (const std::string& organization : organization_folders(runs)) {
+    if (validation.submitted_runs == 0 || !review.covers(organization)) continue;
+    review.review_organization(organization, runs);
+    whole_tree = true;
+  }
+  conclude(validation, whole_tree);
+  return validation;
+}
+
+std::string describe_validation(const Validation& validation) {
+  const std::vector<RuleLine> lines = validation.checklist.lines();
+  const auto count = [&](RuleLine::Status status) {
+    return std::ranges::count(lines, status, &RuleLine::status);
+  };
+  std::string text = fmt::format("{}\n{}  {}: {} passed, {} failed, {} not applicable.\n",
+                                 validation.checklist.text(), verdict_badge(validation.verdict),
+                                 plural(validation.runs, "run"), count(RuleLine::Status::pass),
+                                 count(RuleLine::Status::fail), count(RuleLine::Status::not_applicable));
+  return validation.verdict == Verdict::fail ? text : text + findings_text(validation.findings);
+}
+
+}  // namespace stoker

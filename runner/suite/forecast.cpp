@@ -1,0 +1,191 @@
+#include "runner/suite/forecast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/host/file_system.h"
+#include "reporting/catalog/catalog.h"
+#include "reporting/validation/set_rules.h"
+#include "reporting/validation/tree_rules.h"
+
+namespace stoker::suite {
+namespace {
+
+void add_step_cost(Cost& cost, const Plan& plan) {
+  const Needs& needs = plan.needs;
+  if (plan.writes) cost.files += needs.files;
+  cost.read_bytes += needs.read_bytes;
+  cost.write_bytes += needs.write_bytes;
+  cost.space_bytes = std::max(cost.space_bytes, needs.space_bytes);
+  cost.paced_s += needs.seconds.value_or(0);
+  if (!needs.seconds) cost.unpaced_bytes += needs.read_bytes + needs.write_bytes;
+}
+
+class Forecaster {
+ public:
+  Forecaster(const Suite& suite, Journal journal, Launcher& launcher)
+      : suite_(suite), journal_(std::move(journal)), launcher_(launcher) {}
+
+  void add_entry(const Entry& entry) {
+    const std::vector<BlockProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
+    const auto before = lasting_bytes_;
+    for (size_t i = 0; i < entry.blocks.size(); ++i) {
+      const Block& block = entry.blocks[i];
+      BlockForecast row = {entry.name, block.name, progress[i].kept.size(), progress[i].why_repeated, {}};
+      try {
+        row.cost = cost_of(entry, block, row.kept);
+        add_to_total(*row.cost);
+      } catch (const Refusal& refusal) {
+        add_obstacle("refused", fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
+      }
+      if (block.undoes_earlier) lasting_bytes_ = before;
+      forecast_.blocks.push_back(std::move(row));
+    }
+  }
+
+  Forecast finish() {
+    if (!suite_.is_whatif()) {
+      check_sets();
+      check_description();
+      forecast_.checklist.declare_unofficial("3.6.1", "MLCommons' own code, unchanged");
+    }
+    return std::move(forecast_);
+  }
+
+ private:
+  Cost cost_of(const Entry& entry, const Block& block, size_t kept) {
+    Cost cost = {.steps = block.steps.size() - kept};
+    std::map<std::vector<std::string>, Evidence> planned;  // Planning on other hosts takes seconds.
+    for (size_t i = 0; i < block.steps.size(); ++i) {
+      const Step& step = block.steps[i];
+      if (!step.plan) continue;
+      if (!planned.contains(step.arguments)) planned[step.arguments] = step.plan(launcher_);
+      const Evidence& evidence = planned[step.arguments];
+      if (!suite_.is_whatif()) review_plan(forecast_.checklist, entry.name, evidence.run, evidence.plan);
+      if (evidence.run.action == "run") ++planned_runs_[{evidence.run.workload, evidence.run.model}];
+      if (i < kept || evidence.run.action == "datasize") continue;
+      add_step_cost(cost, evidence.plan);
+      if (i + 1 == block.steps.size()) check_space(entry, evidence);
+    }
+    return cost;
+  }
+
+  void add_to_total(const Cost& cost) {
+    Cost& total = forecast_.total;
+    total.steps += cost.steps;
+    total.files += cost.files;
+    total.read_bytes += cost.read_bytes;
+    total.write_bytes += cost.write_bytes;
+    total.paced_s += cost.paced_s;
+    total.unpaced_bytes += cost.unpaced_bytes;
+  }
+
+  /// Each step checks its own space as it starts. Only the suite knows what the earlier ones will have left.
+  void check_space(const Entry& entry, const Evidence& evidence) {
+    const Plan& plan = evidence.plan;
+    const bool is_one_local_folder =
+        evidence.run.store == "file" && plan.folders.size() == 1 && plan.folders[0].size() == 1;
+    const FileSystem storage = is_one_local_folder ? file_system_of(plan.folders[0][0]) : FileSystem();
+    uint64_t held = plan.needs.space_bytes;
+    for (const auto& [device, bytes] : lasting_bytes_) held += bytes;
+    forecast_.total.space_bytes = std::max(forecast_.total.space_bytes, held);
+
+    const uint64_t needed = lasting_bytes_[storage.device] + plan.needs.space_bytes;
+    // A KV-cache run takes its files with it.
+    if (evidence.run.workload != "kvcache") lasting_bytes_[storage.device] = needed;
+    if (!is_one_local_folder || plan.needs.space_bytes == 0) return;
+    may_reuse_data_ = may_reuse_data_ || !list_folder(plan.folders[0][0]).empty();
+    if (needed <= storage.free_bytes) return;
+    const std::string cause = fmt::format(
+        "{}: {} has {} free, and the suite will need {} by then.", entry.name, storage.mount_point,
+        format_bytes(static_cast<double>(storage.free_bytes)), format_bytes(static_cast<double>(needed)));
+    if (may_reuse_data_) {
+      forecast_.warnings.push_back({"space", cause + " Data that is already there may make up for it."});
+    } else {
+      add_obstacle("space", cause,
+                   "Free space, or set `clean: true` so that each workload's data goes when it is done.");
+    }
+  }
+
+  void check_sets() {
+    for (const auto& [set, count] : planned_runs_) {
+      const auto& [workload, model] = set;
+      const std::string place = workload + "/" + model;
+      if (const SetRule* rule = run_count_rule(workload)) {
+        const Ruling ruling = check_run_count(workload, count);
+        forecast_.checklist.declare(rule->id, rule->title, "");
+        forecast_.checklist.record(rule->id, place, ruling);
+        if (ruling.status == Ruling::Status::fail) {
+          add_obstacle(
+              rule->id, fmt::format("{}: rule {}: {}", place, rule->id, ruling.detail),
+              "Give each model one entry and leave `runs` out, or make the suite's division whatif.");
+        }
+      }
+      check_no_other_runs(workload, model);
+    }
+  }
+
+  /// Runs that are not the suite's would join its set and break the count, hours from now.
+  void check_no_other_runs(const std::string& workload, const std::string& model) {
+    if (!is_folder(suite_.system_folder())) return;
+    const auto left_behind = run_left_behind(suite_, journal_);
+    std::vector<std::string> others;
+    for (const Result& run : load_runs({suite_.system_folder()})) {
+      const bool joins_set =
+          run.run.action == "run" && run.run.workload == workload && run.run.model == model;
+      if (joins_set && run.run_dir != left_behind && !is_recorded(suite_, journal_, *run.run_dir))
+        others.push_back(shell_word(*run.run_dir));
+    }
+    if (others.empty()) return;
+    add_obstacle("other_runs",
+                 fmt::format("the tree already has {} of {} {} on {} that this suite did not make.",
+                             plural(others.size(), "run"), workload, model, suite_.system),
+                 "Use another system name, or move them out of the tree:\nstoker runs rm --set-aside " +
+                     join(others, " "));
+  }
+
+  void check_description() {
+    const Ruling missing =
+        Ruling::fail(fmt::format("{} has no description.", suite_.system),
+                     "Draft one with `stoker system collect`, complete it, and name it as system_file. "
+                     "That can also be done after the runs.");
+    forecast_.checklist.declare("2.1.7", "A description and a PDF for each system", "");
+    forecast_.checklist.record("2.1.7", suite_.system,
+                               suite_.description ? check_system_description(*suite_.description) : missing);
+  }
+
+  void add_obstacle(std::string id, const std::string& cause, const std::string& fix) {
+    Finding obstacle = {std::move(id), cause + "\n" + fix};
+    auto& obstacles = forecast_.obstacles;
+    if (std::ranges::find(obstacles, obstacle.message, &Finding::message) == obstacles.end())
+      obstacles.push_back(std::move(obstacle));
+  }
+
+  const Suite& suite_;
+  Journal journal_;
+  Launcher& launcher_;
+  Forecast forecast_;
+  std::map<std::pair<std::string, std::string>, size_t> planned_runs_;
+  std::map<uint64_t, uint64_t> lasting_bytes_;  ///< by device; 0 stands for all that this host cannot see
+  bool may_reuse_data_ = false;
+};
+
+}  // namespace
+
+Verdict Forecast::verdict() const {
+  if (!obstacles.empty()) return Verdict::refused;
+  return checklist.failed_ids().empty() ? Verdict::pass : Verdict::fail;
+}
+
+Forecast forecast_suite(const Suite& suite, const Sitting& sitting, Launcher& launcher) {
+  Forecaster forecaster(suite, journal_for(suite, sitting), launcher);
+  for (const Entry* entry : chosen_entries(suite, sitting)) forecaster.add_entry(*entry);
+  return forecaster.finish();
+}
+
+}  // namespace stoker::suite

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+#include "reporting/text/figures.h"
+#include "reporting/text/table.h"
+#include "runner/suite/forecast.h"
+
+namespace stoker::suite {
+namespace {
+
+std::string bytes_cell(uint64_t bytes) { return bytes == 0 ? "-" : format_bytes(static_cast<double>(bytes)); }
+
+std::vector<std::string> cost_cells(std::string entry, std::string step, const Cost& cost,
+                                    double bytes_per_s) {
+  const double seconds = cost.seconds(bytes_per_s);
+  return {std::move(entry),
+          std::move(step),
+          cost.files == 0 ? "-" : format_count(cost.files),
+          bytes_cell(cost.write_bytes),
+          bytes_cell(cost.read_bytes),
+          bytes_cell(cost.space_bytes),
+          seconds == 0 ? "-" : format_seconds(seconds)};
+}
+
+std::string step_cell(const BlockForecast& row) {
+  if (!row.cost) return row.block + " (refused)";
+  if (row.cost->steps == 0) return row.block + " (done)";
+  return row.block + (row.cost->steps > 1 ? fmt::format(" × {}", row.cost->steps) : "") +
+         (row.kept > 0 ? fmt::format(" ({} done)", row.kept) : "");
+}
+
+Json cost_json(const Cost& cost, double bytes_per_s) {
+  return {{"steps", cost.steps},
+          {"files", cost.files},
+          {"read_bytes", cost.read_bytes},
+          {"write_bytes", cost.write_bytes},
+          {"space_bytes", cost.space_bytes},
+          {"paced_s", cost.paced_s},
+          {"estimated_s", cost.seconds(bytes_per_s)}};
+}
+
+}  // namespace
+
+std::string describe_costs(const Suite& suite, const Forecast& forecast, double assumed_bytes_per_s) {
+  Table table = {.header = {"Entry", "Step", "New files", "Writes", "Reads", "Space", "Time"}};
+  std::string notes;
+  for (const BlockForecast& row : forecast.blocks) {
+    table.add(cost_cells(row.entry, step_cell(row), row.cost.value_or(Cost()), assumed_bytes_per_s));
+    if (row.why_repeated.empty()) continue;
+    notes +=
+        wrap("  ", printable(fmt::format("{} repeats its {}: {}.", row.entry, row.block, row.why_repeated)));
+  }
+  const Cost& total = forecast.total;
+  table.add(cost_cells("In all", plural(total.steps, "step"), total, assumed_bytes_per_s));
+  if (total.unpaced_bytes > 0) {
+    notes += wrap("  ", fmt::format("The workloads fix {} of that time, if storage keeps up. The rest is {} "
+                                    "at an assumed {} (--assume-rate).",
+                                    format_seconds(total.paced_s), bytes_cell(total.unpaced_bytes),
+                                    format_rate(assumed_bytes_per_s)));
+  }
+  const std::string title = fmt::format("Suite {}: {} runs on {}, with results in {}", suite.name,
+                                        suite.division, suite.system, suite.results_dir);
+  return printable(title) + "\n" + table.terminal() + notes;
+}
+
+Json forecast_json(const Forecast& forecast, double assumed_bytes_per_s) {
+  Json steps = Json::array();
+  for (const BlockForecast& row : forecast.blocks) {
+    steps.push_back({{"entry", row.entry},
+                     {"step", row.block},
+                     {"done", row.kept},
+                     {"why_repeated", row.why_repeated.empty() ? Json() : Json(row.why_repeated)},
+                     {"cost", row.cost ? cost_json(*row.cost, assumed_bytes_per_s) : Json()}});
+  }
+  Json metrics = cost_json(forecast.total, assumed_bytes_per_s);
+  metrics["assumed_bytes_per_s"] = assumed_bytes_per_s;
+  return {{"metrics", metrics}, {"steps", steps}, {"rules", forecast.checklist.json()}};
+}
+
+}  // namespace stoker::suite

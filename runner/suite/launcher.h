@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/base/time.h"
+#include "runner/execute.h"
+
+namespace stoker::suite {
+
+/// How a suite reaches the world. Tests put the virtual clock behind it.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  /// As plan_request() and execute(), on the hosts that the request names.
+  virtual Evidence plan(const Request& request);
+  virtual Result run(const Request& request);
+  /// Removes the data that Stoker made in the request's folders.
+  virtual Result clean(const Request& request);
+  /// Seconds since 1970.
+  virtual double now() { return unix_time(); }
+};
+
+}  // namespace stoker::suite

@@ -1,0 +1,159 @@
+#include "runner/suite/resume.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/digest.h"
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+
+namespace stoker::suite {
+namespace {
+
+/// Time for the next run's planning and preflight, which still belong to the gap.
+constexpr double kStartUpSeconds = 10;
+
+/// Why the next run would no longer follow these closely enough for rule 2.1.18.
+std::optional<std::string> break_too_long(const std::vector<Result>& runs, double now) {
+  const double gap = now - runs.back().run.started - runs.back().run.elapsed_s;
+  const double shortest =
+      std::ranges::min(runs, {}, [](const Result& run) { return run.run.elapsed_s; }).run.elapsed_s;
+  if (gap >= 0 && gap + kStartUpSeconds < shortest) return std::nullopt;
+  return fmt::format("its runs must be consecutive (rule 2.1.18), and the last ended {} ago",
+                     format_seconds(std::abs(gap)));
+}
+
+BlockProgress block_progress(const Suite& suite, const Block& block, const BlockRecord& record, double now) {
+  if (record.definition.empty()) return {.why_repeated = "--restart was given"};
+  if (record.definition != block_definition(block)) return {.why_repeated = "its options have changed"};
+  BlockProgress progress;
+  for (size_t i = 0; i < std::min(record.runs.size(), block.steps.size()); ++i) {
+    const auto folder = recorded_run_folder(suite, record.runs[i]);
+    if (!folder && !record.runs[i].empty()) {
+      progress.why_repeated = fmt::format("{} is gone from the tree", block.steps[i].title);
+      break;
+    }
+    Result result = folder ? load_run(*folder) : Result();
+    if (!can_build_on(suite, block.steps[i], result)) {
+      progress.why_repeated = fmt::format("{} {}", block.steps[i].title,
+                                          result.verdict == Verdict::error ? "did not finish" : "fell short");
+      // To go on from the run before one that fell short would be to pick the good ones.
+      if (result.verdict != Verdict::error) progress.kept.clear();
+      break;
+    }
+    progress.kept.push_back(std::move(result));
+  }
+  if (block.consecutive && !progress.kept.empty() && progress.kept.size() < block.steps.size()) {
+    if (const auto reason = break_too_long(progress.kept, now)) return {.why_repeated = *reason};
+  }
+  return progress;
+}
+
+}  // namespace
+
+std::vector<const Entry*> chosen_entries(const Suite& suite, const Sitting& sitting) {
+  const auto is_named = [](const Entry& entry, const std::string& name) {
+    return same_name(entry.name, name) || same_name(entry.name.substr(0, entry.name.find('/')), name);
+  };
+  std::vector<std::string> names;
+  std::vector<const Entry*> chosen;
+  for (const Entry& entry : suite.entries) {
+    names.push_back(entry.name);
+    const auto names_it = [&](const std::string& name) { return is_named(entry, name); };
+    if (sitting.only.empty() || std::ranges::any_of(sitting.only, names_it)) chosen.push_back(&entry);
+  }
+  for (const std::string& name : sitting.only) {
+    if (std::ranges::none_of(suite.entries, [&](const Entry& entry) { return is_named(entry, name); })) {
+      throw Refusal(fmt::format("the suite has no entry '{}'.", printable(name)), suggest(name, names));
+    }
+  }
+  return chosen;
+}
+
+Journal journal_for(const Suite& suite, const Sitting& sitting) {
+  Journal journal = read_journal(suite);
+  if (journal.reached_end && suite.is_whatif()) journal.blocks.clear();
+  journal.reached_end = false;
+  if (!sitting.restart) return journal;
+  for (const Entry* entry : chosen_entries(suite, sitting)) {
+    for (const Block& block : entry->blocks) journal.blocks[block_key(*entry, block)].definition.clear();
+  }
+  return journal;
+}
+
+std::string block_key(const Entry& entry, const Block& block) { return entry.name + "/" + block.name; }
+
+std::string block_definition(const Block& block) {
+  std::string text;
+  for (const Step& step : block.steps) {
+    std::vector<std::string> words = step.arguments;
+    // The tree may be moved, and the keys of the file put in another order, between two sittings.
+    std::erase_if(words, [](const std::string& word) { return word.starts_with("--results-dir="); });
+    std::ranges::sort(words);
+    text += step.title + "\n" + join(words, "\n") + "\n\n";
+  }
+  return sha256_hex(text).substr(0, 16);
+}
+
+bool can_build_on(const Suite& suite, const Step& step, const Result& result) {
+  if (result.verdict == Verdict::error || result.verdict == Verdict::refused) return false;
+  // A stand-in for storage is invalid by its nature, and no repeat would change that.
+  const bool only_unreal = result.verdict == Verdict::invalid && !result.run.storage_was_real();
+  return result.verdict == Verdict::pass || !step.counts || suite.is_whatif() || only_unreal;
+}
+
+std::vector<BlockProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
+                                       double now) {
+  std::vector<BlockProgress> all;
+  std::string first_open;
+  for (const Block& block : entry.blocks) {
+    const auto record = journal.blocks.find(block_key(entry, block));
+    const bool has_record = record != journal.blocks.end() && !record->second.runs.empty();
+    if (has_record && !first_open.empty() && block.undoes_earlier) {
+      return std::vector<BlockProgress>(entry.blocks.size(), {.why_repeated = "its data has been removed"});
+    }
+    if (!has_record) {
+      all.emplace_back();
+    } else if (first_open.empty()) {
+      all.push_back(block_progress(suite, block, record->second, now));
+    } else {
+      all.push_back({.why_repeated = fmt::format("its {} is repeated", first_open)});
+    }
+    if (first_open.empty() && all.back().kept.size() < block.steps.size()) first_open = block.name;
+  }
+  return all;
+}
+
+bool is_recorded(const Suite& suite, const Journal& journal, const std::string& folder) {
+  return std::ranges::any_of(journal.blocks, [&](const auto& block) {
+    return std::ranges::any_of(block.second.runs, [&](const std::string& run) {
+      return join_path(suite.system_folder(), run) == folder;
+    });
+  });
+}
+
+std::optional<std::string> run_left_behind(const Suite& suite, const Journal& journal) {
+  if (!journal.under_way || journal.under_way->arguments.empty() || !is_folder(suite.system_folder()))
+    return std::nullopt;
+  const std::vector<std::string>& arguments = journal.under_way->arguments;
+  for (const Result& run : load_runs({suite.system_folder()})) {
+    if (run.run.started < std::floor(journal.under_way->started) || is_recorded(suite, journal, *run.run_dir))
+      continue;
+    // Only the first run since then can be the step's, and only if it is of the same kind.
+    const auto has_word = [&](const std::string& word) {
+      return std::ranges::find(arguments, word) != arguments.end();
+    };
+    const bool same_command = run.run.command.size() >= arguments.size() &&
+                              std::equal(arguments.rbegin(), arguments.rend(), run.run.command.rbegin());
+    const bool is_its =
+        is_broken(run) ? has_word(run.run.workload) && has_word(run.run.action) : same_command;
+    return is_its ? run.run_dir : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stoker::suite

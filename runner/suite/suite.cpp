@@ -1,0 +1,185 @@
+#include "runner/suite/suite.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/host/machine.h"
+#include "engine/record/tree.h"
+#include "runner/planning.h"
+#include "runner/suite/entry_kinds.h"
+
+namespace stoker::suite {
+namespace {
+
+constexpr int64_t kSuiteFormat = 1;
+
+const std::vector<EntryKind>& entry_kinds() {
+  static const std::vector<EntryKind> kinds = {{"workload", read_workload_entry}};
+  return kinds;
+}
+
+/// The common flags that mean the same to every workload.
+std::vector<OptionSpec> suite_wide_flags() {
+  std::vector<OptionSpec> table = common_options();
+  std::erase_if(table, [](const OptionSpec& spec) {
+    const auto left_out = {"--model",   "--config-file", "--params",    "--loops",
+                           "--dry-run", "--results-dir", "--systemname"};
+    return std::ranges::find(left_out, spec.name) != left_out.end();
+  });
+  return table;
+}
+
+/// A path on the command line starts from the working folder, not from the file's.
+Value with_overrides(Value keys, const Options& overrides) {
+  for (const OptionSpec& spec : suite_overrides()) {
+    Value value = overrides[spec.name];
+    if (!value) continue;
+    const bool names_objects = spec.name == "--storage-dir" && same_name(keys["store"].text_or(""), "object");
+    if ((spec.argument == "DIR" || spec.argument == "FILE") && !names_objects) {
+      value = Value::scalar(spec.name, join(resolve_paths(value, absolute_path(".")), ","));
+    }
+    keys.set(replace_all(spec.name.substr(2), "-", "_"), std::move(value));
+  }
+  return keys;
+}
+
+std::string one_path(const Value& path, const std::string& base_folder) {
+  return join(resolve_paths(path, base_folder), ",");
+}
+
+std::string read_organization(const Value& named, const Suite& suite) {
+  const auto owner = organization_of(suite.results_dir);
+  if (!named) {
+    if (!owner && !suite.is_whatif()) {
+      named.refuse("is missing.", fmt::format("Name the submitter here, or run `stoker init ORG {}`.",
+                                              shell_word(suite.results_dir)));
+    }
+    return owner.value_or(kDefaultOrganization);
+  }
+  if (folder_name(named.text()) != named.text())
+    named.refuse("is not a name that rule 2.1 allows.", "Use letters, digits, '.', '_' and '-'.");
+  if (owner && *owner != named.text()) {
+    named.refuse(fmt::format("is not '{}', whose tree {} is.", printable(*owner), suite.results_dir),
+                 "Use that name, or another results_dir.");
+  }
+  return named.text();
+}
+
+std::string read_system_name(const Value& name, const Suite& suite) {
+  if (!name && suite.is_whatif()) return this_host().name;
+  if (!name || trim(name.text()).empty())
+    name.refuse("is missing.", "Name the system under test here, or with --systemname.");
+  if (!suite.is_whatif() && folder_name(name.text()) != name.text()) {
+    name.refuse("cannot name a folder.", "Use letters, digits, '.', '_' and '-'.");
+  }
+  return name.text();
+}
+
+std::optional<SystemDescription> read_description(const Value& file, const Suite& suite,
+                                                  const std::string& base_folder) {
+  const std::string in_tree =
+      fmt::format("{}/systems/{}.yaml", suite.organization_folder(), folder_name(suite.system));
+  const std::string path = file ? one_path(file, base_folder) : in_tree;
+  if (path_exists(path)) return read_system(path);
+  if (file)
+    file.refuse(fmt::format("names {}, which does not exist.", path),
+                "Draft it with `stoker system collect`.");
+  return std::nullopt;
+}
+
+Defaults read_defaults(const Value& keys, const Suite& suite, const std::string& base_folder) {
+  Defaults defaults = {.division = suite.division, .base_folder = base_folder, .keys = keys};
+  if (const Value storage = keys["storage_dir"]) {
+    const bool names_objects = same_name(keys["store"].text_or(""), "object");
+    defaults.storage_folders =
+        names_objects ? split(storage.text(), ",") : resolve_paths(storage, base_folder);
+    for (std::string& folder : defaults.storage_folders)
+      folder = join_path(folder, "stoker-" + folder_name(suite.name));
+  }
+  return defaults;
+}
+
+Entry read_entry(const Value& entry, const Defaults& defaults) {
+  std::vector<std::string> keys;
+  for (const EntryKind& kind : entry_kinds()) {
+    if (entry.kind() == Value::Kind::map && entry[kind.key]) return kind.read(entry, defaults);
+    keys.push_back("`" + kind.key + ":`");
+  }
+  entry.refuse("does not say what to run.",
+               fmt::format("Start the entry with {}, as in `- workload: training`.", join(keys, " or ")));
+}
+
+std::vector<Entry> read_entries(const Value& list, const Defaults& defaults) {
+  if (list.items().empty())
+    list.refuse("is missing or empty.", "List at least one, as in `- workload: training`.");
+  std::vector<Entry> entries;
+  for (const Value& item : list.items()) {
+    Entry entry = read_entry(item, defaults);
+    if (std::ranges::find(entries, entry.name, &Entry::name) != entries.end()) {
+      item.refuse(fmt::format("is a second '{}'.", printable(entry.name)), "Give it a `name:` of its own.");
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::string Suite::organization_folder() const {
+  return fmt::format("{}/{}/{}", results_dir, division, folder_name(organization));
+}
+
+std::string Suite::system_folder() const {
+  return fmt::format("{}/results/{}", organization_folder(), folder_name(system));
+}
+
+const std::vector<OptionSpec>& suite_overrides() {
+  static const std::vector<OptionSpec> overrides = {
+      {"--storage-dir", "-dd", "DIR",
+       "A folder on the storage under test, in place of the file's storage_dir"},
+      {"--results-dir", "-rd", "DIR", "The results tree, in place of the file's results_dir"},
+      {"--systemname", "-sn", "NAME", "The system under test, in place of the file's systemname"},
+      {"--system-file", "", "FILE", "Its description, in place of the file's system_file"},
+      {"--organization", "", "ORG", "The submitter, in place of the file's organization"},
+      {"--hosts", "-s", "HOST...", "The client hosts, in place of the file's hosts"},
+      {"--cache-control", "", "auto|drop|evict|none", "In place of the file's cache_control"},
+  };
+  return overrides;
+}
+
+Suite read_suite(const Value& file, const std::string& default_name, const std::string& base_folder,
+                 const Options& overrides) {
+  if (file["format_version"].integer_or(kSuiteFormat, 1) > kSuiteFormat) {
+    file["format_version"].refuse("is from a later Stoker.", "Upgrade Stoker to run this suite.");
+  }
+  const Value keys = with_overrides(file, overrides);
+  Options shared;
+  read_flags(shared, keys, suite_wide_flags(),
+             {"format_version", "name", "division", "organization", "systemname", "system_file",
+              "results_dir", "storage_dir", "store", "clean", "archive", "workloads"},
+             base_folder);
+
+  Suite suite = {
+      .name = keys["name"].text_or(default_name),
+      .division = keys["division"] ? keys["division"].one_of({"closed", "open", "whatif"}) : "whatif"};
+  const char* usual_tree = std::getenv("MLPSTORAGE_RESULTS_DIR");
+  suite.results_dir = absolute_path(keys["results_dir"] ? one_path(keys["results_dir"], base_folder)
+                                    : usual_tree != nullptr && *usual_tree != '\0' ? usual_tree
+                                                                                   : "results");
+  suite.organization = read_organization(keys["organization"], suite);
+  suite.system = read_system_name(keys["systemname"], suite);
+  suite.description = read_description(keys["system_file"], suite, base_folder);
+  suite.archive = keys["archive"].boolean_or(!suite.is_whatif());
+
+  Defaults defaults = read_defaults(keys, suite, base_folder);
+  defaults.options = shared.set("--results-dir", suite.results_dir).set("--systemname", suite.system);
+  suite.entries = read_entries(keys["workloads"], defaults);
+  return suite;
+}
+
+}  // namespace stoker::suite

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reporting/system/description.h"
+#include "runner/suite/launcher.h"
+
+// A suite file made definite: entries, each a list of blocks, each a list of steps. Planning, running and
+// resuming know only these three, so a new kind of work is one more function that makes an Entry.
+namespace stoker::suite {
+
+struct Step {
+  std::string title;  ///< "run 2 of 5"
+  /// Whether its verdict is part of the suite's. A warm-up's is not, unless it broke.
+  bool counts = true;
+  /// The command line that does the same, by which the run is known again after a crash; empty if none does.
+  std::vector<std::string> arguments;
+  /// Touches nothing; throws a Refusal. A step with nothing to forecast has none.
+  std::function<Evidence(Launcher&)> plan;
+  /// The result has a `run_dir` if the step left a run in the tree. Throws a Refusal if nothing ran.
+  std::function<Result(Launcher&)> run;
+};
+
+/// Steps that are remembered together. If one block is repeated, so are those after it in its entry.
+struct Block {
+  std::string name;  ///< unique in its entry: "datagen", "run"
+  std::vector<Step> steps;
+  /// After a break longer than one step, it starts again from its first.
+  bool consecutive = false;
+  /// It removes what the blocks before it made, so that repeating any of them means repeating all.
+  bool undoes_earlier = false;
+};
+
+struct Entry {
+  std::string name;  ///< unique in the suite: "training/unet3d"
+  std::vector<Block> blocks;
+};
+
+struct Suite {
+  std::string name;
+  std::string division;
+  std::string organization;
+  std::string system;
+  std::string results_dir;
+  std::optional<SystemDescription> description;
+  bool archive = false;
+  std::vector<Entry> entries;
+
+  bool is_whatif() const { return division == "whatif"; }
+  /// `<results>/<division>/<org>`
+  std::string organization_folder() const;
+  /// `<results>/<division>/<org>/results/<system>`
+  std::string system_folder() const;
+};
+
+/// Reads and checks a suite file. `overrides` are flags of suite_overrides() that replace its top-level keys.
+/// Relative paths in the file start from `base_folder`. Throws a Refusal that names the line.
+Suite read_suite(const Value& file, const std::string& default_name, const std::string& base_folder,
+                 const Options& overrides = {});
+
+/// The flags of `stoker suite` that stand for keys of the file.
+const std::vector<OptionSpec>& suite_overrides();
+
+}  // namespace stoker::suite
