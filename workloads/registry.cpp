@@ -3,11 +3,18 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "workloads/checkpoint/checkpoint.h"
+#include "workloads/modelload/modelload.h"
+#include "workloads/scratch/scratch.h"
 
 namespace stoker {
 
 const std::vector<Workload>& all_workloads() {
-  static const std::vector<Workload> workloads = {};
+  static const std::vector<Workload> workloads = {
+      checkpoint::workload(),
+      modelload::workload(),
+      scratch::workload(),
+  };
   return workloads;
 }
 

@@ -1,9 +1,15 @@
 #include "reporting/metrics/scorer.h"
 
+#include "reporting/metrics/checkpoint_score.h"
+
 namespace stoker {
 
 const Scorer* find_scorer(const std::string& workload, const std::string& action) {
-  static const std::vector<Scorer> scorers = {};
+  static const std::vector<Scorer> scorers = {
+      checkpoint_scorer(),
+      modelload_scorer(),
+      scratch_scorer(),
+  };
   for (const Scorer& scorer : scorers) {
     if (scorer.workload == workload && scorer.action == action) return &scorer;
   }

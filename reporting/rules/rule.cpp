@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "reporting/rules/checkpoint_rules.h"
 #include "reporting/rules/general_rules.h"
 
 namespace stoker {
@@ -13,6 +14,7 @@ const std::vector<Rule>& run_rules() {
     const std::vector<std::vector<Rule>> tables = {
         // clang-format off
         general_rules(),
+        checkpoint::rules(),
         // clang-format on
     };
     std::vector<Rule> all;
