@@ -6,6 +6,7 @@
 #include "workloads/checkpoint/checkpoint.h"
 #include "workloads/modelload/modelload.h"
 #include "workloads/scratch/scratch.h"
+#include "workloads/kvcache/workload.h"
 
 namespace stoker {
 
@@ -15,6 +16,7 @@ const std::vector<Workload>& all_workloads() {
       modelload::workload(),
       scratch::workload(),
   };
+  static const std::vector<Workload> workloads = {kvcache::workload()};
   return workloads;
 }
 

@@ -1,0 +1,4 @@
+name: gpt-oss-20b
+layers: 24
+kv_heads: 8
+head_dim: 64

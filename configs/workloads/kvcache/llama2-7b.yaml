@@ -1,0 +1,4 @@
+name: llama2-7b
+layers: 32
+kv_heads: 32
+head_dim: 128

@@ -1,0 +1,1 @@
+stoker_layer(kvcache USES workload_common)

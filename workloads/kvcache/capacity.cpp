@@ -1,0 +1,84 @@
+#include "workloads/kvcache/capacity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "engine/host/file_system.h"
+#include "workloads/kvcache/demand.h"
+#include "workloads/kvcache/object_file.h"
+
+namespace stoker::kvcache {
+namespace {
+
+constexpr double kUsableShare = 0.95;
+
+/// `{id, free}`. The id is the same on every rank that uses the file system.
+Json describe_volume(const Plan& plan, int rank, const std::string& folder) {
+  const FileSystem volume = file_system_of(folder);
+  const std::string& host = plan.hosts[FolderGroups(plan).peers(rank).front()].name;
+  const std::string id = volume.is_network() ? volume.source : host + ":" + volume.mount_point;
+  // Gateways to object stores report no size at all.
+  return {{"id", id}, {"free", volume.total_bytes == 0 ? Json() : Json(volume.free_bytes)}};
+}
+
+struct Volume {
+  std::optional<uint64_t> limit;
+  uint64_t shelves = 0;
+
+  void cap(uint64_t bytes) { limit = std::min(limit.value_or(bytes), bytes); }
+};
+
+}  // namespace
+
+Task<std::vector<std::optional<uint64_t>>> share_capacity(Session& session, const Plan& plan,
+                                                          const Settings& settings) {
+  const int rank = session.cluster().rank();
+  const bool on_files = session.storage().keeps_data() && !settings.object_store;
+  Json own = Json::array();
+  for (const std::string& folder : plan.folders[rank])
+    own.push_back(on_files ? describe_volume(plan, rank, folder) : Json{{"id", "store"}});
+  const std::string text = dump_json(own, -1);
+  Task<std::vector<std::string>> gathering = session.cluster().all_gather(session.loop(), text);
+  const std::vector<std::string> gathered = co_await gathering;
+
+  std::map<std::string, Volume> volumes;
+  for (size_t other = 0; other < gathered.size(); ++other) {
+    for (const Json& seen : parse_json(gathered[other], "a rank's folders")) {
+      Volume& volume = volumes[lookup_text(seen, "id")];
+      volume.shelves += plan.units[other];
+      if (settings.capacity_bytes) volume.cap(*settings.capacity_bytes);
+      if (const auto free = lookup_number(seen, "free"))
+        volume.cap(static_cast<uint64_t>(*free * kUsableShare));
+    }
+  }
+  std::vector<std::optional<uint64_t>> limits;
+  for (const Json& seen : parse_json(text, "this rank's folders")) {
+    const Volume& volume = volumes[lookup_text(seen, "id")];
+    limits.push_back(volume.limit ? std::optional(*volume.limit / volume.shelves) : std::nullopt);
+  }
+  co_return limits;
+}
+
+void require_room(const Settings& settings, const Client& client) {
+  for (const Option& option : settings.options) {
+    const Demand demand = demand_of(settings, option, client.number);
+    const uint64_t need = std::max(footprint_of(demand.largest_object_bytes),
+                                   divide_up(demand.least_space_bytes, client.shelves.size()));
+    for (const Shelf& shelf : client.shelves) {
+      if (!shelf.limit_bytes || *shelf.limit_bytes >= need) continue;
+      throw Refusal(
+          fmt::format("each client may keep {} in {}, but option {} needs {} for the objects in flight.",
+                      format_bytes(static_cast<double>(*shelf.limit_bytes)), parent_path(shelf.folder),
+                      option.number, format_bytes(static_cast<double>(need))),
+          fmt::format("{} space (`stoker clean` removes what a killed run left), use fewer clients, or try "
+                      "`stoker whatif` with --scale.",
+                      settings.capacity_bytes ? "Raise --storage-capacity-gb, free" : "Free"));
+    }
+  }
+}
+
+}  // namespace stoker::kvcache

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/run/session.h"
+#include "workloads/kvcache/client.h"
+
+namespace stoker::kvcache {
+
+/// What each of this rank's clients may keep in each of the rank's folders; nothing is no limit. Clients
+/// on one file system get equal parts of it, whichever ranks they are on. Every rank must call this.
+Task<std::vector<std::optional<uint64_t>>> share_capacity(Session& session, const Plan& plan,
+                                                          const Settings& settings);
+
+/// Refuses unless the objects that the client has in flight fit its shelves, in every option.
+void require_room(const Settings& settings, const Client& client);
+
+}  // namespace stoker::kvcache

@@ -1,0 +1,184 @@
+#include "workloads/kvcache/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "engine/base/files.h"
+#include "engine/base/log.h"
+#include "engine/base/units.h"
+#include "workloads/kvcache/cache_folder.h"
+#include "workloads/kvcache/capacity.h"
+#include "workloads/kvcache/planning.h"
+#include "workloads/kvcache/traffic.h"
+
+namespace stoker::kvcache {
+namespace {
+
+/// One client's trial, from an empty cache.
+struct ClientRun {
+  ClientRun(const Settings& settings, const Option& option, Client& client, Lane& lane)
+      : trial(settings, option, client, lane),
+        cache(trial),
+        traffic(settings.mode == Mode::reference ? make_reference_traffic(trial, cache)
+                                                 : make_serving_traffic(trial, cache)) {}
+
+  Task<void> measure() {
+    trial.open_window();
+    co_await traffic->run();
+    // Users who have all finished early are the only reason for a shorter window.
+    const bool may_finish = trial.settings.mode == Mode::returning;
+    trial.record.elapsed_s =
+        to_seconds((may_finish ? std::min(trial.now(), trial.end) : trial.end) - trial.start);
+  }
+
+  Trial trial;
+  Cache cache;
+  std::unique_ptr<Traffic> traffic;
+};
+
+class KvJob final : public Job {
+ public:
+  KvJob(const Request& request, const Site& site) : settings_(read_settings(request)) {
+    plan_ = make_plan(request, site, settings_);
+    own_ = share_of(plan_, site.rank);
+    std::random_device entropy;
+    for (uint64_t number = own_.first; number < own_.end(); ++number) {
+      Client& client =
+          clients_.emplace_back(Client{.number = number, .owner = uint64_t{entropy()} << 32 | entropy()});
+      for (const std::string& folder : plan_.folders[site.rank])
+        client.shelves.push_back({join_path(folder, fmt::format("rank_{}", number)), std::nullopt});
+    }
+  }
+
+  uint64_t useful_lanes() const override { return plan_.needs.in_flight; }
+
+  Task<void> preflight(Session& session) override {
+    co_await set_limits(session);
+    for (const Client& client : clients_) {
+      for (const Shelf& shelf : client.shelves) {
+        if (!session.storage().keeps_data()) continue;
+        if (is_folder(shelf.folder)) lock(session, shelf.folder);
+        co_await check_folder(session, shelf.folder);
+      }
+      require_room(settings_, client);
+    }
+  }
+
+  Task<void> run(Session& session) override {
+    if (session.storage().keeps_data()) co_await claim_folders(session);
+    for (const Option& option : settings_.options) {
+      if (&option != &settings_.options.front()) co_await rest(session);
+      for (int trial = 0; trial < settings_.trials; ++trial) co_await run_trial(session, option, trial);
+    }
+  }
+
+  Task<void> tidy(Session& session) override {
+    keep_records();
+    for (Client& client : clients_) co_await remove_files(session, client);
+    for (const std::string& folder : claimed_) co_await release_claim(session.storage(), folder);
+  }
+
+  Json evidence() const override { return evidence_; }
+
+ private:
+  void lock(Session& session, const std::string& folder) {
+    if (!settings_.object_store && locked_.insert(folder).second) session.lock_folder(folder, true);
+  }
+
+  Task<void> set_limits(Session& session) {
+    const std::vector<std::optional<uint64_t>> limits = co_await share_capacity(session, plan_, settings_);
+    for (Client& client : clients_) {
+      for (size_t i = 0; i < limits.size(); ++i)
+        client.shelves[i].limit_bytes = std::max(client.shelves[i].limit_bytes, limits[i]);
+    }
+  }
+
+  Task<void> claim_folders(Session& session) {
+    for (const Client& client : clients_) {
+      for (const Shelf& shelf : client.shelves) {
+        co_await session.storage().make_folder(shelf.folder);
+        lock(session, shelf.folder);
+        co_await claim_folder(session, shelf.folder, client);
+        claimed_.push_back(shelf.folder);
+      }
+    }
+    // What a killed run had left is free now.
+    co_await session.cluster().barrier(session.loop());
+    co_await set_limits(session);
+  }
+
+  Task<void> rest(Session& session) const {
+    if (settings_.option_delay == Duration::zero()) co_return;
+    log::info(fmt::format("Resting for {} before the next option.",
+                          format_seconds(to_seconds(settings_.option_delay))));
+    co_await session.loop().sleep_for(settings_.option_delay);
+  }
+
+  Task<void> run_trial(Session& session, const Option& option, int trial) {
+    option_ = &option;
+    trial_ = trial;
+    runs_.resize(clients_.size());
+    const std::string name =
+        fmt::format("option {}, trial {} of {}", option.number, trial + 1, settings_.trials);
+    if (settings_.mode != Mode::reference || settings_.documents > 0) {
+      const PhaseSpec preparing{.name = "storing the context for " + name, .timed = false};
+      co_await run_phase(session, preparing);
+    }
+    const PhaseSpec measuring{.name = name, .duration = settings_.duration};
+    co_await run_phase(session, measuring);
+    keep_records();
+    for (Client& client : clients_) co_await remove_files(session, client);
+  }
+
+  Task<void> run_phase(Session& session, const PhaseSpec& spec) {
+    LanePool pool(session.lane_count());
+    const LaneWork work = [&](Lane& lane) { return pool.host(lane, run_clients(lane, pool, spec.timed)); };
+    co_await session.run_phase(spec, work);
+  }
+
+  Task<void> run_clients(Lane& lane, LanePool& pool, bool timed) {
+    const Share share = lane.share_of(own_);
+    TaskGroup group(lane.loop());
+    for (uint64_t i = share.first - own_.first; i < share.end() - own_.first; ++i) {
+      if (!runs_[i]) runs_[i] = std::make_unique<ClientRun>(settings_, *option_, clients_[i], lane);
+      runs_[i]->trial.pool = &pool;
+      group.spawn(timed ? runs_[i]->measure() : runs_[i]->traffic->prepare());
+    }
+    co_await group.join();
+  }
+
+  void keep_records() {
+    for (const std::unique_ptr<ClientRun>& run : runs_) {
+      if (!run) continue;
+      run->cache.record_occupancy();
+      TrialRecord& record = evidence_.trials.emplace_back(std::move(run->trial.record));
+      record.option = option_->number;
+      record.trial = trial_;
+      record.client = run->trial.client.number;
+    }
+    runs_.clear();
+  }
+
+  const Settings settings_;
+  Share own_;
+  std::vector<Client> clients_;
+  std::set<std::string> locked_;
+  std::vector<std::string> claimed_;
+  KvEvidence evidence_;
+
+  // The trial under way.
+  const Option* option_ = nullptr;
+  int trial_ = 0;
+  std::vector<std::unique_ptr<ClientRun>> runs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> plan_job(const Request& request, const Site& site) {
+  return std::make_unique<KvJob>(request, site);
+}
+
+}  // namespace stoker::kvcache

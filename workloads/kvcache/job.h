@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/run/job.h"
+
+namespace stoker::kvcache {
+
+/// Every action has the same plan; only `run` goes on to use it.
+std::unique_ptr<Job> plan_job(const Request& request, const Site& site);
+
+}  // namespace stoker::kvcache

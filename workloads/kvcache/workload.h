@@ -1,0 +1,9 @@
+#pragma once
+
+#include "workloads/common/workload.h"
+
+namespace stoker::kvcache {
+
+Workload workload();
+
+}  // namespace stoker::kvcache
