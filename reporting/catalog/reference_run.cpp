@@ -62,6 +62,7 @@ bool read_kvcache_summary(const Json& summary, Result& result) {
         {"tokens_per_s", tokens},
         {"read_bytes_per_s", summary_figure(option, "aggregated_read_bandwidth_gbps", kGiB)},
         {"write_bytes_per_s", summary_figure(option, "aggregated_write_bandwidth_gbps", kGiB)},
+        {"read_p95_s", p95},
         {"latency_s", {{"object_read", summary_latency(p95)}}}};
     if (lookup(option, "partial_failure") == true) result.verdict = Verdict::invalid;
   }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "engine/record/kvcache_evidence.h"
+#include "reporting/metrics/scorer.h"
+
+namespace stoker::kvcache {
+
+Scorer scorer();
+
+// What follows is shared by the scorer's files.
+
+/// One option's records, one for each client and trial, and how rule 6.3.4 combines them.
+struct OptionTrials {
+  std::vector<TrialRecord> records;
+  TrialRecord total;
+  int trials = 0;
+
+  uint64_t clients() const { return records.size() / trials; }
+  /// The sum over clients and the mean over trials.
+  double sum_then_mean(const std::function<double(const TrialRecord&)>& figure) const;
+  /// The same, of a count ÷ each trial's time.
+  std::optional<double> rate(const std::function<uint64_t(const TrialRecord&)>& count) const;
+  /// The worst of each client's own P95 in each trial.
+  std::optional<double> worst_p95_s(const std::function<const Histogram&(const TrialRecord&)>& latency) const;
+};
+std::map<int, OptionTrials> trials_by_option(const Evidence& evidence);
+
+/// The option's entry in the reference's summary.json.
+Json reference_aggregates(int number, const OptionTrials& option);
+std::vector<SavedFile> reference_files(const Evidence& evidence, const Result& result);
+
+std::string describe_run(const Result& result);
+std::string headline(const Result& result);
+
+}  // namespace stoker::kvcache
