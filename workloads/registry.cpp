@@ -4,19 +4,19 @@
 
 #include "engine/base/text.h"
 #include "workloads/checkpoint/checkpoint.h"
+#include "workloads/kvcache/workload.h"
 #include "workloads/modelload/modelload.h"
 #include "workloads/scratch/scratch.h"
-#include "workloads/kvcache/workload.h"
 
 namespace stoker {
 
 const std::vector<Workload>& all_workloads() {
   static const std::vector<Workload> workloads = {
       checkpoint::workload(),
+      kvcache::workload(),
       modelload::workload(),
       scratch::workload(),
   };
-  static const std::vector<Workload> workloads = {kvcache::workload()};
   return workloads;
 }
 

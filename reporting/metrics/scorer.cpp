@@ -1,12 +1,14 @@
 #include "reporting/metrics/scorer.h"
 
 #include "reporting/metrics/checkpoint_score.h"
+#include "reporting/metrics/kvcache.h"
 
 namespace stoker {
 
 const Scorer* find_scorer(const std::string& workload, const std::string& action) {
   static const std::vector<Scorer> scorers = {
       checkpoint_scorer(),
+      kvcache::scorer(),
       modelload_scorer(),
       scratch_scorer(),
   };

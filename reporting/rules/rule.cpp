@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "reporting/rules/checkpoint_rules.h"
 #include "reporting/rules/general_rules.h"
+#include "reporting/rules/kvcache_rules.h"
 
 namespace stoker {
 
@@ -15,6 +16,7 @@ const std::vector<Rule>& run_rules() {
         // clang-format off
         general_rules(),
         checkpoint::rules(),
+        kvcache::rules(),
         // clang-format on
     };
     std::vector<Rule> all;

@@ -177,7 +177,7 @@ class KvJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> plan_job(const Request& request, const Site& site) {
+std::unique_ptr<Job> make_job(const Request& request, const Site& site) {
   return std::make_unique<KvJob>(request, site);
 }
 

@@ -7,6 +7,6 @@
 namespace stoker::kvcache {
 
 /// Every action has the same plan; only `run` goes on to use it.
-std::unique_ptr<Job> plan_job(const Request& request, const Site& site);
+std::unique_ptr<Job> make_job(const Request& request, const Site& site);
 
 }  // namespace stoker::kvcache

@@ -75,7 +75,7 @@ Workload workload() {
               "--scale 0.01\n"
               "stoker whatif kvcache qwen3-32b run --cache-dir /mnt/nvme/kv --mode serving --num-users 50\n"
               "stoker whatif kvcache run --cache-dir /mnt/nvme/kv --mode returning",
-          .plan = plan_job,
+          .plan = make_job,
           .quick = quick_requests,
           .clean = remove_claimed};
 }
