@@ -1,0 +1,127 @@
+#include "engine/power/meter_file.h"
+
+#include <fmt/core.h>
+#include <rapidcheck.h>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "tests/support/support.h"
+
+namespace stoker::power {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr double kMorning = 1'784'625'180;  // 2026-07-21 09:13:00 UTC
+
+PowerTrace log_of(const std::string& text, const std::string& settings = "") {
+  return parse_meter_log(text, parse_source("m.csv" + settings));
+}
+
+/// "0-10:300 10-20:1500.5", in seconds after `origin`.
+std::string spans_text(const PowerTrace& trace, double origin = kMorning) {
+  std::vector<std::string> parts;
+  parts.reserve(trace.spans.size());
+  for (const PowerSpan& span : trace.spans) {
+    parts.push_back(fmt::format("{:g}-{:g}:{:g}", span.start_s - origin, span.end_s - origin, span.watts));
+  }
+  return join(parts, " ");
+}
+
+TEST(MeterFile, ReadsTheSameWattsHoweverTheyWereExported) {
+  const std::pair<const char*, const char*> exports[] = {
+      {"time,watts\n2026-07-21T09:13:00Z,300\n2026-07-21T09:13:10Z,1500.5", ""},
+      {"\xEF\xBB\xBFRack 7; PDU A\r\nExport;21.07.2026 12:00\r\n\r\nZeit;Spannung (V);Leistung (kW)\r\n"
+       "21.07.2026 11:13:00;230,1;0,3\r\n;;\r\n21.07.2026 11:13:10;229,8;1,5005\r\nSumme;;1,8\r\n",
+       ",tz=Europe/Berlin"},
+      {"Date\tTime\tPower\tPower factor\n\t\tW\t\n7/21/26\t4:13:00 AM\t300\t.9\n7/21/26\t4:13:10 "
+       "AM\t1,500.5\t.9\n",
+       ",tz=-05:00"},
+      {"sep=;\nTime (UTC);P [W];Energy [Wh]\n21/07/2026 09:13:10;1.500,5;2\n21/07/2026 09:13:00;300;1\n", ""},
+      {"\"Time\",\"Load,\ntotal\"\n\"Tue, 21 Jul 2026 09:13:00 GMT\",\"300 W\"\n\"Jul 21, 2026 "
+       "11:13:10+0200\",\"1,5005 kW\"\n",
+       ""},
+      {"1784625180000 300000\n1784625190000   1500500\n", ",unit=mW"},
+      {"ts,value,unit\n1784625180,300,W\n1784625180,300,W\n1784625190,1.5005,kW\n", ""},
+      {"Time,07-21-2026 09:13:00.000,Watts,300,Volts,230,Mark,a,Ch1,Watts,1\n"
+       "Time,07-21-2026 09:13:10.000,Watts,1500.5,Volts,230,Mark,a,Ch1,Watts,2\n",
+       ",tz=UTC"},
+      {"time,Feed A (W),Feed B (W)\n1784625180,300,0\n1784625190,1000,500.5\n", ",column=feed a+3"},
+      {"time,outlet,watts\n1784625180,1,150\n1784625180,2,150\n1784625190,1,1500\n1784625190,2,0.5\n",
+       ",repeats=sum"},
+      {"time,outlet,watts\n1784625180,a,300\n1784625180,b,9\n1784625190,a,1500.5\n", ",where=outlet=a"},
+      {"time;W\n2026-07-21 09:14:30Z;300\n2026-07-21 09:14:40Z;1 500,5\n", ",offset=-90s"},
+  };
+  for (const auto& [text, settings] : exports) {
+    EXPECT_EQ(spans_text(log_of(text, settings)), "0-10:300 10-20:1500.5") << text;
+  }
+}
+
+TEST(MeterFile, LeavesGapsWhereNothingWasRead) {
+  EXPECT_EQ(spans_text(log_of("t,W\n1784625180,5\n1784625181,-\n1784625182,0\n1784625183,6\n1784625240,7\n")),
+            "0-1:5 3-4:6 60-61:7");
+  EXPECT_EQ(spans_text(log_of("t,n,W\n1784625180,1,5\n1784625180,2,5\n1784625181,1,5\n", ",repeats=sum")),
+            "0-1:10");
+}
+
+TEST(MeterFile, TellsTheRepeatedHourByTheOrderOfTheRows) {
+  const std::string text =
+      "t,W\n2026-10-25 01:30,1\n2026-10-25 02:00,2\n2026-10-25 02:30,3\n2026-10-25 02:00,4\n";
+  EXPECT_EQ(spans_text(log_of(text, ",tz=Europe/Berlin"), parse_time("2026-10-24T23:30:00Z").value_or(0)),
+            "0-1800:1 1800-3600:2 3600-5400:3 5400-7200:4");
+}
+
+TEST(MeterFile, AsksRatherThanGuesses) {
+  const struct {
+    const char *text, *place, *fix;
+  } cases[] = {
+      {"time,watts\n03/04/2026 10:00:00,300\n", "m.csv:2: ", ",dates=dmy"},
+      {"time,power\n1784625180,300\n", "m.csv:1: ", ",unit=kW"},
+      {"time,watts\n1784625180,\"1,234\"\n", "m.csv:2: ", ",decimal=comma"},
+      {"time;watts\n1784625180;1.234\n", "m.csv:2: ", ",decimal=point"},
+      {"time,watts\n1784625180,412,5\n", "m.csv:2: ", "semicolons"},
+      {"title\ntime,A (W),B (W)\n1784625180,1,2\n", "m.csv:2: ", ",column=NAME+NAME"},
+      {"time,outlet,watts\n1784625180,1,5\n1784625180,2,5\n", "m.csv:3: ", ",repeats=sum"},
+      {"time,watts\n2026-07-21 09:13:00 CST,300\n", "m.csv:2: ", ",tz="},
+      {"time,watts\n1784625180,3\n\n1784625181,3OO\n", "m.csv:4: ", "leave the cell empty"},
+      {"time,watts\n1784625180,-3\n", "m.csv:2: ", "leave the cell empty"},
+      {"time,watts\n1784625180,3\n2026-07-21 25:00,3\n", "m.csv:3: ", "Correct or remove"},
+      {"time,watts\n2026-02-30 10:00Z,3\n", "m.csv:2: ", "Correct the date"},
+      {"time,kWh\n1784625180,3\n", "m.csv:1: ", "active power"},
+      {"time,watts\n09:13:00,3\n", "m.csv:1: ", "Export"},
+      {"", "m.csv:1: ", "Export"},
+  };
+  for (const auto& expected : cases) {
+    EXPECT_THAT(refusal_of([&] { log_of(expected.text); }),
+                testing::AllOf(testing::StartsWith(expected.place), HasSubstr(expected.fix)));
+  }
+  EXPECT_THAT(refusal_of([] { log_of("t,W\n2026-10-25 02:30,1\n", ",tz=Europe/Berlin"); }),
+              HasSubstr("clocks changed"));
+  EXPECT_EQ(log_of("t,W\n03/04/2026 00:00Z,1\n03/04/2026 00:01Z,1\n", ",dates=mdy").spans.at(0).start_s,
+            parse_time("2026-03-04T00:00:00Z"));
+}
+
+TEST(MeterFile, GivesOrderedSpansOrARefusalWhateverIsDamaged) {
+  EXPECT_TRUE(rc::check([] {
+    std::string text =
+        "PDU\nDate;Time;\"P "
+        "(kW)\"\n21.07.2026;09:13:00;0,3\n21.07.2026;09:13:10;1,5\n21.07.2026;09:13:20;-\n";
+    for (int edits = *rc::gen::inRange(1, 6); edits > 0; --edits) {
+      text[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, text.size()))] =
+          *rc::gen::elementOf(std::string(";,.\"\n -9e:\xFF"));
+    }
+    try {
+      double reached = 0;
+      for (const PowerSpan& span : log_of(text).spans) {
+        RC_ASSERT(span.start_s >= reached && span.end_s > span.start_s && span.watts > 0);
+        reached = span.end_s;
+      }
+    } catch (const Refusal& refusal) {
+      RC_ASSERT(std::string(refusal.what()).starts_with("m.csv:"));
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace stoker::power
