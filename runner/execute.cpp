@@ -10,6 +10,7 @@
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "runner/backends.h"
+#include "runner/hardware_watch.h"
 #include "runner/planning.h"
 #include "runner/saving.h"
 
@@ -33,15 +34,21 @@ void announce(const Evidence& evidence) {
     log::info(line);
 }
 
+RankEvidence run_this_rank(PlannedJob& planned, const Environment& environment, Cluster& cluster) {
+  HardwareWatch watch(planned.evidence, cluster.rank(), planned.power_sources);
+  RankEvidence rank =
+      run_job(planned.job, backend_for(planned, environment, cluster.rank()), cluster, planned.settings);
+  watch.finish(rank, planned.evidence.power);
+  return rank;
+}
+
 /// Runs this rank's part. Rank 0 gets every rank's evidence; a refusal on any rank is thrown there.
-std::vector<RankEvidence> run_on_all_ranks(const PlannedJob& planned, const Environment& environment,
+std::vector<RankEvidence> run_on_all_ranks(PlannedJob& planned, const Environment& environment,
                                            Cluster& cluster) {
-  if (cluster.size() == 1)
-    return {run_job(planned.job, backend_for(planned, environment, 0), cluster, planned.settings)};
+  if (cluster.size() == 1) return {run_this_rank(planned, environment, cluster)};
   Json report;
   try {
-    report =
-        run_job(planned.job, backend_for(planned, environment, cluster.rank()), cluster, planned.settings);
+    report = run_this_rank(planned, environment, cluster);
   } catch (const Refusal&) {
     cluster.give_up();
     report = {{"refusal", fmt::format("{}: {}", planned.evidence.plan.hosts[cluster.rank()].name,

@@ -87,7 +87,8 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
   check_words(request, workload);
   const Value driver = request.options["--driver"];
   PlannedJob planned{.settings = read_run_settings(request, environment),
-                     .driver = driver ? driver.one_of({"auto", "io_uring", "threads"}) : "auto"};
+                     .driver = driver ? driver.one_of({"auto", "io_uring", "threads"}) : "auto",
+                     .power_sources = power::parse_sources(request.options["--power"])};
   const Site site = survey_site(request, environment, cluster);
   planned.job = workload.plan(request, site);
   planned.evidence.plan = planned.job->plan();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/power/source.h"
 #include "engine/run/run_job.h"
 #include "runner/execute.h"
 
@@ -14,6 +15,7 @@ struct PlannedJob {
   Evidence evidence;  ///< without ranks
   RunSettings settings;
   std::string driver;
+  std::vector<power::Source> power_sources;
 };
 
 PlannedJob plan_job(const Request& request, const Environment& environment, Cluster& cluster);

@@ -33,6 +33,27 @@ Json hwmon_temperature(const std::string& controller) {
   return {};
 }
 
+Json health_of(const std::vector<NvmeController>& controllers, const std::string& root,
+               const SmartLogReader& reader) {
+  Json drives = Json::object();
+  for (const NvmeController& controller : controllers) {
+    // A command to a controller that is reconnecting would wait for it.
+    const bool live = controller.facts["state"] == "live";
+    const auto log = live ? reader(join_path(root, "dev/" + controller.name)) : std::nullopt;
+    const Json smart = log ? decode_smart_log(*log) : Json();
+    Json temperature = lookup(smart, "temperature_c");
+    if (temperature.is_null() && live) temperature = hwmon_temperature(controller.folder);
+    drives[controller.id] = {{"name", controller.name},
+                             {"model", controller.facts["model"]},
+                             {"state", controller.facts["state"]},
+                             {"pcie", controller.facts["pcie"]},
+                             {"paths", controller.facts["paths"]},
+                             {"temperature_c", temperature},
+                             {"smart", smart}};
+  }
+  return drives;
+}
+
 }  // namespace
 
 std::optional<SmartLog> read_smart_log(const std::string& device) {
@@ -74,23 +95,14 @@ Json decode_smart_log(const SmartLog& log) {
 
 Json read_health(const std::vector<std::string>& folders, const std::string& root,
                  const SmartLogReader& reader) {
-  Json drives = Json::object();
-  for (const NvmeController& controller : nvme_controllers_behind(folders, root)) {
-    // A command to a controller that is reconnecting would wait for it.
-    const bool live = controller.facts["state"] == "live";
-    const auto log = live ? reader(join_path(root, "dev/" + controller.name)) : std::nullopt;
-    const Json smart = log ? decode_smart_log(*log) : Json();
-    Json temperature = lookup(smart, "temperature_c");
-    if (temperature.is_null() && live) temperature = hwmon_temperature(controller.folder);
-    drives[controller.id] = {{"name", controller.name},
-                             {"model", controller.facts["model"]},
-                             {"state", controller.facts["state"]},
-                             {"pcie", controller.facts["pcie"]},
-                             {"paths", controller.facts["paths"]},
-                             {"temperature_c", temperature},
-                             {"smart", smart}};
-  }
-  return drives;
+  return health_of(nvme_controllers_behind(folders, root), root, reader);
+}
+
+Json read_health_again(const Json& before, const std::string& root, const SmartLogReader& reader) {
+  std::vector<NvmeController> controllers = nvme_controllers(root);
+  std::erase_if(controllers,
+                [&](const NvmeController& controller) { return !before.contains(controller.id); });
+  return health_of(controllers, root, reader);
 }
 
 Json health_evidence(const Json& before, const Json& after) {

@@ -25,6 +25,9 @@ Json decode_smart_log(const SmartLog& log);
 /// `{name, model, state, pcie, paths, temperature_c, smart}`. `root` stands for "/".
 Json read_health(const std::vector<std::string>& folders, const std::string& root = "/",
                  const SmartLogReader& reader = read_smart_log);
+/// The same controllers again, without touching their mounts.
+Json read_health_again(const Json& before, const std::string& root = "/",
+                       const SmartLogReader& reader = read_smart_log);
 
 /// RankEvidence::health from two such readings; null if neither found a controller.
 Json health_evidence(const Json& before, const Json& after);

@@ -6,6 +6,8 @@
 
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
+#include "reporting/metrics/health.h"
+#include "reporting/metrics/power.h"
 #include "reporting/metrics/proof.h"
 
 namespace stoker {
@@ -125,6 +127,8 @@ Result assess(const Evidence& evidence) {
   result.metrics = std::move(score.metrics);
   result.findings.insert(result.findings.end(), score.findings.begin(), score.findings.end());
   assess_stalls(evidence, result);
+  assess_health(evidence, result);
+  assess_power(evidence, result);
   if (const Json counts = sum_store_counts(evidence); !counts.is_null()) result.metrics["store"] = counts;
   if (result.verdict != Verdict::error && evidence.run.action != "datagen")
     judge_measurement(evidence, score.demand_met, result);

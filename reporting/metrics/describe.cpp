@@ -4,6 +4,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/health.h"
+#include "reporting/metrics/power.h"
 #include "reporting/metrics/scorer.h"
 #include "reporting/text/table.h"
 
@@ -74,6 +76,9 @@ std::string describe_result(const Result& result) {
     text += "\n" + scorer->describe(result);
   } else {
     text += "\n" + describe_plan(result.facts, result.needs);
+  }
+  for (const std::string& part : {describe_health(result.metrics), describe_power(result.metrics)}) {
+    if (!part.empty()) text += "\n" + part;
   }
   return text + footer_of(result);
 }

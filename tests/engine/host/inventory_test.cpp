@@ -182,7 +182,8 @@ TEST_F(HostTree, FollowsNvmeOverTcpPathsAndLeavesSecretsAlone) {
   const Json before = health();
   EXPECT_THAT(ids_in(judged(before, before)), ElementsAre());
   put("sys/class/nvme", {{"nvme0/state", "connecting"}, {"nvme1/nvme0c1n1/ana_state", "optimized"}});
-  EXPECT_THAT(ids_in(judged(before, health())), ElementsAre("nvme_path_changed", "nvme_path_changed"));
+  EXPECT_THAT(ids_in(judged(before, read_health_again(before, root_.path()))),
+              ElementsAre("nvme_path_changed", "nvme_path_changed"));
   EXPECT_THAT(ids_in(judged(health(), health())), ElementsAre("nvme_path_down"));
 }
 

@@ -1,0 +1,28 @@
+#include "runner/hardware_watch.h"
+
+#include "engine/host/health.h"
+#include "engine/host/inventory.h"
+#include "engine/run/run_job.h"
+
+namespace stoker {
+
+HardwareWatch::HardwareWatch(const Evidence& planned, int rank,
+                             const std::vector<power::Source>& power_sources) {
+  if (planned.run.store == "modelled") return;
+  const std::vector<std::string> folders =
+      planned.run.store == "file" ? planned.plan.folders.at(rank) : std::vector<std::string>();
+  inventory_ = collect_inventory(folders);
+  health_before_ = read_health(folders);
+  if (rank == 0) recorder_.emplace(power_sources);
+}
+
+void HardwareWatch::finish(RankEvidence& rank, Json& power) {
+  if (recorder_) power = recorder_->finish();
+  rank.inventory = inventory_;
+  // A drive that hung the run would hang this too.
+  if (!health_before_.empty() && !io_was_abandoned()) {
+    rank.health = health_evidence(health_before_, read_health_again(health_before_));
+  }
+}
+
+}  // namespace stoker
