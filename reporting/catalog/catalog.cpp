@@ -98,6 +98,8 @@ bool is_broken(const Result& result) { return has_finding(result.findings, kBrok
 
 bool is_from_reference(const Result& result) { return result.run.tool == kReferenceTool; }
 
+bool is_submitted(const RunIdentity& run) { return run.division == "closed" || run.division == "open"; }
+
 bool is_warm_up(const Result& result) { return result.run.label == kWarmUpLabel; }
 
 }  // namespace stoker

@@ -29,6 +29,8 @@ std::vector<Result> load_runs(const std::vector<std::string>& roots);
 
 bool is_broken(const Result& result);
 bool is_from_reference(const Result& result);
+/// Closed or open, and so bound by the rules.
+bool is_submitted(const RunIdentity& run);
 /// The first of a training set, which is never reported.
 bool is_warm_up(const Result& result);
 

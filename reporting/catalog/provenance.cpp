@@ -24,6 +24,12 @@ constexpr const char* kSetAsideFix =
 
 bool is_plain_file(const std::string& path) { return fs::is_regular_file(fs::symlink_status(path)); }
 
+/// A provenance that names any other kind of file has been added to.
+bool is_of_a_kind_that_runs_save(const std::string& name) {
+  const fs::path extension = fs::path(name).extension();
+  return extension == ".json" || extension == ".yaml" || extension == ".log" || extension == ".csv";
+}
+
 std::map<std::string, std::string> read_checksums(const std::string& run_folder) {
   const std::string path = join_path(run_folder, kProvenanceFile);
   if (!is_plain_file(path))
@@ -82,7 +88,7 @@ RunFiles check_run_files(const std::string& run_folder) {
     if (name == kProvenanceFile) continue;
     const std::string path = join_path(run_folder, name);
     const auto listed = checksums.extract(name);
-    if (!listed || !is_plain_file(path)) {
+    if (!listed || !is_plain_file(path) || !is_of_a_kind_that_runs_save(name)) {
       files.foreign.push_back(name);
     } else {
       (sha256_hex(read_file(path)) == listed.mapped() ? files.intact : files.edited).push_back(name);
@@ -106,7 +112,11 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run) {
     throw Refusal(fmt::format("{} does not match the run beside it.", join_path(run_folder, kProvenanceFile)),
                   kSetAsideFix);
   }
-  is_intact(kResultFile) ? void(load_result(folder)) : void(load_evidence(folder));
+  if (is_intact(kResultFile)) {
+    load_result(folder);
+  } else {
+    load_evidence(folder);
+  }
   if (dry_run) return files;
   for (const std::string& name : files.intact) remove_with_empty_parents(folder, name);
   remove_with_empty_parents(folder, kProvenanceFile);

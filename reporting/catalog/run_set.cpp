@@ -7,12 +7,11 @@
 
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/record/tree.h"
 #include "reporting/catalog/catalog.h"
 
 namespace stoker {
 namespace {
-
-bool is_submitted(const RunIdentity& run) { return run.division == "closed" || run.division == "open"; }
 
 void choose_newest(RunSet& set) {
   const auto longest = static_cast<long>(protocol_of(set.identity().workload).total());
@@ -45,6 +44,10 @@ void choose_by_protocol(RunSet& set) {
     set.note = fmt::format("only {} of the rules' {} runs", set.runs.size(), wanted);
 }
 
+bool lacks_summary(const Result* run) {
+  return !path_exists(join_path(run->run_dir.value_or(""), kSummaryFile));
+}
+
 void judge_reported(RunSet& set) {
   for (const Result* run : set.reported) set.verdict = worse(set.verdict, run->verdict);
   const auto differs = [&](const Result* run) {
@@ -52,6 +55,10 @@ void judge_reported(RunSet& set) {
   };
   if (set.verdict == Verdict::error) {
     set.note = "a run broke";
+    set.reported.clear();
+  } else if (is_submitted(set.identity()) && std::ranges::any_of(set.reported, lacks_summary)) {
+    set.verdict = Verdict::error;
+    set.note = fmt::format("a run has lost its {}", kSummaryFile);
     set.reported.clear();
   } else if (!is_split_checkpoint_run(set.reported) && std::ranges::any_of(set.reported, differs)) {
     set.verdict = Verdict::invalid;

@@ -34,18 +34,21 @@ bool is_action_folder(const std::string& name) {
 
 /// Whether the part at `at` stands where <division>/<org>/results/<system>/<workload> puts a workload.
 bool follows_system(const std::vector<std::string>& parts, size_t at) {
-  return at >= 4 && parts[at - 2] == "results";
+  if (at < 4 || parts[at - 2] != "results") return false;
+  const std::string division = lower(parts[at - 4]);
+  return division == "closed" || division == "open" || division == "whatif";
 }
 
-/// The index of the workload's folder, which is two to four levels above the run.
+/// The index of the workload's folder, two to four levels above the run. In a part of a tree that was
+/// copied elsewhere, only its name can tell.
 std::optional<size_t> workload_level(const std::vector<std::string>& parts) {
-  for (const bool known_only : {true, false}) {
-    for (size_t up = 3; up <= 5 && up <= parts.size(); ++up) {
-      const size_t at = parts.size() - up;
-      if (known_only ? !workload_of_folder(parts[at]).empty() : follows_system(parts, at)) return at;
-    }
+  std::optional<size_t> by_name;
+  for (size_t up = std::min<size_t>(5, parts.size()); up >= 3; --up) {
+    const size_t at = parts.size() - up;
+    if (follows_system(parts, at)) return at;
+    if (!workload_of_folder(parts[at]).empty()) by_name = at;
   }
-  return std::nullopt;
+  return by_name;
 }
 
 }  // namespace
@@ -69,7 +72,7 @@ RunIdentity identity_from_path(const std::string& run_folder) {
   if (follows_system(parts, *level)) {
     run.system = parts[*level - 1];
     run.organization = parts[*level - 3];
-    run.division = parts[*level - 4];
+    run.division = lower(parts[*level - 4]);
   }
   return run;
 }

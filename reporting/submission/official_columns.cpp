@@ -106,7 +106,7 @@ Json data_parallel_instances(const std::string& model, const Json& processes) {
 
 OfficialBlock checkpoint_block(const SetFigures& set, const std::string& model) {
   const Json processes = set.fact({"summary.num_accelerators"});
-  const char* mode = set.fact({"settings.subset", "tunables.subset"}) == true ? "Subset" : "Full";
+  const char* mode = set.fact({"settings.checkpoint.mode"}) == "subset" ? "Subset" : "Full";
   return {"Checkpointing",
           "",
           {{"# Client Nodes", set.client_nodes()},

@@ -21,8 +21,6 @@
 namespace stoker {
 namespace {
 
-bool is_under_rules(const RunIdentity& run) { return run.division == "closed" || run.division == "open"; }
-
 class TreeReview {
  public:
   TreeReview(std::string root, Checklist& checklist) : root_(std::move(root)), checklist_(checklist) {}
@@ -91,7 +89,7 @@ class TreeReview {
     const Result result = assess(evidence);
     checklist_.record("scores", place, check_scores_follow(saved, evidence, result));
     checklist_.record("real", place, check_storage_real(evidence));
-    if (!is_under_rules(evidence.run)) return;
+    if (!is_submitted(evidence.run)) return;
     review_plan(checklist_, place, evidence.run, evidence.plan);
     if (!reported || evidence.run.action != "run" || result.verdict == Verdict::error) return;
     checklist_.record("measured", place, check_storage_measured(result));
@@ -150,7 +148,7 @@ Validation validate_runs(const std::string& folder, const std::vector<std::strin
   }
   // A submitter's trials may lie beside the submission, and are no part of it.
   const auto is_trial = [](const Result& run) {
-    return !is_under_rules(run.run) && !is_under_rules(identity_from_path(run.run_dir.value_or("")));
+    return !is_submitted(run.run) && !is_submitted(identity_from_path(run.run_dir.value_or("")));
   };
   const auto trials = static_cast<size_t>(std::ranges::count_if(runs, is_trial));
   Validation validation = {.submitted_runs = runs.size() - trials};
