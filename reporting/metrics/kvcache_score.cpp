@@ -192,10 +192,22 @@ void judge_targets(int number, const Json& metrics, const Plan& plan, Score& sco
   }
 }
 
+void judge_demand(int number, const TrialRecord& total, Score& score) {
+  // Users who wait for their answers ask for less when anything is slow, the client included.
+  const bool open_loop = total.load_digest.has_value();
+  if (!open_loop || quotient(total.requests(), total.offered) < 0.98) {
+    score.demand_met = false;
+    return;
+  }
+  score.findings.push_back(
+      {"load_limited", fmt::format("Option {} served all that was offered, so its rates are the load's and "
+                                   "not the storage's limit. Add clients with --npernode.",
+                                   number)});
+}
+
 Score score_kv_run(const Evidence& evidence) {
   const Json& settings = evidence.plan.settings;
-  Score score;
-  score.demand_met = lookup_text(settings, "mode") == "reference";
+  Score score{.demand_met = true};
   score.metrics = {{"mode", lookup(settings, "mode")}, {"options", Json::object()}};
   for (const auto& [number, option] : trials_by_option(evidence)) {
     const std::string key = std::to_string(number);
@@ -203,7 +215,7 @@ Score score_kv_run(const Evidence& evidence) {
     judge_validity(number, option.total, score);
     judge_targets(number, metrics, evidence.plan, score);
     note_distortions(number, option.total, score);
-    if (quotient(option.total.requests(), option.total.offered) < 0.98) score.demand_met = false;
+    judge_demand(number, option.total, score);
     score.metrics["options"][key] = std::move(metrics);
     score.metrics["reference"]["options"][key] = reference_aggregates(number, option);
   }

@@ -9,6 +9,7 @@
 namespace stoker::kvcache {
 namespace {
 
+constexpr uint64_t kMostWorkers = 500;
 constexpr double kLongestTrial = 30 * 86400;
 constexpr double kLargestTierGib = 1e9;
 const std::vector<std::string> kModeNames = {"reference", "serving", "returning"};
@@ -114,11 +115,13 @@ uint64_t Settings::bytes_of(const Option& option, uint64_t tokens) const {
 
 uint64_t Settings::tier_bytes(double gib) const { return static_cast<uint64_t>(gib * kGiB * scale); }
 
-uint64_t Settings::workers(const Option& option) { return std::min<uint64_t>(option.users, 500); }
+uint64_t Settings::workers(const Option& option) { return std::min(option.users, kMostWorkers); }
 
 uint64_t Settings::writers(const Option& option) const {
-  const uint64_t requests = mode == Mode::reference ? workers(option) : option.users;
-  return option.concurrent_allocs == 0 ? requests : std::min(requests, option.concurrent_allocs);
+  if (option.concurrent_allocs == 0) return mode == Mode::reference ? workers(option) : kMostWorkers;
+  // A worker writes one object at a time, but a server stores several blocks of one turn at once.
+  return mode == Mode::reference ? std::min(workers(option), option.concurrent_allocs)
+                                 : option.concurrent_allocs;
 }
 
 Json Settings::to_json() const {

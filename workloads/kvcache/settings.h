@@ -24,7 +24,7 @@ struct Option {
   uint64_t users = 0;
   double gpu_gib = 0;  ///< both before --scale
   double cpu_gib = 0;
-  uint64_t concurrent_allocs = 0;  ///< 0 is no limit
+  uint64_t concurrent_allocs = 0;  ///< 0 is as many as there can be workers
 };
 
 struct Settings {

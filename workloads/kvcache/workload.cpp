@@ -26,7 +26,7 @@ std::vector<OptionSpec> kv_flags() {
       {"--storage-capacity-gb", "", "GIB",
        "Evict beyond this much on a file system (default: 95% of what is free)"},
       {"--max-concurrent-allocs", "", "N",
-       "Objects that a client writes at once; 0 is no limit (default: the option's)"},
+       "Objects that a client writes at once; 0 is up to 500 (default: the option's)"},
       {"--duration", "", "SECONDS", "Length of a trial (default 300)"},
       {"--trials", "", "N", "Trials of each option (default 3; 1 in the other modes)"},
       {"--inter-option-delay", "", "SECONDS", "Rest between options (default 90; 0 in whatif)"},
