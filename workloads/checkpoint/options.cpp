@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/builtin.h"
 #include "engine/base/text.h"
 #include "workloads/checkpoint/parameters.h"
@@ -131,6 +133,12 @@ RunOptions read_options(const Request& request) {
   options.changed = {"model"};
   if (parameters.builtin) {
     options.changed = changed_keys(read_tree(parameters.original, parameters.original), options);
+  }
+  if (request.store == "object") {
+    // The reference aims at 16 transfers in flight over the whole job, in both directions.
+    const uint64_t streams = std::max<uint64_t>(2, divide_up(16, options.layout.processes));
+    options.pattern.write_streams = streams;
+    if (!parameters.tree["checkpoint"]["read_streams"]) options.pattern.read_streams = streams;
   }
   options.pattern.direct = request.options.has("--o-direct");
   options.pattern.verify = request.options.has("--verify");

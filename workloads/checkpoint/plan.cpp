@@ -65,7 +65,8 @@ Needs needs_of(const RunOptions& options, const Plan& plan, int rank, uint64_t b
           .read_bytes = bytes * options.reads,
           .write_bytes = bytes * options.writes,
           .memory_bytes = std::max(saving, loading),
-          .in_flight = own.count * (options.reads > 0 ? options.pattern.read_streams : 1)};
+          .in_flight = own.count * std::max(options.reads > 0 ? options.pattern.read_streams : 1,
+                                            options.pattern.write_streams)};
 }
 
 }  // namespace

@@ -28,11 +28,6 @@ uint64_t range_bytes(uint64_t file_bytes, const IoPattern& pattern) {
   return round_up(divide_up(file_bytes, pattern.read_streams), kDirectAlignment);
 }
 
-/// To an object store, the reference aims at 16 parts in flight over the whole job.
-uint64_t parts_at_once(const Layout& layout) {
-  return std::max<uint64_t>(2, divide_up(16, layout.processes));
-}
-
 uint64_t largest_file(const Layout& layout, uint64_t process) {
   uint64_t largest = 0;
   for (const FileSpec& file : layout.files_of(process)) largest = std::max(largest, file.bytes);
@@ -101,7 +96,7 @@ Task<void> save_process(Lane& lane, const Target& target, uint64_t process, Time
                        .direct = target.pattern.direct,
                        .sync = target.pattern.fsync,
                        .drop_cache = !target.pattern.direct,
-                       .parts_at_once = parts_at_once(target.layout)};
+                       .parts_at_once = target.pattern.write_streams};
   Histogram& latencies = lane.meter().histogram("file_write");
   const std::vector<FileSpec> files = target.layout.files_of(process);
   for (const FileSpec& file : files) {

@@ -16,7 +16,8 @@ inline constexpr int64_t kMostCheckpoints = 10'000;
 struct IoPattern {
   uint64_t write_request_bytes = 32 * kMiB;
   uint64_t read_request_bytes = 128 * kMiB;
-  uint64_t read_streams = 4;  ///< ranges of one file that are read side by side
+  uint64_t read_streams = 4;   ///< ranges of one file that are read side by side
+  uint64_t write_streams = 1;  ///< parts of one object that are uploaded side by side
   bool fsync = true;
   bool direct = false;
   bool verify = false;
