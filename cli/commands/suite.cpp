@@ -39,6 +39,14 @@ double assumed_rate_of(const Value& flag) {
   return static_cast<double>(bytes);
 }
 
+/// The findings that the checklist's own lines do not already give.
+std::vector<Finding> not_among_rules(std::vector<Finding> findings, const Checklist& checklist) {
+  const std::vector<std::string> shown = checklist.failed_ids();
+  std::erase_if(findings,
+                [&](const Finding& finding) { return std::ranges::find(shown, finding.id) != shown.end(); });
+  return findings;
+}
+
 Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& forecast, double rate) {
   Outcome outcome = {.verdict = forecast.verdict(),
                      .findings = forecast.obstacles,
@@ -46,7 +54,7 @@ Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& for
   outcome.text = describe_costs(planned, forecast, rate) + "\n";
   if (!planned.is_whatif())
     outcome.text += "Rules that can be checked in advance\n" + forecast.checklist.text() + "\n";
-  for (const Finding& obstacle : forecast.obstacles) {
+  for (const Finding& obstacle : not_among_rules(forecast.obstacles, forecast.checklist)) {
     std::string lead = "error: ";
     for (const std::string& line : split(obstacle.message, "\n"))
       outcome.text += std::exchange(lead, "       ") + printable(line) + "\n";
@@ -57,8 +65,10 @@ Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& for
                               : outcome.verdict == Verdict::fail
                                   ? "The suite can run, but as it stands it will not validate."
                                   : "Nothing stands in the way. Leave out --dry-run to start.");
-  for (const auto& more : {forecast.checklist.findings(), forecast.warnings})
-    outcome.findings.insert(outcome.findings.end(), more.begin(), more.end());
+  for (const Finding& breach : forecast.checklist.findings()) {
+    if (!has_finding(forecast.obstacles, breach.id)) outcome.findings.push_back(breach);
+  }
+  outcome.findings.insert(outcome.findings.end(), forecast.warnings.begin(), forecast.warnings.end());
   return outcome;
 }
 
@@ -75,17 +85,10 @@ Json suite_steps_json(const suite::SuiteOutcome& done) {
 }
 
 std::string suite_closing_text(const suite::Suite& planned, const suite::SuiteOutcome& done) {
-  std::string text;
-  if (done.validation && !planned.is_whatif()) text += "\n" + done.validation->checklist.text();
-  std::vector<Finding> findings = done.findings;
-  if (done.validation && !planned.is_whatif()) {
-    // The rules' lines have said it.
-    const std::vector<std::string> shown = done.validation->checklist.failed_ids();
-    std::erase_if(findings, [&](const Finding& finding) {
-      return std::ranges::find(shown, finding.id) != shown.end();
-    });
-  }
-  text += "\n" + findings_text(findings);
+  const bool shows_rules = done.validation && !planned.is_whatif();
+  const Checklist rules = shows_rules ? done.validation->checklist : Checklist();
+  std::string text =
+      (shows_rules ? "\n" : "") + rules.text() + "\n" + findings_text(not_among_rules(done.findings, rules));
   const auto kept = static_cast<size_t>(std::ranges::count(done.steps, true, &suite::StepOutcome::kept));
   text += fmt::format("{}  Suite {}: {}{}.\n  Results: {}\n", verdict_badge(done.verdict),
                       printable(planned.name), plural(done.steps.size(), "step"),

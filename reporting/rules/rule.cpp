@@ -9,6 +9,20 @@
 #include "reporting/rules/kvcache_rules.h"
 
 namespace stoker {
+namespace {
+
+std::string describe_breaches(const RulesBroken::Breaches& breaches) {
+  std::vector<std::string> lines;
+  for (const auto& [rule, ruling] : breaches) {
+    lines.push_back(fmt::format("rule {}: {}\n{}", rule->id, ruling.detail, ruling.fix));
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace
+
+RulesBroken::RulesBroken(Breaches breaches)
+    : Refusal(describe_breaches(breaches), "No rule binds `stoker whatif`."), breaches_(std::move(breaches)) {}
 
 const std::vector<Rule>& run_rules() {
   static const std::vector<Rule> rules = [] {
@@ -28,14 +42,13 @@ const std::vector<Rule>& run_rules() {
 
 void enforce_rules(const RunIdentity& run, const Plan& plan) {
   if (run.division == "whatif") return;
-  std::vector<std::string> breaches;
+  RulesBroken::Breaches breaches;
   for (const Rule& rule : run_rules()) {
     if (rule.check_plan == nullptr || (!rule.workload.empty() && rule.workload != run.workload)) continue;
     const Ruling ruling = rule.check_plan(run, plan);
-    if (ruling.status != Ruling::Status::fail) continue;
-    breaches.push_back(fmt::format("rule {}: {}\n{}", rule.id, ruling.detail, ruling.fix));
+    if (ruling.status == Ruling::Status::fail) breaches.emplace_back(&rule, ruling);
   }
-  if (!breaches.empty()) throw Refusal(join(breaches, "\n"), "No rule binds `stoker whatif`.");
+  if (!breaches.empty()) throw RulesBroken(std::move(breaches));
 }
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/record/result.h"
 
 // The rules that one run can meet or break. The preflight and the validator read this one table.
@@ -34,7 +35,18 @@ struct Rule {
 
 const std::vector<Rule>& run_rules();
 
-/// Throws a Refusal that names every rule that the plan breaks.
+/// A plan that breaks rules. A suite's dry run gives each its line.
+class RulesBroken : public Refusal {
+ public:
+  using Breaches = std::vector<std::pair<const Rule*, Ruling>>;
+  explicit RulesBroken(Breaches breaches);
+  const Breaches& breaches() const { return breaches_; }
+
+ private:
+  Breaches breaches_;
+};
+
+/// Throws RulesBroken, naming every rule that the plan breaks.
 void enforce_rules(const RunIdentity& run, const Plan& plan);
 
 }  // namespace stoker

@@ -19,6 +19,7 @@ struct ReportSection {
   std::string title;
   Table table;
   std::vector<std::string> notes;
+  bool is_wide = false;
 };
 
 std::string cell_for_people(const Json& value) {
@@ -79,7 +80,7 @@ bool has_figures(const OfficialBlock& block) {
 }
 
 ReportSection workload_section(const Report& report, const std::string& name) {
-  ReportSection section = {.title = name};
+  ReportSection section = {.title = name, .is_wide = true};
   for (const ReportRow& row : report.rows()) {
     if (row.blocks.empty() || row.blocks.front().name != name) continue;
     const std::string owner = row_owner(report, row.set.identity());
@@ -165,6 +166,19 @@ std::vector<ReportSection> report_sections(const Report& report, bool list_runs)
   return sections;
 }
 
+/// The official headers are long. A few results fit a terminal better side by side, a header to a line.
+Table fitted_to_terminal(const ReportSection& section) {
+  constexpr size_t kMostSideBySide = 4;
+  if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
+  Table turned;
+  for (size_t column = 0; column < section.table.header.size(); ++column) {
+    std::vector<std::string> cells = {section.table.header[column]};
+    for (const auto& row : section.table.rows) cells.push_back(row[column]);
+    turned.add(std::move(cells));
+  }
+  return turned;
+}
+
 std::string describe_reference_run(const Result& run) {
   Table figures;
   for (const TrackedMetric& metric : tracked_metrics(run)) {
@@ -222,7 +236,7 @@ std::string report_text(const Report& report, bool in_full) {
   const bool one_run = in_full && report.runs().size() == 1;
   for (const ReportSection& section : report_sections(report, !in_full)) {
     if (one_run && section.title == "Efficiency") continue;
-    text += section.title + "\n" + section.table.terminal();
+    text += section.title + "\n" + fitted_to_terminal(section).terminal();
     for (const std::string& note : section.notes) text += wrap("  ", printable(note));
     text += "\n";
   }

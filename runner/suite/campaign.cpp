@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
@@ -202,8 +203,8 @@ SuiteOutcome run_suite(const Suite& suite, const Sitting& sitting, Launcher& lau
   if (!suite.is_whatif() || suite.organization != kDefaultOrganization)
     start_tree(suite.results_dir, suite.organization);
   const Descriptor lock = lock_system(suite);
-  for (const std::string& line : split(describe_costs(suite, forecast, assumed_bytes_per_s), "\n"))
-    log::info(line);
+  std::istringstream costs(describe_costs(suite, forecast, assumed_bytes_per_s));
+  for (std::string line; std::getline(costs, line);) log::info(line);
   for (const Finding& warning : forecast.warnings) log::warn(warning.message);
   for (const Finding& breach : forecast.checklist.findings())
     log::warn(fmt::format("rule {}: {}", breach.id, breach.message));

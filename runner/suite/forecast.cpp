@@ -40,6 +40,9 @@ class Forecaster {
       try {
         row.cost = cost_of(entry, block, row.kept);
         add_to_total(*row.cost);
+      } catch (const RulesBroken& broken) {
+        for (const auto& [rule, ruling] : broken.breaches())
+          add_ruling(entry.name, rule->id, rule->title, ruling);
       } catch (const Refusal& refusal) {
         add_obstacle("refused", fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
       }
@@ -117,14 +120,9 @@ class Forecaster {
       const auto& [workload, model] = set;
       const std::string place = workload + "/" + model;
       if (const SetRule* rule = run_count_rule(workload)) {
-        const Ruling ruling = check_run_count(workload, count);
-        forecast_.checklist.declare(rule->id, rule->title, "");
-        forecast_.checklist.record(rule->id, place, ruling);
-        if (ruling.status == Ruling::Status::fail) {
-          add_obstacle(
-              rule->id, fmt::format("{}: rule {}: {}", place, rule->id, ruling.detail),
-              "Give each model one entry and leave `runs` out, or make the suite's division whatif.");
-        }
+        Ruling ruling = check_run_count(workload, count);
+        ruling.fix = "Give each model one entry and leave `runs` out, or make the suite's division whatif.";
+        add_ruling(place, rule->id, rule->title, ruling);
       }
       check_no_other_runs(workload, model);
     }
@@ -157,6 +155,14 @@ class Forecaster {
     forecast_.checklist.declare("2.1.7", "A description and a PDF for each system", "");
     forecast_.checklist.record("2.1.7", suite_.system,
                                suite_.description ? check_system_description(*suite_.description) : missing);
+  }
+
+  void add_ruling(const std::string& place, const std::string& id, const std::string& title,
+                  const Ruling& ruling) {
+    forecast_.checklist.declare(id, title, "");
+    forecast_.checklist.record(id, place, ruling);
+    if (ruling.status == Ruling::Status::fail)
+      add_obstacle(id, fmt::format("{}: rule {}: {}", place, id, ruling.detail), ruling.fix);
   }
 
   void add_obstacle(std::string id, const std::string& cause, const std::string& fix) {

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -80,10 +81,17 @@ Block runs_block(const Value& entry, const Request& request) {
   return block;
 }
 
-Block clean_block(const Request& request) {
-  const Step step = {.title = "clean",
-                     .run = [request](Launcher& launcher) { return launcher.clean(request); }};
-  return {.name = "clean", .steps = {step}, .undoes_earlier = true};
+Block clean_block(const Request& request, const std::vector<std::string>& suite_folders) {
+  const auto clean = [request, suite_folders](Launcher& launcher) {
+    Result result = launcher.clean(request);
+    for (const std::string& folder : request.store == "file" ? suite_folders : std::vector<std::string>()) {
+      // Each goes only if that leaves it empty.
+      rmdir(join_path(folder, request.workload).c_str());
+      rmdir(folder.c_str());
+    }
+    return result;
+  };
+  return {.name = "clean", .steps = {{.title = "clean", .run = clean}}, .undoes_earlier = true};
 }
 
 }  // namespace
@@ -108,7 +116,7 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   }
   made.blocks.push_back(runs_block(entry, run));
   if (entry["clean"].boolean_or(defaults.keys["clean"].boolean_or(false)) && run.store != "null") {
-    made.blocks.push_back(clean_block(run));
+    made.blocks.push_back(clean_block(run, defaults.storage_folders));
   }
   return made;
 }

@@ -15,7 +15,7 @@ namespace {
 using testing::HasSubstr;
 
 TEST(TreePath, GivesBackTheIdentityThatMadeIt) {
-  const TemporaryFolder results;
+  const TemporaryFolder results(memory_folder());
   EXPECT_TRUE(rc::check([&] {
     // The awkward systems and organisations are named like the tree's own folders.
     const auto name =

@@ -4,6 +4,7 @@
 
 #include "engine/base/files.h"
 #include "engine/record/tree.h"
+#include "tests/support/memory_folder.h"
 
 namespace stoker {
 
@@ -23,7 +24,7 @@ class SampleTree {
   void write(const std::string& path, const std::string& text) const;
 
  private:
-  TemporaryFolder folder_;
+  TemporaryFolder folder_{memory_folder()};
   double clock_ = 1'800'000'000;
 };
 
