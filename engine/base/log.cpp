@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "engine/base/log_relay.h"
 #include "engine/base/text.h"
 
 namespace stoker::log {
@@ -20,6 +21,8 @@ struct Console {
   std::mutex mutex;
   std::atomic<Level> level = Level::normal;
   bool status_shown = false;
+  Relay relay;
+  bool relay_is_live = false;
   std::shared_ptr<spdlog::sinks::ringbuffer_sink_st> transcript;
   std::unique_ptr<spdlog::logger> logger;
 
@@ -50,6 +53,10 @@ void emit(spdlog::level::level_enum severity, Level shown_up_to, std::string_vie
   for (std::string& line : lines) line = printable(line);
   const std::lock_guard lock(console().mutex);
   console().logger->log(severity, join(lines, " "));
+  if (console().relay) {
+    const auto kind = spdlog::level::to_string_view(severity);
+    return console().relay({kind.data(), kind.size()}, message);
+  }
   if (console().level > shown_up_to) return;
   console().print(std::string(label) + join(lines, "\n" + std::string(label.size(), ' ')) + "\n");
 }
@@ -75,6 +82,7 @@ void warn(std::string_view message) { emit(spdlog::level::warn, Level::quiet, "w
 void error(std::string_view message) { emit(spdlog::level::err, Level::quiet, "error: ", message); }
 
 bool status_is_live() {
+  if (console().relay) return console().relay_is_live;
   const char* terminal = std::getenv("TERM");
   return isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
@@ -85,9 +93,22 @@ void status(std::string_view line) {
     return;
   }
   const std::lock_guard lock(console().mutex);
+  if (console().relay) return console().relay("status", line);
   if (console().level == Level::quiet) return;
   console().print(std::string(fit_terminal(printable(line))));
   console().status_shown = !line.empty();
+}
+
+void relay_to(Relay relay, bool live) {
+  console().relay = std::move(relay);
+  console().relay_is_live = live;
+}
+
+void replay(std::string_view kind, std::string_view message) {
+  if (kind == "status") return status(message);
+  if (kind == "debug") return debug(message);
+  if (kind == "info") return info(message);
+  kind == "error" ? error(message) : warn(message);
 }
 
 std::string take_transcript() {

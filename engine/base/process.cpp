@@ -37,11 +37,11 @@ std::vector<std::string> environment_with(std::vector<std::string> entries) {
   return entries;
 }
 
-std::string captured_text(const Descriptor& file) {
+std::string captured_text(const Descriptor& file, size_t offset = 0) {
   std::string text;
   char piece[1 << 16];
   for (ssize_t got = 0;
-       (got = pread(file.get(), piece, sizeof piece, static_cast<off_t>(text.size()))) > 0;) {
+       (got = pread(file.get(), piece, sizeof piece, static_cast<off_t>(offset + text.size()))) > 0;) {
     text.append(piece, got);
   }
   return text;
@@ -59,6 +59,7 @@ Process::Process(const ProcessSpec& spec)
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (spec.input >= 0) posix_spawn_file_actions_adddup2(&actions, spec.input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
   if (errors_) posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
   sigset_t defaults;
@@ -103,6 +104,9 @@ std::optional<ProcessOutcome> Process::poll(double seconds) {
   }
   return outcome_;
 }
+
+std::string Process::output_from(size_t offset) const { return captured_text(output_, offset); }
+std::string Process::errors_from(size_t offset) const { return captured_text(errors_, offset); }
 
 void Process::send_signal(int number) const {
   if (!outcome_) kill(-pid_, number);

@@ -12,6 +12,7 @@ struct ProcessSpec {
   std::vector<std::string> arguments;    ///< the program first, looked up in PATH; no shell sees them
   std::vector<std::string> environment;  ///< "NAME=value" entries added to ours
   bool capture_errors = false;           ///< otherwise its standard error is ours
+  int input = -1;                        ///< a descriptor to be its standard input; otherwise it has none
 };
 
 /// A command line that the user wrote, for /bin/sh. Never build one from other text.
@@ -24,7 +25,7 @@ struct ProcessOutcome {
   std::string errors;
 };
 
-/// A child in a process group of its own, with no standard input, so that it can never prompt.
+/// A child in a process group of its own, with no terminal, so that it can never prompt.
 /// It starts without fork(), which is unsafe while direct I/O is in flight.
 class Process {
  public:
@@ -36,6 +37,9 @@ class Process {
 
   /// Waits up to `seconds` (0: not at all) and returns the outcome once the child has ended.
   std::optional<ProcessOutcome> poll(double seconds = 0);
+  /// What a running child has written so far, from an offset on.
+  std::string output_from(size_t offset) const;
+  std::string errors_from(size_t offset) const;
   /// Signals the child and what it started.
   void send_signal(int number) const;
 

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <map>
 #include <thread>
 #include <tuple>
 #include <utility>
 
+#include "engine/base/signals.h"
 #include "engine/cluster/transport.h"
 
 namespace stoker {
@@ -15,6 +17,7 @@ using namespace std::chrono_literals;
 /// Collectives climb a tree and come down it again. Two levels reach 273 ranks.
 constexpr int kFanOut = 16;
 constexpr int kBeatsUntilLost = 24;
+constexpr Duration kHurriedBeat = 20ms;
 
 enum class MessageKind : uint32_t { gathered, released, gave_up, alive, concluded, dismissed };
 
@@ -179,20 +182,27 @@ class MessageCluster final : public Cluster {
     }
     const auto first = inbox_.lower_bound({job_, MessageKind::gave_up, 0});
     if (first != inbox_.end() && first->first < Address{job_, MessageKind::alive, 0}) another_gave_up_ = true;
-    if (now >= next_beat_) beat(now);
+    // When a rank dies, mpirun sends the rest SIGTERM and kills them a second later. That is all the time
+    // there is to see who is missing and to save the evidence.
+    const bool hurried = stop_signal() == SIGTERM;
+    const bool ending = hurried || gave_up_ || another_gave_up_;
+    if (now - last_beat_ >= (ending ? kHurriedBeat : beat_period())) beat(now, hurried);
   }
 
   /// Rank 0 watches all the others, and they watch it.
-  void beat(TimePoint now) {
-    next_beat_ = now + longest_silence_ / kBeatsUntilLost;
+  void beat(TimePoint now, bool hurried) {
+    last_beat_ = now;
+    const bool counts = hurried || now - last_count_ >= beat_period();
+    if (counts) last_count_ = now;
     for (int other = rank() == 0 ? 1 : 0; other < (rank() == 0 ? size() : 1); ++other) {
       if (is_lost(other)) continue;
       send(other, MessageKind::alive);
-      ++unanswered_[other];
+      if (counts) ++unanswered_[other];
       if (is_lost(other)) lose_a_rank();
     }
   }
 
+  Duration beat_period() const { return longest_silence_ / kBeatsUntilLost; }
   bool is_lost(int other) const { return unanswered_[other] > kBeatsUntilLost; }
 
   void lose_a_rank() {
@@ -211,7 +221,8 @@ class MessageCluster final : public Cluster {
   std::unique_ptr<Transport> transport_;
   Duration longest_silence_;
   std::vector<int> unanswered_;  ///< beats rather than time, so that a pause of our own loses nobody
-  TimePoint next_beat_;
+  TimePoint last_beat_;
+  TimePoint last_count_;
   std::vector<int> children_;
   std::multimap<Address, std::string> inbox_;
   uint32_t job_ = 0;
