@@ -8,6 +8,8 @@
 #include "cli/parser.h"
 #include "cli/workload_command.h"
 #include "engine/base/text.h"
+#include "engine/cluster/launch.h"
+#include "runner/launcher.h"
 #include "workloads/registry.h"
 
 namespace stoker {
@@ -82,7 +84,13 @@ Outcome dispatch(const std::vector<std::string>& given) {
       std::count(kDivisions.begin(), kDivisions.end(), division) > 0) {
     if (words.size() < 2)
       throw Refusal(fmt::format("{} needs a workload.", division), "See `stoker --help`.");
-    return run_request(parse_request(division, find_workload(words[1]), std::span(words).subspan(2)));
+    const Request request = parse_request(division, find_workload(words[1]), std::span(words).subspan(2));
+    if (launch_briefing()) {
+      serve_launcher(request);
+      return {};
+    }
+    join_launched_ranks();
+    return run_request(request);
   }
   const Command* command = command_named(words);
   if (command == nullptr) refuse_command(words);

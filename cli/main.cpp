@@ -7,14 +7,18 @@
 #include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/base/signals.h"
+#include "engine/cluster/launch.h"
+#include "engine/cluster/world.h"
 #include "engine/record/result.h"
 #include "engine/run/run_job.h"
+#include "runner/ranks.h"
 
 namespace stoker {
 namespace {
 
 Outcome outcome_of_error(Verdict verdict, const std::string& id, const std::string& message) {
-  log::error(message);
+  // Rank 0 says what all ranks refused.
+  if (verdict != Verdict::refused || !is_follower()) log::error(message);
   return {.verdict = verdict, .findings = {{id, message}}};
 }
 
@@ -41,19 +45,14 @@ Json document_of(const Outcome& outcome) {
   return document;
 }
 
-int run(const std::vector<std::string>& words) {
-  const auto given = [&](const char* flag) { return std::count(words.begin(), words.end(), flag) > 0; };
-  if (given("--quiet") || given("-q")) log::set_level(log::Level::quiet);
-  if (given("--verbose") || given("-v")) log::set_level(log::Level::verbose);
-  catch_stop_signals();
-
-  const Outcome outcome = dispatch_safely(words);
+/// Prints the outcome, and returns the exit code.
+int present(const Outcome& outcome, bool as_json) {
   // A run's report names its error too, but scripts and --json users look for errors here.
   if (!outcome.text.empty() && outcome.verdict == Verdict::error && !outcome.findings.empty() &&
-      (given("--json") || isatty(STDOUT_FILENO) != 1 || isatty(STDERR_FILENO) != 1)) {
+      (as_json || isatty(STDOUT_FILENO) != 1 || isatty(STDERR_FILENO) != 1)) {
     log::error(outcome.findings[0].message);
   }
-  const std::string output = given("--json") ? dump_json(document_of(outcome)) + "\n" : outcome.text;
+  const std::string output = as_json ? dump_json(document_of(outcome)) + "\n" : outcome.text;
   const bool printed =
       std::fwrite(output.data(), 1, output.size(), stdout) == output.size() && std::fflush(stdout) == 0;
   // A reader that went away wanted no more; output lost to a full disk is an error.
@@ -64,6 +63,22 @@ int run(const std::vector<std::string>& words) {
   const int signal =
       std::max(stop_signal(), static_cast<int>(lookup_number(outcome.document, "signal").value_or(0)));
   return outcome.verdict == Verdict::error && signal != 0 ? 128 + signal : static_cast<int>(outcome.verdict);
+}
+
+int run(const std::vector<std::string>& words) {
+  const auto given = [&](const char* flag) { return std::count(words.begin(), words.end(), flag) > 0; };
+  if (given("--quiet") || given("-q")) log::set_level(log::Level::quiet);
+  if (given("--verbose") || given("-v")) log::set_level(log::Level::verbose);
+  catch_stop_signals();
+  if (launch_briefing()) attach_to_launcher(launched_as().value_or(LaunchedAs{}).rank);
+
+  const Outcome outcome = dispatch_safely(words);
+  const int code = is_follower() ? 0 : present(outcome, given("--json"));
+  // After an error that the other ranks know nothing of, leaving without a word makes mpirun end them.
+  if (outcome.verdict == Verdict::error && outcome.document.empty())
+    return std::max(code, static_cast<int>(Verdict::error));
+  leave_mpi();
+  return code;
 }
 
 }  // namespace

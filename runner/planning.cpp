@@ -10,19 +10,19 @@
 #include "engine/host/file_system.h"
 #include "engine/host/machine.h"
 #include "engine/record/tree.h"
+#include "reporting/metrics/hosts.h"
 #include "reporting/rules/rule.h"
 #include "runner/backends.h"
+#include "runner/briefing.h"
+#include "runner/hosts.h"
+#include "runner/saving.h"
 #include "workloads/registry.h"
 
 namespace stoker {
 namespace {
 
 Site survey_site(const Request& request, const Environment& environment, Cluster& cluster) {
-  Site site{.rank = cluster.rank()};
-  Loop loop(environment.model ? make_virtual_poller() : make_clock_poller());
-  const std::string own = dump_json(environment.host.value_or(this_host()), -1);
-  for (const std::string& host : loop.run(cluster.all_gather(loop, own)))
-    site.hosts.push_back(Json::parse(host).get<Host>());
+  Site site{.hosts = survey_hosts(request, environment, cluster), .rank = cluster.rank()};
   const std::string store = environment.model ? "null" : request.store;
   site.peek = [store](const std::string& path) { return peek(store, path); };
   return site;
@@ -64,6 +64,8 @@ RunIdentity identify(const Request& request, const Environment& environment, con
     run.shares_results_file_system = std::any_of(
         folders.begin(), folders.end(),
         [&](const std::string& folder) { return file_system_of(folder).device == results_device; });
+    if (const auto briefing = own_briefing())
+      run.shares_results_file_system = briefing->shares_results_file_system;
   }
   return run;
 }
@@ -72,6 +74,26 @@ void check_words(const Request& request, const Workload& workload) {
   Value::scalar("the division", request.division).one_of({"closed", "open", "whatif"});
   Value::scalar(fmt::format("the action of {}", workload.name), request.action).one_of(workload.actions);
   Value::scalar(fmt::format("the store of {}", workload.name), request.store).one_of(workload.stores);
+}
+
+Plan placed(Plan plan, const Site& site) {
+  if (plan.hosts.empty()) plan.hosts = site.hosts;
+  if (plan.hosts.size() > 1) plan.facts.push_back(placement_fact(plan));
+  return plan;
+}
+
+void check_may_run(const Request& request, const Environment& environment, const Evidence& evidence) {
+  RunIdentity judged = evidence.run;
+  // The gate is skipped, but the evidence keeps the truth for the validator.
+  if (request.options.has("--skip-fs-separation-gate")) judged.shares_results_file_system.reset();
+  enforce_rules(judged, evidence.plan);
+  if (keeps_results(request, environment)) check_results_dir(results_dir_of(request.options));
+}
+
+/// Ranks on one host divide its cores.
+uint64_t own_cores(const Site& site) {
+  const Host& own = site.hosts[site.rank];
+  return std::max<int64_t>(1, own.cores / std::ranges::count(site.hosts, own.name, &Host::name));
 }
 
 }  // namespace
@@ -87,28 +109,26 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
   check_words(request, workload);
   const Value driver = request.options["--driver"];
   PlannedJob planned{.settings = read_run_settings(request, environment),
-                     .driver = driver ? driver.one_of({"auto", "io_uring", "threads"}) : "auto",
-                     .power_sources = power::parse_sources(request.options["--power"])};
+                     .driver = driver ? driver.one_of({"auto", "io_uring", "threads"}) : "auto"};
   const Site site = survey_site(request, environment, cluster);
-  planned.job = workload.plan(request, site);
-  planned.evidence.plan = planned.job->plan();
-  Plan& plan = planned.evidence.plan;
-  if (plan.hosts.empty()) plan.hosts = site.hosts;
-  planned.evidence.run = identify(request, environment, plan);
+  plan_together(cluster, site, environment, [&] {
+    if (site.rank == 0) planned.power_sources = power::parse_sources(request.options["--power"]);
+    planned.job = workload.plan(request, site);
+    planned.evidence.plan = placed(planned.job->plan(), site);
+    planned.evidence.run = identify(request, environment, planned.evidence.plan);
+    if (site.rank == 0) check_may_run(request, environment, planned.evidence);
+    return planned.evidence.plan;
+  });
   planned.settings.lanes =
-      static_cast<int>(std::clamp<uint64_t>(planned.job->useful_lanes(), 1, site.hosts[site.rank].cores));
-
-  RunIdentity judged = planned.evidence.run;
-  // The gate is skipped, but the evidence keeps the truth for the validator.
-  if (request.options.has("--skip-fs-separation-gate")) judged.shares_results_file_system.reset();
-  enforce_rules(judged, plan);
+      static_cast<int>(std::clamp<uint64_t>(planned.job->useful_lanes(), 1, own_cores(site)));
   return planned;
 }
 
 Evidence plan_request(const Request& request, const Environment& environment) {
   const std::unique_ptr<Cluster> local = make_local_cluster();
-  return plan_job(request, environment, environment.cluster != nullptr ? *environment.cluster : *local)
-      .evidence;
+  Environment unsaved = environment;
+  unsaved.save = false;
+  return plan_job(request, unsaved, environment.cluster != nullptr ? *environment.cluster : *local).evidence;
 }
 
 }  // namespace stoker

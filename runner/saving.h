@@ -4,6 +4,9 @@
 
 namespace stoker {
 
+/// Whether the request gets a folder in the results tree.
+bool keeps_results(const Request& request, const Environment& environment);
+
 /// Refuses now what would otherwise fail only after the run.
 void check_results_dir(const std::string& results_dir);
 

@@ -32,7 +32,7 @@ Task<void> Crew::run(const PhaseSpec& spec, const LaneWork& work) {
   for (const auto& lane : lanes_) lane->start(work, spec.timed);
   TaskGroup group(main_loop_);
   group.spawn(await_lanes());
-  if (cluster_.size() > 1) group.spawn(relay_barriers());
+  if (cluster_.size() > 1) group.spawn(relay_barriers(spec.timed));
   try {
     co_await group.join();
   } catch (const Stopped&) {
@@ -66,10 +66,12 @@ void Crew::release_barrier() {
 }
 
 // MPI stays on the main thread, so a full barrier is carried to the other ranks from here.
-Task<void> Crew::relay_barriers() {
+Task<void> Crew::relay_barriers(bool timed) {
   while (working_ > 0) {
     if (std::exchange(barrier_filled_, false)) {
+      const TimePoint arrived = main_loop_.now();
       co_await cluster_.barrier(main_loop_);
+      if (timed) waits_for_ranks_.record(main_loop_.now() - arrived);
       release_barrier();
     } else {
       co_await changed_.wait();
@@ -117,6 +119,7 @@ std::map<std::string, Histogram> Crew::latencies() const {
   for (const auto& lane : lanes_) {
     for (const auto& [name, histogram] : lane->meter().histograms()) merged[name].merge(histogram);
   }
+  if (waits_for_ranks_.count() > 0) merged["wait_for_other_ranks"] = waits_for_ranks_;
   return merged;
 }
 

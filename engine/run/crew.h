@@ -34,7 +34,7 @@ class Crew {
   void party_arrived();
   void lane_finished();
   void release_barrier();
-  Task<void> relay_barriers();
+  Task<void> relay_barriers(bool timed);
   Task<void> await_lanes();
 
   Loop& main_loop_;
@@ -43,6 +43,7 @@ class Crew {
   uint64_t parties_ = 0;
   std::atomic<uint64_t> arrived_ = 0;
   bool barrier_filled_ = false;
+  Histogram waits_for_ranks_;
   WaitList changed_;
   int working_ = 0;
   std::coroutine_handle<> awaiting_lanes_;

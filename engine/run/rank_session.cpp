@@ -11,6 +11,7 @@
 #include "engine/host/machine.h"
 #include "engine/run/cache_control.h"
 #include "engine/run/preflight.h"
+#include "engine/run/shared_proof.h"
 
 namespace stoker {
 namespace {
@@ -84,6 +85,7 @@ Task<void> RankSession::begin() {
   if (!loop_.is_virtual()) {
     const Meter::Operation operation(meter_, Meter::Kind::other, plan.folders.at(cluster_.rank()).at(0));
     co_await offload(loop_, check);
+    if (settings_.on_files && cluster_.size() > 1) co_await prove_folders_are_shared(*this, plan);
   }
   co_await job_->preflight(*this);
   co_await cluster_.barrier(loop_);

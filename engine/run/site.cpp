@@ -11,6 +11,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/run/folder_list.h"
 
 namespace stoker {
 namespace {
@@ -83,22 +84,27 @@ std::vector<std::vector<std::string>> place_folders(const Request& request, std:
   const Value given = request.options[flag];
   const bool touches_storage =
       request.store != "null" && request.action != "datasize" && request.action != "configview";
-  std::vector<std::string> patterns = split(given.text_or(""), ",");
-  if (patterns.empty() && touches_storage)
+  std::vector<std::string> names;
+  names.reserve(site.hosts.size());
+  for (const Host& host : site.hosts) names.push_back(host.name);
+  const std::vector<FolderEntry> entries = split_folders(given.text_or(""), names);
+  if (entries.empty() && touches_storage)
     given.refuse("is missing.", "Name a folder on the storage under test.");
-  // A folder whose own name holds a comma is not a list.
-  if (patterns.size() > 1 && request.store == "file" && is_folder(given.text())) patterns = {given.text()};
 
   std::vector<std::vector<std::string>> folders;
   for (const Host& host : site.hosts) {
     std::vector<std::string>& own = folders.emplace_back();
-    for (const std::string& pattern : patterns) {
+    for (const auto& [only_for, pattern] : entries) {
+      if (!only_for.empty() && only_for != host.name) continue;
       const std::string folder = replace_all(pattern, "{host}", host.name);
       own.push_back(join_path(
           request.store == "object" ? object_folder(folder, given) : file_folder(folder, given), subfolder));
     }
     if (std::set(own.begin(), own.end()).size() < own.size())
       given.refuse("names a folder twice.", "Remove one.");
+    if (own.empty() && !entries.empty()) {
+      given.refuse(fmt::format("gives {} no folder.", host.name), fmt::format("Add {}=FOLDER.", host.name));
+    }
     if (own.empty()) own.emplace_back(subfolder);
   }
   return folders;

@@ -7,6 +7,7 @@
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
 #include "reporting/metrics/health.h"
+#include "reporting/metrics/hosts.h"
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/proof.h"
 
@@ -129,6 +130,7 @@ Result assess(const Evidence& evidence) {
   assess_stalls(evidence, result);
   assess_health(evidence, result);
   assess_power(evidence, result);
+  assess_hosts(evidence, result);
   if (const Json counts = sum_store_counts(evidence); !counts.is_null()) result.metrics["store"] = counts;
   if (result.verdict != Verdict::error && evidence.run.action != "datagen")
     judge_measurement(evidence, score.demand_met, result);

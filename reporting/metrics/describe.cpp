@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/health.h"
+#include "reporting/metrics/hosts.h"
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/scorer.h"
 #include "reporting/text/table.h"
@@ -80,7 +81,7 @@ std::string describe_result(const Result& result) {
   for (const std::string& part : {describe_health(result.metrics), describe_power(result.metrics)}) {
     if (!part.empty()) text += "\n" + part;
   }
-  return text + footer_of(result);
+  return text + hosts_table(result) + footer_of(result);
 }
 
 std::string headline_of(const Result& result) {

@@ -1,0 +1,32 @@
+#include "engine/run/folder_list.h"
+
+#include <algorithm>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+
+namespace stoker {
+
+std::vector<FolderEntry> split_folders(const std::string& text, const std::vector<std::string>& hosts) {
+  // A folder whose own name holds a comma is not a list.
+  if (text.find(',') != std::string::npos && is_folder(text)) return {{.pattern = text}};
+  std::vector<FolderEntry> entries;
+  for (const std::string& word : split(text, ",")) {
+    const std::string name = word.substr(0, word.find('='));
+    const bool picks_host = name.size() + 1 < word.size() && std::ranges::count(hosts, name) > 0;
+    entries.push_back(picks_host ? FolderEntry{name, word.substr(name.size() + 1)} : FolderEntry{{}, word});
+  }
+  return entries;
+}
+
+std::string anchor_folders(const std::string& text, const std::vector<std::string>& hosts) {
+  std::vector<std::string> words;
+  for (const auto& [host, pattern] : split_folders(text, hosts)) {
+    const bool anchored = pattern.starts_with('/') || pattern.find("://") != std::string::npos;
+    words.push_back((host.empty() ? "" : host + "=") +
+                    (anchored ? pattern : join_path(absolute_path("."), pattern)));
+  }
+  return join(words, ",");
+}
+
+}  // namespace stoker

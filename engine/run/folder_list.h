@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace stoker {
+
+/// One entry of a folder flag.
+struct FolderEntry {
+  std::string host;  ///< from "host=folder"; empty if it is for every host
+  std::string pattern;
+};
+
+/// Splits a folder flag at its commas. "name=" picks a host only if the name is one of `hosts`.
+std::vector<FolderEntry> split_folders(const std::string& text, const std::vector<std::string>& hosts);
+
+/// The flag with every relative folder made absolute, for hosts that start in another working folder.
+std::string anchor_folders(const std::string& text, const std::vector<std::string>& hosts);
+
+}  // namespace stoker

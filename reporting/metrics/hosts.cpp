@@ -1,0 +1,169 @@
+#include "reporting/metrics/hosts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/base/statistics.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/text/figures.h"
+#include "reporting/text/table.h"
+
+namespace stoker {
+namespace {
+
+constexpr size_t kMostHostsShown = 16;
+
+struct RankTotals {
+  uint64_t read_bytes = 0;
+  uint64_t write_bytes = 0;
+  double seconds = 0;
+  double waiting_s = 0;
+
+  double working_s() const { return seconds - waiting_s; }
+};
+
+RankTotals totals_of_rank(const RankEvidence& rank) {
+  RankTotals totals;
+  for (const Phase& phase : rank.phases) {
+    totals.read_bytes += phase.read_bytes;
+    totals.write_bytes += phase.write_bytes;
+    totals.seconds += phase.duration_s;
+  }
+  if (const auto waits = rank.latencies.find(kWaitForOtherRanks); waits != rank.latencies.end()) {
+    totals.waiting_s = waits->second.total_s();
+  }
+  return totals;
+}
+
+/// The rank with the largest figure, and the median of the others.
+struct Outlier {
+  size_t rank;
+  double value;
+  double usual;
+};
+
+Outlier largest_of(std::vector<double> values) {
+  const auto largest = std::ranges::max_element(values);
+  const Outlier found{static_cast<size_t>(largest - values.begin()), *largest, 0};
+  values.erase(largest);
+  return {found.rank, found.value, median(values)};
+}
+
+/// Where ranks meet at barriers, all move at one pace, and the straggler is the one that never waits.
+std::optional<std::pair<size_t, std::string>> straggler_by_time(const Evidence& evidence) {
+  constexpr double kLongerBy = 1.1;
+  constexpr double kLeastExcess = 0.25;  // Less than this many seconds is a scheduler's whim.
+  std::vector<double> seconds;
+  for (const RankEvidence& rank : evidence.ranks) seconds.push_back(totals_of_rank(rank).working_s());
+  const Outlier slow = largest_of(seconds);
+  if (slow.value < kLongerBy * slow.usual || slow.value - slow.usual < kLeastExcess) return std::nullopt;
+  const std::vector<uint64_t>& units = evidence.plan.units;
+  const bool has_more = slow.rank < units.size() && units[slow.rank] > std::ranges::min(units);
+  return std::pair(slow.rank,
+                   fmt::format("took {} for its part, against {} for the others, which waited for it.{}",
+                               format_seconds(slow.value), format_seconds(slow.usual),
+                               has_more ? " It has more of the work than some." : ""));
+}
+
+/// Runs of a fixed length end together, and there it shows in the latency.
+std::optional<std::pair<size_t, std::string>> straggler_by_latency(const Evidence& evidence) {
+  constexpr double kSlowerBy = 2;
+  constexpr uint64_t kLeastSamples = 30;
+  constexpr double kLeastExcess = 1e-3;
+  for (const char* name : {"sample_read", "object_read", "query"}) {
+    std::vector<double> medians;
+    for (const RankEvidence& rank : evidence.ranks) {
+      const auto found = rank.latencies.find(name);
+      if (found == rank.latencies.end() || found->second.count() < kLeastSamples) break;
+      medians.push_back(found->second.quantile_s(0.5));
+    }
+    if (medians.size() < evidence.ranks.size()) continue;
+    const Outlier slow = largest_of(medians);
+    if (slow.value < kSlowerBy * slow.usual || slow.value - slow.usual < kLeastExcess) continue;
+    return std::pair(slow.rank, fmt::format("took {} for the median {}, against {} on the others.",
+                                            format_seconds(slow.value), replace_all(name, "_", " "),
+                                            format_seconds(slow.usual)));
+  }
+  return std::nullopt;
+}
+
+/// A timed phase lasts until its last rank ends it.
+double seconds_of_all_phases(const Evidence& evidence) {
+  std::vector<double> longest;
+  for (const RankEvidence& rank : evidence.ranks) {
+    longest.resize(std::max(longest.size(), rank.phases.size()));
+    for (size_t i = 0; i < rank.phases.size(); ++i)
+      longest[i] = std::max(longest[i], rank.phases[i].duration_s);
+  }
+  return std::accumulate(longest.begin(), longest.end(), 0.0);
+}
+
+Json figures_of_rank(const RankEvidence& rank, double run_s) {
+  const RankTotals totals = totals_of_rank(rank);
+  Json latencies = Json::object();
+  for (const auto& [name, histogram] : rank.latencies) {
+    if (name != kWaitForOtherRanks) latencies[name] = latency_summary(histogram);
+  }
+  return {{"read_bytes", totals.read_bytes},
+          {"write_bytes", totals.write_bytes},
+          {"bytes_per_s", ratio(static_cast<double>(totals.read_bytes + totals.write_bytes), totals.seconds)},
+          {"working_s", totals.working_s()},
+          {"waiting_for_others_s", run_s - totals.working_s()},
+          {"longest_stall_s", rank.longest_stall_s},
+          {"latency_s", latencies},
+          {"straggler", false}};
+}
+
+}  // namespace
+
+Fact placement_fact(const Plan& plan) {
+  std::vector<std::string> parts;
+  const bool shared =
+      plan.folders.empty() || std::ranges::count(plan.folders, plan.folders[0]) == std::ssize(plan.folders);
+  for (size_t rank = 0; rank < std::min(plan.hosts.size(), kMostHostsShown); ++rank) {
+    parts.push_back(plan.hosts[rank].name +
+                    (rank < plan.units.size() ? fmt::format(": {}", plan.units[rank]) : "") +
+                    (shared ? "" : " in " + join(plan.folders.at(rank), " and ")));
+  }
+  if (plan.hosts.size() > parts.size())
+    parts.push_back(fmt::format("and {} more", plan.hosts.size() - parts.size()));
+  return {"Placement", fmt::format("{}; {}", plural(plan.hosts.size(), "rank"), join(parts, ", "))};
+}
+
+void assess_hosts(const Evidence& evidence, Result& result) {
+  if (evidence.ranks.size() < 2 || result.verdict == Verdict::error) return;
+  const double run_s = seconds_of_all_phases(evidence);
+  for (size_t rank = 0; rank < evidence.ranks.size(); ++rank) {
+    result.hosts.at(rank).update(figures_of_rank(evidence.ranks[rank], run_s));
+  }
+  auto straggler = straggler_by_time(evidence);
+  if (!straggler) straggler = straggler_by_latency(evidence);
+  if (!straggler) return;
+  const auto& [rank, how] = *straggler;
+  result.hosts.at(rank)["straggler"] = true;
+  result.findings.push_back(
+      {"straggler", fmt::format("{} (rank {}) {}", evidence.ranks[rank].host.name, rank, how)});
+}
+
+std::string hosts_table(const Result& result) {
+  if (result.hosts.size() < 2 || !result.hosts[0].contains("working_s")) return {};
+  Table table{.header = {"Host", "Rank", "Share", "Read", "Written", "Rate", "Waited for others", ""}};
+  for (const Json& host : result.hosts) {
+    const bool straggles = lookup(host, "straggler") == true;
+    if (table.rows.size() >= kMostHostsShown && !straggles) continue;
+    const auto figure = [&](const char* key, Unit unit) {
+      return format_figure(lookup_number(host, key), unit);
+    };
+    table.add({lookup_text(host, "name"), figure("rank", Unit::count), figure("units", Unit::count),
+               figure("read_bytes", Unit::bytes), figure("write_bytes", Unit::bytes),
+               figure("bytes_per_s", Unit::bytes_per_s), figure("waiting_for_others_s", Unit::seconds),
+               straggles ? "straggler" : ""});
+  }
+  const size_t hidden = result.hosts.size() - table.rows.size();
+  return "\n" + table.terminal() + (hidden > 0 ? fmt::format("  and {} more in result.json\n", hidden) : "");
+}
+
+}  // namespace stoker

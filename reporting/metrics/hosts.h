@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/record/result.h"
+
+// What each host of a run did.
+namespace stoker {
+
+/// The histogram of a rank's waits for the other ranks at barriers.
+inline constexpr const char* kWaitForOtherRanks = "wait_for_other_ranks";
+
+/// "a: 5, b: 4", with the folders where they differ between hosts.
+Fact placement_fact(const Plan& plan);
+
+/// Adds each rank's own figures to Result::hosts, and names a rank that held the others up.
+void assess_hosts(const Evidence& evidence, Result& result);
+
+/// A table for the terminal; empty for a single rank.
+std::string hosts_table(const Result& result);
+
+}  // namespace stoker

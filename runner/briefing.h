@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/base/json.h"
+
+namespace stoker {
+
+/// What a launcher tells its ranks beyond their command line.
+struct Briefing {
+  std::string build;
+  /// The results are on the launcher's host, so only it can tell.
+  bool shares_results_file_system = false;
+  /// The text of the user's files, which other hosts may not have, by the flag that names each.
+  std::map<std::string, std::string> files;
+};
+STOKER_JSON_CONVERSIONS(Briefing);
+
+/// Nothing unless another Stoker launched this process.
+std::optional<Briefing> own_briefing();
+
+/// "1.0.0 (commit 74f37ec)"
+std::string own_build();
+
+}  // namespace stoker

@@ -1,0 +1,152 @@
+#include "runner/hosts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/base/log.h"
+#include "engine/base/units.h"
+#include "engine/host/machine.h"
+#include "runner/briefing.h"
+
+namespace stoker {
+namespace {
+
+std::vector<Json> gather_json(Cluster& cluster, const Environment& environment, const Json& own) {
+  Loop loop(environment.model ? make_virtual_poller() : make_clock_poller());
+  std::vector<Json> all;
+  for (const std::string& text : loop.run(cluster.all_gather(loop, dump_json(own, -1)))) {
+    all.push_back(Json::parse(text));
+  }
+  return all;
+}
+
+/// A host keeps the name that the user gave it, which is the one that {host} stands for.
+Host named(Host host, const HostEntry& entry) {
+  if (!is_loopback(entry.name)) host.name = entry.name;
+  host.slots = entry.slots;
+  return host;
+}
+
+std::vector<Host> assumed_hosts(const Request& request, const std::vector<HostEntry>& entries, Host own) {
+  const bool elsewhere =
+      std::ranges::any_of(entries, [](const auto& one) { return !is_this_host(one.name); });
+  if (elsewhere && !request.options["--client-host-memory-in-gb"] && !touches_hosts(request)) {
+    log::info(
+        fmt::format("No host is contacted for a plan, so each is taken to have this one's {}. "
+                    "--client-host-memory-in-gb gives another figure.",
+                    format_bytes(static_cast<double>(own.memory_bytes))));
+  }
+  if (const Value memory = request.options["--client-host-memory-in-gb"]; memory && elsewhere) {
+    own.memory_bytes = static_cast<uint64_t>(memory.number(1e-3, 1e9) * kGiB);
+  }
+  std::vector<Host> hosts;
+  hosts.reserve(entries.size());
+  for (const HostEntry& entry : entries) hosts.push_back(named(own, entry));
+  return hosts;
+}
+
+void require_one_version(const std::vector<Json>& answers, const std::vector<Host>& hosts) {
+  const std::optional<Briefing> briefing = own_briefing();
+  const std::string expected = briefing ? briefing->build : lookup_text(answers[0], "build");
+  for (size_t rank = 0; rank < answers.size(); ++rank) {
+    const std::string build = lookup_text(answers[rank], "build");
+    if (build == expected) continue;
+    throw Refusal(fmt::format("{} runs Stoker {}, but {} runs {}.", name_of_rank(hosts, rank), build,
+                              briefing ? "the launching host" : name_of_rank(hosts, 0), expected),
+                  "Copy the same binary to the same path on every host.");
+  }
+}
+
+/// All that must be equal for the ranks to take the same steps.
+std::string fingerprint(const Plan& plan) {
+  return hash_settings({}, plan.model,
+                       {{"settings", plan.settings}, {"units", plan.units}, {"folders", plan.folders}});
+}
+
+void require_one_plan(const std::vector<Json>& answers, const std::vector<Host>& hosts) {
+  const auto refusal = std::ranges::find_if(answers, [](const Json& one) { return one.contains("cause"); });
+  if (refusal != answers.end()) {
+    const bool by_all = std::ranges::count(answers, *refusal) == std::ssize(answers);
+    const std::string where = by_all ? "" : name_of_rank(hosts, refusal - answers.begin()) + ": ";
+    throw Refusal(where + lookup_text(*refusal, "cause"), lookup_text(*refusal, "fix"));
+  }
+  for (size_t rank = 1; rank < answers.size(); ++rank) {
+    if (answers[rank] == answers[0]) continue;
+    throw Refusal(fmt::format("{} does not plan the same run as {}.", name_of_rank(hosts, rank),
+                              name_of_rank(hosts, 0)),
+                  "Check that every host has the same flags and configuration, and sees the same data at the "
+                  "same path.");
+  }
+}
+
+}  // namespace
+
+std::string name_of_rank(const std::vector<Host>& hosts, size_t rank) {
+  return fmt::format("{} (rank {})", hosts.at(rank).name, rank);
+}
+
+bool touches_hosts(const Request& request) {
+  return request.action != "datasize" && request.action != "configview" && !request.options.has("--dry-run");
+}
+
+std::vector<HostEntry> requested_hosts(const Request& request) {
+  std::vector<HostEntry> entries = parse_host_list(request.options["--hosts"]);
+  const Value count = request.options["--num-client-hosts"];
+  if (!count || entries.empty() || !touches_hosts(request)) return entries;
+  std::set<std::string> names;
+  for (const HostEntry& entry : entries) names.insert(entry.name);
+  if (count.integer(1) != std::ssize(entries) && count.integer(1) != std::ssize(names)) {
+    count.refuse(fmt::format("is {}, but --hosts names {}.", count.integer(), names.size()),
+                 "Leave it out: --hosts says how many there are.");
+  }
+  return entries;
+}
+
+std::vector<Host> survey_hosts(const Request& request, const Environment& environment, Cluster& cluster) {
+  const std::vector<HostEntry> entries = requested_hosts(request);
+  Host own = environment.host ? *environment.host : this_host();
+  if (entries.empty() && cluster.size() == 1) {
+    const Value count = request.options["--num-client-hosts"];
+    if (touches_hosts(request) && count.integer_or(1, 1) > 1) {
+      count.refuse("is above 1, but no hosts are named.", "Name them with --hosts.");
+    }
+    return {own};
+  }
+  if (cluster.size() == 1 && !own_briefing()) return assumed_hosts(request, entries, own);
+  if (!entries.empty() && std::ssize(entries) != cluster.size()) {
+    request.options["--hosts"].refuse(
+        fmt::format("has {} but {} were started.", plural(entries.size(), "host"),
+                    plural(cluster.size(), "rank")),
+        "Under mpirun or srun, leave it out; or start Stoker on its own and let it launch the ranks.");
+  }
+  if (!entries.empty()) own = named(own, entries[cluster.rank()]);
+  const std::vector<Json> answers =
+      gather_json(cluster, environment, {{"build", own_build()}, {"host", own}});
+  std::vector<Host> hosts;
+  hosts.reserve(answers.size());
+  for (const Json& answer : answers) hosts.push_back(lookup(answer, "host").get<Host>());
+  require_one_version(answers, hosts);
+  return hosts;
+}
+
+void plan_together(Cluster& cluster, const Site& site, const Environment& environment,
+                   const std::function<Plan()>& make_plan) {
+  if (cluster.size() == 1) {
+    make_plan();
+    return;
+  }
+  Json own;
+  try {
+    own = {{"plan", fingerprint(make_plan())}};
+  } catch (const Error& error) {
+    own = {{"cause", error.what()}, {"fix", error.fix()}};
+  }
+  const std::vector<Json> answers = gather_json(cluster, environment, own);
+  // Otherwise a rank that gives up in its preflight could stop another that is still in here.
+  cluster.conclude({});
+  require_one_plan(answers, site.hosts);
+}
+
+}  // namespace stoker

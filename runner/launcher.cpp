@@ -1,0 +1,191 @@
+#include "runner/launcher.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/base/files.h"
+#include "engine/base/signals.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/cluster/launch.h"
+#include "engine/cluster/world.h"
+#include "engine/host/file_system.h"
+#include "engine/record/tree.h"
+#include "engine/run/folder_list.h"
+#include "runner/briefing.h"
+#include "runner/hosts.h"
+#include "runner/planning.h"
+#include "workloads/registry.h"
+
+namespace stoker {
+namespace {
+
+/// Whether a folder that this host sees is on the same file system as its results.
+bool shares_results_file_system(const Request& request, const std::vector<HostEntry>& hosts) {
+  if (request.store != "file" || !request.options[find_workload(request.workload).folder_flag]) return false;
+  Site site;
+  for (const HostEntry& host : hosts)
+    site.hosts.push_back({is_loopback(host.name) ? this_host_name() : host.name});
+  const auto folders = place_folders(request, find_workload(request.workload).folder_flag, "", site);
+  const uint64_t results_device = file_system_of(results_dir_of(request.options)).device;
+  for (size_t rank = 0; rank < hosts.size(); ++rank) {
+    for (const std::string& folder : folders[rank]) {
+      const bool seen_here = is_this_host(hosts[rank].name) || is_folder(folder);
+      if (seen_here && file_system_of(folder).device == results_device) return true;
+    }
+  }
+  return false;
+}
+
+Briefing brief(const Request& request, const std::vector<HostEntry>& hosts) {
+  constexpr uint64_t kLongestFile = 32 * kKiB;  // Two of them must fit in one environment variable.
+  Briefing briefing{.build = own_build(),
+                    .shares_results_file_system = shares_results_file_system(request, hosts)};
+  if (const Value file = request.options["--config-file"]) {
+    briefing.files["--config-file"] = normalize_text(read_file(file.text(), kLongestFile));
+  }
+  const bool names_file =
+      request.model.find_first_of("./") != std::string::npos && path_exists(request.model);
+  if (names_file) briefing.files["--model"] = normalize_text(read_file(request.model, kLongestFile));
+  return briefing;
+}
+
+/// Words with quotes as a shell has them, and nothing else that a shell would do.
+std::vector<std::string> split_parameters(const Value& flag) {
+  std::vector<std::string> words;
+  char quote = 0;
+  bool in_word = false;
+  for (const char letter : flag.text_or("")) {
+    const bool parts = quote == 0 && (letter == ' ' || letter == '\t' || letter == '\n');
+    if (!parts && !in_word) words.emplace_back();
+    in_word = !parts;
+    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (in_word) {
+      words.back() += letter;
+    }
+  }
+  if (quote != 0) flag.refuse("has a quote that is never closed.", "Close it.");
+  return words;
+}
+
+std::vector<std::string> mpirun_parameters(const Options& options) {
+  std::vector<std::string> words = split_parameters(options["--mpi-params"]);
+  for (const char* flag : {"--oversubscribe", "--allow-run-as-root"}) {
+    if (options.has(flag)) words.emplace_back(flag);
+  }
+  const bool allowed = std::ranges::any_of(
+      words, [](const std::string& word) { return word.ends_with("-allow-run-as-root"); });
+  if (geteuid() == 0 && !allowed && std::getenv("OMPI_ALLOW_RUN_AS_ROOT") == nullptr) {
+    throw Refusal("Open MPI does not run as root unless it is told to.", "Add --allow-run-as-root.");
+  }
+  return words;
+}
+
+/// The request as a host with another working folder and none of our files must get it.
+Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
+  request.options.set("--hosts", format_host_list(hosts));
+  for (const char* flag : {"--mpi-bin", "--mpi-params", "--loops"}) request.options.erase(flag);
+  const std::string& flag = find_workload(request.workload).folder_flag;
+  if (request.store == "file" && request.options[flag]) {
+    std::vector<std::string> names;
+    names.reserve(hosts.size());
+    for (const HostEntry& host : hosts) names.push_back(host.name);
+    request.options.set(flag, anchor_folders(request.options[flag].text(), names));
+  }
+  return request;
+}
+
+[[noreturn]] void throw_launch_failure(const LaunchOutcome& outcome, const LaunchSpec& spec) {
+  throw_if_interrupted();
+  const std::string said(trim(outcome.diagnostics.substr(0, 2000)));
+  if (outcome.lost_rank && outcome.exit_code > 128) {
+    throw Failure(fmt::format("{} (rank {}) {} before the run began.\n{}",
+                              spec.hosts[*outcome.lost_rank].name, *outcome.lost_rank, outcome.how_lost,
+                              said));
+  }
+  throw Refusal(
+      fmt::format("{} could not start the ranks (exit code {}).\n{}", spec.program, outcome.exit_code, said),
+      "Every host needs Open MPI, this binary at the same path, and ssh without a password.");
+}
+
+void account_for_losses(Evidence& evidence, const LaunchOutcome& outcome) {
+  if (outcome.lost_rank && (evidence.ranks.empty() || evidence.ranks[*outcome.lost_rank].error)) {
+    record_lost_rank(evidence, *outcome.lost_rank, outcome.how_lost);
+  } else if (evidence.ranks.empty()) {
+    record_lost_rank(evidence, 0, "handed in no evidence");
+    evidence.ranks[0].error = fmt::format("the job ended without a result (exit code {}).\n{}",
+                                          outcome.exit_code, trim(outcome.diagnostics.substr(0, 2000)));
+  }
+  for (RankEvidence& rank : evidence.ranks) {
+    if (rank.signal != 0 && stop_signal() != 0) rank.signal = stop_signal();
+  }
+}
+
+/// Puts the launcher's files where this rank can read them, under their own names.
+void unpack_files(Request& request, const Briefing& briefing, const TemporaryFolder& folder) {
+  for (const auto& [flag, text] : briefing.files) {
+    const bool is_model = flag == "--model";
+    const std::string path = join_path(folder / (is_model ? "model" : "config"),
+                                       file_name(is_model ? request.model : request.options[flag].text()));
+    make_folders(parent_path(path));
+    write_file(path, text);
+    if (is_model) {
+      request.model = path;
+    } else {
+      request.options.set(flag, path);
+    }
+  }
+}
+
+}  // namespace
+
+bool needs_launch(const Request& request) {
+  const std::vector<HostEntry> hosts = requested_hosts(request);
+  return touches_hosts(request) && (hosts.size() > 1 || (hosts.size() == 1 && !is_this_host(hosts[0].name)));
+}
+
+Evidence run_through_mpirun(const Request& request, const StartListener& on_start) {
+  require_mpi_support();
+  const std::vector<HostEntry> hosts = requested_hosts(request);
+  const LaunchSpec spec{.hosts = hosts,
+                        .program = request.options["--mpi-bin"].text_or("mpirun"),
+                        .parameters = mpirun_parameters(request.options),
+                        .arguments = for_ranks(request, hosts).arguments(),
+                        .briefing = dump_json(brief(request, hosts), -1)};
+  const std::optional<std::string> organization = organization_of(results_dir_of(request.options));
+  std::optional<Evidence> evidence;
+  Json refusal;
+  const LaunchOutcome outcome = launch_ranks(spec, [&](const Json& report) {
+    if (report.contains("cause")) refusal = report;
+    if (!report.contains("evidence")) return true;
+    evidence = report["evidence"].get<Evidence>();
+    evidence->run.command = request.arguments();
+    evidence->run.organization = organization.value_or(evidence->run.organization);
+    if (evidence->ranks.empty()) on_start(*evidence);
+    return !evidence->ranks.empty();
+  });
+  if (!refusal.is_null()) throw Refusal(lookup_text(refusal, "cause"), lookup_text(refusal, "fix"));
+  if (!evidence) throw_launch_failure(outcome, spec);
+  account_for_losses(*evidence, outcome);
+  return std::move(*evidence);
+}
+
+void serve_launcher(Request request) {
+  const Briefing briefing = own_briefing().value_or(Briefing{});
+  std::optional<TemporaryFolder> folder;
+  if (!briefing.files.empty()) unpack_files(request, briefing, folder.emplace());
+  Cluster& cluster = mpi_world();
+  const auto report = [](const Evidence& evidence) { report_to_launcher({{"evidence", evidence}}); };
+  try {
+    const Evidence evidence = run_on_cluster(request, {.save = false}, cluster, report);
+    if (cluster.rank() == 0) report(evidence);
+  } catch (const Refusal& refusal) {
+    if (cluster.rank() == 0) report_to_launcher({{"cause", refusal.what()}, {"fix", refusal.fix()}});
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,147 @@
+#include "runner/ranks.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "engine/base/log.h"
+#include "engine/cluster/world.h"
+#include "runner/backends.h"
+#include "runner/hardware_watch.h"
+#include "runner/hosts.h"
+#include "runner/planning.h"
+
+namespace stoker {
+namespace {
+
+Cluster* joined_ranks = nullptr;
+
+std::unique_ptr<Backend> backend_for(const PlannedJob& planned, const Environment& environment, int rank) {
+  if (environment.model) return make_modelled_backend(*environment.model);
+  const Plan& plan = planned.evidence.plan;
+  const int loops = planned.settings.lanes;
+  return make_backend(planned.evidence.run.store, {.folders = plan.folders.at(rank),
+                                                   .driver = planned.driver,
+                                                   .in_flight = plan.needs.in_flight,
+                                                   .memory_bytes = plan.needs.memory_bytes / loops,
+                                                   .loops = loops});
+}
+
+RankEvidence run_this_rank(PlannedJob& planned, const Environment& environment, Cluster& cluster) {
+  HardwareWatch watch(planned.evidence, cluster.rank(), planned.power_sources);
+  RankEvidence rank =
+      run_job(planned.job, backend_for(planned, environment, cluster.rank()), cluster, planned.settings);
+  watch.finish(rank, planned.evidence.power);
+  return rank;
+}
+
+/// This rank's evidence, or its refusal. It must reach conclude() whatever happens, or the others would wait.
+Json run_own_part(PlannedJob& planned, const Environment& environment, Cluster& cluster) {
+  try {
+    return run_this_rank(planned, environment, cluster);
+  } catch (const Refusal& refusal) {
+    cluster.give_up();
+    return {{"cause", refusal.what()}, {"fix", refusal.fix()}};
+  } catch (const std::exception&) {
+    cluster.give_up();
+    return RankEvidence{.rank = cluster.rank(),
+                        .host = planned.evidence.plan.hosts.at(cluster.rank()),
+                        .error = describe(std::current_exception())};
+  }
+}
+
+void gather_ranks(const Json& own, Cluster& cluster, Evidence& evidence) {
+  std::vector<size_t> lost;
+  for (const std::string& text : cluster.conclude(dump_json(own, -1))) {
+    const size_t rank = evidence.ranks.size();
+    const Json report = text.empty() ? Json::object() : Json::parse(text);
+    if (text.empty()) lost.push_back(rank);
+    if (report.contains("cause")) {
+      const std::string cause = lookup_text(report, "cause");
+      const std::string who = name_of_rank(evidence.plan.hosts, rank);
+      const bool names_a_rank = cause.find(" (rank ") != std::string::npos;
+      throw Refusal(names_a_rank ? cause : who + ": " + cause, lookup_text(report, "fix"));
+    }
+    evidence.ranks.push_back(report.get<RankEvidence>());
+  }
+  for (const size_t rank : lost) record_lost_rank(evidence, rank, "stopped answering");
+}
+
+}  // namespace
+
+Evidence run_on_cluster(const Request& request, const Environment& environment, Cluster& cluster,
+                        const StartListener& on_start) {
+  PlannedJob planned = plan_job(request, environment, cluster);
+  Evidence& evidence = planned.evidence;
+  if (!touches_hosts(request)) return std::move(evidence);
+  if (std::ssize(evidence.plan.hosts) != cluster.size()) {
+    throw Refusal("--hosts names more hosts than there are ranks.", "Leave it out here.");
+  }
+  if (cluster.rank() == 0) planned.settings.on_start = [&] { on_start(evidence); };
+  if (cluster.size() == 1) {
+    evidence.ranks = {run_this_rank(planned, environment, cluster)};
+  } else {
+    gather_ranks(run_own_part(planned, environment, cluster), cluster, evidence);
+  }
+  return std::move(evidence);
+}
+
+void record_lost_rank(Evidence& evidence, size_t rank, const std::string& how) {
+  const std::vector<Host>& hosts = evidence.plan.hosts;
+  evidence.ranks.resize(hosts.size());
+  for (size_t index = 0; index < hosts.size(); ++index) {
+    RankEvidence& one = evidence.ranks[index];
+    one.rank = static_cast<int>(index);
+    one.host = hosts[index];
+    if (std::exchange(one.signal, 0) != 0 || !one.error) one.error = "";
+  }
+  evidence.ranks.at(rank).error = fmt::format(
+      "this rank {}, so the job was ended.\nLook for a crash, a lack of memory (dmesg) or a cut network "
+      "there.",
+      how);
+}
+
+void join_launched_ranks() {
+  const std::optional<LaunchedAs> launched = launched_as();
+  if (!launched || launched->size == 1) return;
+  joined_ranks = &mpi_world();
+  if (is_follower()) {
+    log::set_level(log::Level::quiet);
+  } else if (std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr) {
+    log::warn("mpirun confined each rank to some of its host's cores. Give it --bind-to none.");
+  }
+}
+
+Cluster* launched_ranks() {
+  if (joined_ranks == nullptr && launched_as().value_or(LaunchedAs{}).size > 1) {
+    throw Refusal("every rank would run this whole command on its own.",
+                  "Start it once, without mpirun or srun, and name the hosts with --hosts or `hosts:`.");
+  }
+  return joined_ranks;
+}
+
+bool is_follower() { return joined_ranks != nullptr && joined_ranks->rank() != 0; }
+
+Execution with_one_outcome(Cluster& cluster, const std::function<Execution()>& work) {
+  Execution execution;
+  Json outcome;
+  try {
+    execution = work();
+    if (cluster.rank() == 0) outcome = execution.result;
+  } catch (const Refusal& refusal) {
+    outcome = {{"cause", refusal.what()}, {"fix", refusal.fix()}};
+  }
+  try {
+    Loop loop(make_clock_poller());
+    const std::string own = cluster.rank() == 0 ? dump_json(outcome, -1) : "";
+    outcome = Json::parse(loop.run(cluster.all_gather(loop, own)).at(0));
+  } catch (const Stopped&) {
+    if (cluster.rank() != 0) throw;  // A rank is lost, and rank 0 says so.
+  }
+  if (outcome.contains("cause")) throw Refusal(lookup_text(outcome, "cause"), lookup_text(outcome, "fix"));
+  if (cluster.rank() != 0) execution.result = outcome.get<Result>();
+  return execution;
+}
+
+}  // namespace stoker
