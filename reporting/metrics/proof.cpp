@@ -161,6 +161,7 @@ Json assess_client(const Evidence& evidence, bool demand_met, std::vector<Findin
   }
   const bool limited = has_finding(findings, "client_limited");
   return {{"client_limited", worst || limited ? Json(limited) : Json()},
+          {"demand_met", demand_met},
           {"cpu_s", worst ? Json(worst->cpu_s) : Json()},
           {"cpu_share", worst ? Json(worst->cores_share) : Json()},
           {"busiest_loop_share", worst ? Json(worst->loop_share) : Json()},
