@@ -1,0 +1,1 @@
+stoker_layer(compare USES judge system text)

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/compare/stages.h"
+
+// A comparison in plain sentences. They say only what the rows establish.
+namespace stoker::compare {
+namespace {
+
+/// "read rate" from "Read rate"; "AU" and "P99" stay.
+std::string within_sentence(std::string label) {
+  if (label.size() > 1 && std::islower(static_cast<unsigned char>(label[1])) != 0) label[0] = lower(label)[0];
+  return label;
+}
+
+std::string and_list(std::vector<std::string> items) {
+  if (items.size() < 2) return join(items, "");
+  const std::string last = items.back();
+  items.pop_back();
+  return join(items, ", ") + " and " + last;
+}
+
+/// The clear row that says most: a rate before a limit, and either before a tail.
+const Row* leading_row(const Match& match, Outcome outcome) {
+  const Row* leading = nullptr;
+  for (const Row& row : match.rows) {
+    if (!row.per.empty() || row.outcome != outcome) continue;
+    if (leading == nullptr || row.metric.role < leading->metric.role) leading = &row;
+  }
+  return leading;
+}
+
+/// "1.15 times the read rate", from the winner's side.
+std::string advantage(const Row& row) {
+  const double value = row.ratio.value.value_or(1);
+  const double times = std::max(value, 1 / value);
+  const std::string label = within_sentence(row.metric.label);
+  if (row.metric.role == TrackedMetric::Role::latency) {
+    return fmt::format("a {:.0f}% lower {}", (1 - 1 / times) * 100, label);
+  }
+  const bool at_least = (row.outcome == Outcome::better ? row.other_text : row.base_text).starts_with("≥");
+  return fmt::format("{}{:.2f} times the {}", at_least ? "at least " : "", times, label);
+}
+
+/// Why a match has no clear row, by the reason that asks most of the user.
+std::string why_undecided(const Match& match) {
+  const auto with = [&](const char* reason) {
+    return std::find_if(match.rows.begin(), match.rows.end(),
+                        [&](const Row& row) { return row.per.empty() && row.reason == reason; });
+  };
+  const auto none = match.rows.end();
+  if (with("client_limited") != none) return "the client was the limit. Add clients, or see `stoker doctor`";
+  if (with("follows_demand") != none) return "both met the demand. A `search` on each finds their limits";
+  if (with("lower_bound") != none) return "a limit was not reached. Raise the load";
+  if (const auto row = with("too_few_runs"); row != none) {
+    return fmt::format("the {} {}", within_sentence(row->metric.label), row->note);
+  }
+  return "no figure differs by enough to matter";
+}
+
+struct Tally {
+  size_t wins = 0;
+  size_t losses = 0;
+  size_t workloads = 0;
+};
+
+Tally advise_on_workloads(Comparison& comparison, size_t side) {
+  const std::string& base = comparison.sides[0].name;
+  const std::string& other = comparison.sides[side].name;
+  Tally tally;
+  std::map<std::string, std::vector<std::string>> undecided;
+  for (const Match& match : comparison.matches) {
+    if (match.side != side) continue;
+    ++tally.workloads;
+    const Row* won = leading_row(match, Outcome::better);
+    const Row* lost = leading_row(match, Outcome::worse);
+    if (won != nullptr && lost != nullptr) {
+      comparison.advice.push_back(fmt::format("For {} it is a trade: {} has {}, and {} has {}.", match.title,
+                                              other, advantage(*won), base, advantage(*lost)));
+    } else if (won != nullptr || lost != nullptr) {
+      ++(won != nullptr ? tally.wins : tally.losses);
+      comparison.advice.push_back(fmt::format("For {}, {} is ahead of {}, with {}.", match.title,
+                                              won != nullptr ? other : base, won != nullptr ? base : other,
+                                              advantage(won != nullptr ? *won : *lost)));
+    } else {
+      undecided[why_undecided(match)].push_back(match.title);
+    }
+  }
+  for (const auto& [why, titles] : undecided) {
+    comparison.advice.push_back(
+        fmt::format("For {}, {} and {} cannot be told apart: {}.", and_list(titles), base, other, why));
+  }
+  return tally;
+}
+
+void advise_on_efficiency(Comparison& comparison, size_t side) {
+  std::map<std::string, Tally> by_divisor;
+  for (const Match& match : comparison.matches) {
+    for (const Row& row : match.rows) {
+      if (match.side != side || row.per.empty()) continue;
+      by_divisor[row.per].wins += row.outcome == Outcome::better ? 1 : 0;
+      by_divisor[row.per].losses += row.outcome == Outcome::worse ? 1 : 0;
+    }
+  }
+  std::vector<std::string> won;
+  std::vector<std::string> lost;
+  std::vector<std::string> mixed;
+  for (const auto& [per, tally] : by_divisor) {
+    if (tally.wins + tally.losses > 0)
+      (tally.losses == 0 ? won : tally.wins == 0 ? lost : mixed).push_back(per);
+  }
+  const std::string& base = comparison.sides[0].name;
+  const std::string& other = comparison.sides[side].name;
+  constexpr const char* kMore = "Wherever the two differ clearly, {} delivers more than {} {}.";
+  if (!won.empty()) comparison.advice.push_back(fmt::format(kMore, other, base, and_list(won)));
+  if (!lost.empty()) comparison.advice.push_back(fmt::format(kMore, base, other, and_list(lost)));
+  if (!mixed.empty()) {
+    comparison.advice.push_back(fmt::format("Whether {} or {} delivers more {} depends on the workload.",
+                                            base, other, and_list(mixed)));
+  }
+}
+
+std::string standing_of(const std::string& base, const std::string& other, const Tally& tally) {
+  if (tally.workloads == 0) return fmt::format("Nothing of {} can be compared with {}", other, base);
+  if (tally.wins + tally.losses == 0) return fmt::format("Neither {} nor {} is clearly ahead", base, other);
+  const bool won = tally.wins >= tally.losses;
+  const size_t fewer = std::min(tally.wins, tally.losses);
+  return fmt::format("{} is ahead of {} in {} of {}{}", won ? other : base, won ? base : other,
+                     std::max(tally.wins, tally.losses), plural(tally.workloads, "workload"),
+                     fewer == 0 ? "" : fmt::format(", and behind in {}", fewer));
+}
+
+}  // namespace
+
+void advise(Comparison& comparison) {
+  std::vector<std::string> standings;
+  for (size_t side = 1; side < comparison.sides.size(); ++side) {
+    const Tally tally = advise_on_workloads(comparison, side);
+    advise_on_efficiency(comparison, side);
+    standings.push_back(standing_of(comparison.sides[0].name, comparison.sides[side].name, tally));
+  }
+  if (comparison.matches.empty()) {
+    comparison.advice.emplace_back("Nothing can be said yet. Run the same command or suite on each system.");
+  }
+  comparison.headline = join(standings, ". ") + ".";
+}
+
+}  // namespace stoker::compare
