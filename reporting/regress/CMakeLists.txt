@@ -1,0 +1,1 @@
+stoker_layer(regress USES judge text)

@@ -1,0 +1,185 @@
+#include "reporting/regress/judgement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/judge/standing.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/regress/roster.h"
+
+namespace stoker::regress {
+namespace {
+
+Row make_row(const TrackedMetric& metric, const History& history, const Baseline& baseline,
+             const Criteria& criteria) {
+  Row row{.metric = metric};
+  Trend& trend = row.trend;
+  for (const Result& run : history.runs) {
+    const auto value = lookup_number(run.metrics, metric.key);
+    if (!value || flaw_of(run) != Flaw::none) continue;
+    row.runs.push_back(&run);
+    trend.values.push_back(*value);
+    if (baseline.since && run.run.started < *baseline.since) ++trend.accepted_from;
+    if (baseline.through && run.run.started <= *baseline.through) ++trend.accepted_to;
+  }
+  if (const auto pinned = baseline.values.find(metric.key); pinned != baseline.values.end()) {
+    trend.pinned = pinned->second;
+  }
+  using Role = TrackedMetric::Role;
+  trend.higher_is_better = higher_is_better(metric);
+  const std::optional<double> chosen = metric.role == Role::latency   ? criteria.least_latency_change
+                                       : metric.role == Role::quality ? std::nullopt
+                                                                      : criteria.least_change;
+  trend.least_change = chosen.value_or(least_change(metric));
+  const auto whole = [](double value) { return value == std::floor(value); };
+  if (metric.unit == Unit::count && std::all_of(trend.values.begin(), trend.values.end(), whole))
+    trend.resolution = 1;
+  row.follows_demand = metric.role == Role::rate && follows_demand(history.newest());
+  return row;
+}
+
+/// The value that the rig had on the last good night against that on the first bad one. A drift has no
+/// sharp start, so it is held against tonight's.
+Onset onset_of(const Row& row, size_t first_bad) {
+  Onset onset{.last_good = first_bad > 0 ? row.runs[first_bad - 1] : nullptr,
+              .first_bad = row.runs[first_bad]};
+  if (onset.last_good == nullptr) return onset;
+  const Result& after = row.reading().change == Change::drift ? *row.runs.back() : *onset.first_bad;
+  onset.changes = rig_differences(*onset.last_good, after);
+  if (onset.last_good->run.label != after.run.label) {
+    onset.changes.push_back({"label", onset.last_good->run.label, after.run.label});
+  }
+  constexpr double kNotableFill = 0.05;
+  const auto old_fill = fill_level(*onset.last_good);
+  const auto new_fill = fill_level(after);
+  if (old_fill && new_fill && std::abs(*old_fill - *new_fill) >= kNotableFill) {
+    onset.changes.push_back(
+        {"fill_level", fmt::format("{:.0f}%", *old_fill * 100), fmt::format("{:.0f}%", *new_fill * 100)});
+  }
+  return onset;
+}
+
+void conclude_case(Case& one) {
+  std::vector<std::string> falls;
+  std::map<double, Onset> onsets;
+  for (const Row& row : one.rows) {
+    if (!row.detection.first_bad) continue;
+    falls.push_back(fmt::format("{} {}{}", row.metric.label,
+                                row.ratio() ? format_change(*row.ratio()) : "rose",
+                                row.reading().change == Change::drift ? " since the baseline" : ""));
+    const Onset onset = onset_of(row, *row.detection.first_bad);
+    onsets.try_emplace(onset.first_bad->run.started, onset);
+  }
+  for (const auto& [time, onset] : onsets) one.onsets.push_back(onset);
+  const auto unknown = [](const Row& row) { return row.reading().change == Change::unknown; };
+  if (!falls.empty()) {
+    one.status = Status::regression;
+    one.message = join(falls, ", ") + ".";
+  } else if (std::all_of(one.rows.begin(), one.rows.end(), unknown)) {
+    one.status = Status::cannot_judge;
+    one.reason = "too_little_history";
+    one.message = fmt::format("It has {} before the newest, and needs {} to know its noise.",
+                              plural(one.rows.front().runs.size() - 1, "sound run"), kLeastHistory);
+  }
+}
+
+std::string headline_of_cases(const std::vector<Case>& cases) {
+  if (cases.empty()) return "There is no run to judge.";
+  const auto count = [&](Status status) {
+    return std::count_if(cases.begin(), cases.end(), [&](const Case& one) { return one.status == status; });
+  };
+  const auto regressed = count(Status::regression);
+  const auto unjudged = count(Status::cannot_judge);
+  const std::string all = plural(cases.size(), "workload");
+  if (regressed > 0) {
+    return fmt::format("{} of {} regressed{}.", regressed, all,
+                       unjudged > 0 ? fmt::format(", and {} cannot be judged", unjudged) : "");
+  }
+  return unjudged > 0 ? fmt::format("{} of {} cannot be judged.", unjudged, all)
+                      : fmt::format("No regression in {}.", all);
+}
+
+int urgency(Status status) {
+  return status == Status::regression ? 0 : status == Status::cannot_judge ? 1 : 2;
+}
+
+}  // namespace
+
+std::string name_of(Status status) {
+  return status == Status::pass ? "pass" : status == Status::regression ? "regression" : "cannot_judge";
+}
+
+std::optional<double> Row::reference() const {
+  return reading().change == Change::drift ? detection.baseline : reading().expected;
+}
+
+std::optional<double> Row::ratio() const { return stoker::ratio(value(), reference().value_or(0)); }
+
+std::optional<double> Row::smallest_detectable() const {
+  const std::optional<double> limit = reading().limit;
+  if (!limit) return std::nullopt;
+  const auto share = stoker::ratio(*limit, reading().expected.value_or(0));
+  return share ? std::optional(std::abs(*share - 1)) : std::nullopt;
+}
+
+Verdict Judgement::verdict() const {
+  return status == Status::pass         ? Verdict::pass
+         : status == Status::regression ? Verdict::fail
+                                        : Verdict::invalid;
+}
+
+Judgement judge(const Archive& archive, const Baselines& baselines, const Criteria& criteria) {
+  Judgement judgement{.time = criteria.now, .notes = archive.skipped};
+  judgement.cases = open_cases(archive, baselines, criteria, judgement.notes);
+  size_t metrics = 0;
+  for (Case& one : judgement.cases) {
+    if (one.status != Status::pass) continue;
+    const auto found = baselines.find(one.history->id);
+    const Baseline baseline = found == baselines.end() ? Baseline{} : found->second;
+    for (const TrackedMetric& metric : tracked_metrics(one.history->newest())) {
+      one.rows.push_back(make_row(metric, *one.history, baseline, criteria));
+    }
+    metrics += one.rows.size();
+  }
+  Detector detector(metrics);
+  for (Case& one : judgement.cases) {
+    for (Row& row : one.rows) row.detection = detector.detect(row.trend);
+    if (!one.rows.empty()) conclude_case(one);
+  }
+  std::stable_sort(judgement.cases.begin(), judgement.cases.end(), [](const Case& a, const Case& b) {
+    return std::tuple(urgency(a.status), a.system(), a.title) <
+           std::tuple(urgency(b.status), b.system(), b.title);
+  });
+  judgement.status = judgement.cases.empty() ? Status::cannot_judge : judgement.cases.front().status;
+  judgement.headline = headline_of_cases(judgement.cases);
+  return judgement;
+}
+
+std::vector<std::string> baseline_run_folders(const std::string& root) {
+  const Baselines baselines = read_baselines(default_baseline_path(root));
+  std::set<std::string> folders;
+  Detector detector(1);
+  for (const History& history : load_archive(root, baselines).histories) {
+    const auto found = baselines.find(history.id);
+    const auto sound = std::find_if(history.runs.rbegin(), history.runs.rend(),
+                                    [](const Result& run) { return flaw_of(run) == Flaw::none; });
+    if (sound == history.runs.rend()) continue;
+    for (const TrackedMetric& metric : tracked_metrics(*sound)) {
+      const Row row = make_row(metric, history, found == baselines.end() ? Baseline{} : found->second, {});
+      const std::vector<size_t> filled = detector.detect(row.trend).baseline_runs;
+      const size_t end = filled.empty() ? row.trend.accepted_to : filled.back() + 1;
+      for (size_t at = row.trend.accepted_from; at < end; ++at)
+        folders.insert(row.runs[at]->run_dir.value_or(""));
+    }
+  }
+  return {folders.begin(), folders.end()};
+}
+
+}  // namespace stoker::regress
