@@ -6,6 +6,7 @@
 
 #include "reporting/submission/official_columns.h"
 #include "reporting/system/efficiency.h"
+#include "reporting/text/table.h"
 
 // Runs as `stoker report` shows them, in each of its forms.
 namespace stoker {
@@ -46,6 +47,15 @@ class Report {
   std::vector<ReportRow> rows_;
   std::vector<Finding> findings_;
 };
+
+struct ReportSection {
+  std::string title;
+  Table table;
+  std::vector<std::string> notes;
+};
+
+/// The tables that every form for people shows.
+std::vector<ReportSection> report_sections(const Report& report, bool list_runs);
 
 /// `{runs, rows, efficiency_scopes}`.
 Json report_json(const Report& report);

@@ -15,13 +15,6 @@
 namespace stoker {
 namespace {
 
-struct ReportSection {
-  std::string title;
-  Table table;
-  std::vector<std::string> notes;
-  bool is_wide = false;
-};
-
 std::string cell_for_people(const Json& value) {
   if (value.is_null()) return "-";
   if (value.is_string()) return value.get<std::string>();
@@ -155,30 +148,6 @@ ReportSection runs_section(const Report& report) {
   return section;
 }
 
-std::vector<ReportSection> report_sections(const Report& report, bool list_runs) {
-  std::vector<ReportSection> sections;
-  if (list_runs) sections.push_back(runs_section(report));
-  for (const char* name : {"Training", "Checkpointing", "VDB", "KVCache"})
-    sections.push_back(workload_section(report, name));
-  sections.push_back(systems_section(report));
-  sections.push_back(efficiency_section(report));
-  std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
-  return sections;
-}
-
-/// The official headers are long. A few results fit a terminal better side by side, a header to a line.
-Table fitted_to_terminal(const ReportSection& section) {
-  constexpr size_t kMostSideBySide = 4;
-  if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
-  Table turned;
-  for (size_t column = 0; column < section.table.header.size(); ++column) {
-    std::vector<std::string> cells = {section.table.header[column]};
-    for (const auto& row : section.table.rows) cells.push_back(row[column]);
-    turned.add(std::move(cells));
-  }
-  return turned;
-}
-
 std::string describe_reference_run(const Result& run) {
   Table figures;
   for (const TrackedMetric& metric : tracked_metrics(run)) {
@@ -207,6 +176,30 @@ Json csv_columns(const ReportRow& row, const RunIdentity& run) {
 }
 
 }  // namespace
+
+std::vector<ReportSection> report_sections(const Report& report, bool list_runs) {
+  std::vector<ReportSection> sections;
+  if (list_runs) sections.push_back(runs_section(report));
+  for (const char* name : {"Training", "Checkpointing", "VDB", "KVCache"})
+    sections.push_back(workload_section(report, name));
+  sections.push_back(systems_section(report));
+  sections.push_back(efficiency_section(report));
+  std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
+  return sections;
+}
+
+/// The official headers are long. A few results fit a terminal better side by side, a header to a line.
+Table fitted_to_terminal(const ReportSection& section) {
+  constexpr size_t kMostSideBySide = 4;
+  if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
+  Table turned;
+  for (size_t column = 0; column < section.table.header.size(); ++column) {
+    std::vector<std::string> cells = {section.table.header[column]};
+    for (const auto& row : section.table.rows) cells.push_back(row[column]);
+    turned.add(std::move(cells));
+  }
+  return turned;
+}
 
 std::string run_state(const Result& run) {
   return is_broken(run) ? "broken" : std::string(name_of(run.verdict));

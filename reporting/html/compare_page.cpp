@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "reporting/compare/output.h"
+#include "reporting/html/page.h"
+#include "reporting/html/pages.h"
+#include "reporting/html/run_charts.h"
+
+namespace stoker::html {
+namespace {
+
+using compare::Comparison;
+using compare::Match;
+
+/// One scale for the whole page, so that the rows' pictures can be read against each other.
+double ratio_reach(const Comparison& comparison) {
+  double reach = 1.2;
+  for (const Match& match : comparison.matches) {
+    for (const compare::Row& row : match.rows) {
+      const double value = row.ratio.value.value_or(1);
+      if (value > 0) reach = std::max({reach, value * 1.1, 1.1 / value});
+    }
+  }
+  return std::min(reach, 4.0);
+}
+
+std::vector<Cell> ratio_cells(const compare::Row& row, double reach) {
+  const Tone tone = row.outcome == compare::Outcome::better  ? Tone::good
+                    : row.outcome == compare::Outcome::worse ? Tone::bad
+                                                             : Tone::neutral;
+  const compare::Ratio& ratio = row.ratio;
+  return {Cell::text(row.metric.label),
+          Cell::figure(row.base_text),
+          Cell::figure(row.other_text),
+          Cell::figure(format_ratio(row)),
+          Cell::picture(ratio.value ? draw_ratio(*ratio.value, ratio.low, ratio.high, reach, tone) : ""),
+          Cell::figure(format_interval(row)),
+          Cell::badge(name_of(row.outcome), tone),
+          Cell::text("", row.note)};
+}
+
+/// The newest runs of the two systems, laid over each other.
+std::vector<Chart> match_charts(const Comparison& comparison, const Match& match) {
+  const std::vector<NamedRun> newest = {{comparison.sides[0].name, match.base.back()},
+                                        {comparison.sides[match.side].name, match.other.back()}};
+  if (match.base.back()->run.action == "search") return search_charts(newest);
+  Chart rates{.title = "Rate over time, in each newest run",
+              .x = {"Time", Unit::seconds},
+              .y = {"Reads and writes", Unit::bytes_per_s}};
+  std::vector<Line> tails;
+  for (const NamedRun& run : newest) {
+    const std::optional<Evidence> evidence = evidence_of(*run.result);
+    if (!evidence) return {};
+    const Series series = evidence->series();
+    const auto moved = [](const Interval& at, double seconds) {
+      return static_cast<double>(at.read_bytes + at.write_bytes) / seconds;
+    };
+    Line rate{run.name, over_time(series, end_of_phases(*evidence), moved)};
+    if (rate.points.size() < 2) rate.points.clear();
+    rates.lines.push_back(std::move(rate));
+    Histogram requests;
+    for (const Interval& interval : series.intervals) requests.merge(interval.latency);
+    tails.push_back(tail_line(run.name, requests));
+  }
+  return {rates, tail_chart(std::move(tails))};
+}
+
+void add_side(Page& page, const Comparison& comparison, size_t side) {
+  const std::string& base = comparison.sides[0].name;
+  const std::string& other = comparison.sides[side].name;
+  const double reach = ratio_reach(comparison);
+  std::vector<std::vector<Cell>> rows;
+  for (const Match& match : comparison.matches) {
+    if (match.side != side) continue;
+    rows.push_back({Cell::text(match.title, describe_match(match))});
+    for (const compare::Row& row : match.rows) rows.push_back(ratio_cells(row, reach));
+  }
+  if (rows.empty()) return;
+  page.section(fmt::format("{} against {}", other, base), compare::kHowToRead);
+  page.table({"Metric", base, other, "Ratio", "", "Interval", "Outcome", ""}, rows);
+  for (const Match& match : comparison.matches) {
+    if (match.side != side) continue;
+    std::vector<Chart> charts = match_charts(comparison, match);
+    for (Chart& chart : charts) chart.title = match.title + ": " + chart.title;
+    page.charts(charts);
+  }
+  page.heading("Hardware, software and fill level");
+  if (comparison.differences[side].empty()) page.paragraph("Nothing that is recorded differs.");
+  page.table(differences_table(comparison, side));
+}
+
+}  // namespace
+
+std::string compare_page(const Comparison& comparison) {
+  std::vector<std::string> folders;
+  folders.reserve(comparison.sides.size());
+  for (const compare::Side& side : comparison.sides) folders.push_back(side.folder);
+  const bool clear =
+      std::any_of(comparison.matches.begin(), comparison.matches.end(), [](const Match& match) {
+        return std::any_of(match.rows.begin(), match.rows.end(),
+                           [](const compare::Row& row) { return row.outcome != compare::Outcome::unclear; });
+      });
+  const bool empty = comparison.matches.empty();
+  Page page("Stoker comparison",
+            empty   ? "not comparable"
+            : clear ? "compared"
+                    : "unclear",
+            empty   ? Tone::warning
+            : clear ? Tone::good
+                    : Tone::neutral,
+            comparison.headline, "From " + join(folders, ", "));
+  page.list(comparison.advice);
+  for (size_t side = 1; side < comparison.sides.size(); ++side) add_side(page, comparison, side);
+  if (!comparison.omissions.empty()) page.section("Not compared");
+  page.list(omission_lines(comparison));
+  return page.finish();
+}
+
+}  // namespace stoker::html

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "engine/base/statistics.h"
+#include "reporting/html/run_charts.h"
+#include "reporting/judge/standing.h"
+
+// The charts that are drawn from results alone: what happens as the load rises.
+namespace stoker::html {
+namespace {
+
+Chart curve_frame(const std::string& workload) {
+  constexpr auto kWhole = Axis::Scale::whole;
+  if (workload == "training") {
+    return {.title = "AU against accelerators",
+            .x = {"Accelerators", Unit::count, kWhole},
+            .y = {"AU", Unit::percent}};
+  }
+  if (workload == "vectordb") {
+    return {.title = "Queries a second against load",
+            .x = {"Query clients", Unit::count, kWhole},
+            .y = {"Queries a second"}};
+  }
+  if (workload == "kvcache") {
+    return {.title = "Tokens a second against users",
+            .x = {"Users", Unit::count, kWhole},
+            .y = {"Tokens a second"}};
+  }
+  return {.title = "Result against load", .x = {"Load"}, .y = {"Result"}};
+}
+
+/// Adds one search's line of `key`. Where a load was tried twice, the later try stands.
+void add_curve(Chart& chart, const NamedRun& search, const char* key, bool label_points) {
+  std::map<double, const Json*> probes;
+  for (const Json& probe : lookup(search.result->metrics, "curve")) {
+    if (const auto load = lookup_number(probe, "load"); load && lookup_number(probe, key))
+      probes[*load] = &probe;
+  }
+  Line line{.name = search.name, .style = Line::Style::dotted_at_points};
+  std::optional<Point> limit;
+  for (const auto& [load, probe] : probes) {
+    const Point point{load, lookup_number(*probe, key).value_or(NAN)};
+    line.points.push_back(point);
+    if (lookup(*probe, "passed") == true) limit = point;
+    if (lookup(*probe, "passed") == false) chart.callouts.push_back({point, "", Tone::bad});
+    if (lookup(*probe, "knee") == true && label_points) chart.events.push_back({load, "knee", Tone::warning});
+  }
+  if (limit) chart.callouts.push_back({*limit, "", Tone::good});
+  chart.lines.push_back(std::move(line));
+}
+
+void add_au_floor(Chart& chart, const std::vector<NamedRun>& runs) {
+  std::set<double> floors;
+  for (const NamedRun& run : runs) {
+    if (const auto floor = lookup_number(run.result->metrics, "au_floor_percent")) floors.insert(*floor);
+  }
+  for (const double floor : floors)
+    chart.levels.push_back({floor, "floor " + format_figure(floor, Unit::percent), Tone::bad});
+}
+
+}  // namespace
+
+std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
+  if (searches.empty()) return {};
+  Chart value = curve_frame(searches.front().result->run.workload);
+  value.caption = "A green ring marks the most that passed, and a red one each load that failed.";
+  Chart latency{
+      .title = "P99 against " + (value.x.label == "Accelerators" ? std::string("accelerators") : "load"),
+      .x = value.x,
+      .y = {"P99", Unit::seconds}};
+  for (const NamedRun& search : searches) {
+    add_curve(value, search, "value", false);
+    add_curve(latency, search, "latency_p99_s", true);
+  }
+  if (value.y.unit == Unit::percent) add_au_floor(value, searches);
+  return {value, latency};
+}
+
+Chart utilization_chart(const std::vector<NamedRun>& runs) {
+  std::map<std::string, std::map<double, std::vector<double>>> lines;
+  for (const NamedRun& run : runs) {
+    const auto au = lookup_number(run.result->metrics, "au_percent");
+    if (au && run.result->run.action == "run") lines[run.name][units_of(*run.result)].push_back(*au);
+  }
+  Chart chart = curve_frame("training");
+  if (std::none_of(lines.begin(), lines.end(), [](const auto& line) { return line.second.size() > 1; }))
+    return chart;
+  for (const auto& [name, counts] : lines) {
+    Line& line = chart.lines.emplace_back(Line{.name = name, .style = Line::Style::dotted_at_points});
+    for (const auto& [count, values] : counts) line.points.push_back({count, mean(values)});
+  }
+  add_au_floor(chart, runs);
+  return chart;
+}
+
+Chart recall_chart(const std::vector<NamedRun>& runs) {
+  Chart chart{.title = "Recall against queries a second",
+              .caption = "A rate counts only at its recall. Up and to the right is better.",
+              .x = {"Queries a second"},
+              .y = {"Recall", Unit::fraction, Axis::Scale::fitted}};
+  std::map<std::string, std::vector<Point>> lines;
+  size_t points = 0;
+  for (const NamedRun& run : runs) {
+    const auto add = [&](const Json& figures) {
+      const auto qps = lookup_number(figures, "qps");
+      const auto recall = lookup_number(figures, "recall");
+      if (!qps || !recall) return;
+      lines[run.name].push_back({*qps, *recall});
+      ++points;
+    };
+    add(run.result->metrics);
+    for (const Json& step : lookup(run.result->metrics, "sweep")) add(step);
+  }
+  if (points < 2) return chart;
+  for (auto& [name, line] : lines) chart.lines.push_back({name, std::move(line), Line::Style::points_only});
+  return chart;
+}
+
+}  // namespace stoker::html

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reporting/html/chart.h"
+#include "reporting/text/table.h"
+
+namespace stoker::html {
+
+/// A headline figure.
+struct Tile {
+  std::string label;
+  std::string figure;  ///< "5.90 GiB/s"
+  std::string note;
+};
+
+/// A table's cell: text, a coloured badge, or a picture.
+struct Cell {
+  static Cell text(const std::string& words, const std::string& small_print = {});
+  static Cell figure(const std::string& words, const std::string& small_print = {});
+  static Cell badge(const std::string& words, Tone tone);
+  /// `svg` comes from draw_ratio().
+  static Cell picture(std::string svg) { return {std::move(svg), false}; }
+
+  std::string markup;
+  bool aligns_right = false;
+};
+
+Tone tone_of(Verdict verdict);
+
+/// One file that needs no network and runs no script. Every string given to it is text, never markup.
+class Page {
+ public:
+  /// The verdict comes first: a badge, a sentence, and what it is about.
+  Page(const std::string& title, const std::string& badge, Tone tone, const std::string& headline,
+       const std::string& subtitle);
+
+  /// Starts a section. Its badge may be empty.
+  void section(const std::string& title, const std::string& subtitle = {}, const std::string& badge = {},
+               Tone tone = Tone::neutral);
+  void heading(const std::string& title);
+  void paragraph(const std::string& text);
+  void small_print(const std::string& text);
+  void notice(const std::string& text, Tone tone);
+  void list(const std::vector<std::string>& items);
+  void tiles(const std::vector<Tile>& tiles);
+  void charts(const std::vector<Chart>& charts);
+  void table(const Table& table);
+  /// A row of one cell heads the rows below it.
+  void table(const std::vector<std::string>& header, const std::vector<std::vector<Cell>>& rows);
+  /// Text that is laid out for a terminal, hidden until its title is clicked.
+  void folded(const std::string& title, const std::string& text);
+
+  std::string finish() const;
+
+ private:
+  std::string title_;
+  std::string body_;
+};
+
+}  // namespace stoker::html

@@ -1,0 +1,112 @@
+#include "reporting/html/run_section.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/html/run_charts.h"
+#include "reporting/judge/differences.h"
+#include "reporting/judge/standing.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/submission/report.h"
+
+namespace stoker::html {
+namespace {
+
+void add_figures(Page& page, const Result& run) {
+  constexpr size_t kMostTiles = 12;
+  std::vector<Tile> tiles;
+  Table rest{.header = {"Metric", "Figure"}};
+  for (const TrackedMetric& metric : tracked_metrics(run)) {
+    const std::string figure = format_figure(lookup_number(run.metrics, metric.key), metric.unit);
+    const bool on_demand = metric.role == TrackedMetric::Role::rate && follows_demand(run);
+    if (tiles.size() < kMostTiles) {
+      tiles.push_back({metric.label, figure, on_demand ? "all that was asked" : ""});
+    } else {
+      rest.add({metric.label, figure});
+    }
+  }
+  page.tiles(tiles);
+  page.table(rest);
+}
+
+Table efficiency_table(const std::vector<Efficiency>& rows) {
+  Table table{.header = {"Efficiency"}};
+  for (const Efficiency& row : rows) table.add({row.metric.label});
+  for (size_t i = 0; i < divisors().size(); ++i) {
+    if (std::none_of(rows.begin(), rows.end(), [&](const Efficiency& row) { return row.per[i].has_value(); }))
+      continue;
+    table.header.emplace_back(divisors()[i].label);
+    for (size_t row = 0; row < rows.size(); ++row) table.rows[row].push_back(format_efficiency(rows[row], i));
+  }
+  return table.header.size() > 1 ? table : Table{};
+}
+
+/// The terminal's report without its colours.
+std::string plain(std::string text) {
+  for (size_t at = text.find('\x1b'); at != std::string::npos; at = text.find('\x1b', at)) {
+    const size_t end = text.find('m', at);
+    text.erase(at, end == std::string::npos ? end : end + 1 - at);
+  }
+  return text;
+}
+
+std::string setup_text(const Result& run) {
+  Table table;
+  for (const Fact& fact : run.facts) table.add({fact.label, fact.text});
+  std::vector<std::string> words;
+  words.reserve(run.run.command.size());
+  for (const std::string& word : run.run.command) words.push_back(shell_word(word));
+  if (!words.empty()) table.add({"Command", join(words, " ")});
+  if (const auto fill = fill_level(run)) table.add({"Fill level", format_figure(*fill * 100, Unit::percent)});
+  const Json inventory =
+      run.hosts.is_array() && !run.hosts.empty() ? lookup(run.hosts.front(), "inventory") : Json();
+  for (const Difference& fact : differences(Json(), inventory))
+    table.add({fact.what, fact.after.value_or("")});
+  return table.terminal("");
+}
+
+}  // namespace
+
+Badge badge_of(const Result& run) {
+  const Flaw flaw = flaw_of(run);
+  if (flaw == Flaw::cache_served) return {"from cache", Tone::warning};
+  if (flaw == Flaw::client_limited) return {"client limited", Tone::warning};
+  if (flaw == Flaw::not_real) return {"no real storage", Tone::warning};
+  return {run_state(run), tone_of(run.verdict)};
+}
+
+std::string run_byline(const Result& run) {
+  const RunIdentity& identity = run.run;
+  return fmt::format("{} on {}, {}{}{}", identity.division.empty() ? "run" : identity.division,
+                     identity.system.empty() ? "an unnamed system" : identity.system,
+                     short_time(identity.started),
+                     identity.elapsed_s > 0 ? ", " + format_seconds(identity.elapsed_s) : "",
+                     identity.label.empty() ? "" : ", " + identity.label);
+}
+
+void add_run(Page& page, const Result& run, const std::optional<SystemDescription>& system) {
+  const Tone tone = badge_of(run).tone;
+  for (const Finding& finding : run.findings)
+    page.notice(finding.message, tone == Tone::good ? Tone::neutral : tone);
+  add_figures(page, run);
+  std::vector<Chart> charts = search_charts({{run.run.system, &run}});
+  const std::optional<Evidence> evidence = evidence_of(run);
+  // A search's own timeline is only its probes, one after another.
+  if (evidence && run.run.action != "search") {
+    for (Chart& chart : timeline_charts(*evidence)) charts.push_back(std::move(chart));
+    for (Chart& chart : latency_charts(*evidence)) charts.push_back(std::move(chart));
+  }
+  page.charts(charts);
+  if (!evidence && flaw_of(run) != Flaw::broken) {
+    page.small_print("This run has no readable evidence.json, so it has no charts over time.");
+  }
+  page.table(efficiency_table(efficiency_of(run, system)));
+  page.folded("Every figure, and the proof that storage was measured", plain(describe_run(run, system)));
+  page.folded("The plan, the command and the first client", setup_text(run));
+}
+
+}  // namespace stoker::html
