@@ -9,6 +9,8 @@ Command suite_command();
 Command validate_command();
 Command report_command();
 Command reportgen_command();
+Command compare_command();
+Command regress_command();
 Command runs_list_command();
 Command runs_show_command();
 Command runs_rm_command();
@@ -26,6 +28,8 @@ const std::vector<Command>& all_commands() {
       validate_command(),
       report_command(),
       reportgen_command(),
+      compare_command(),
+      regress_command(),
       runs_list_command(),
       runs_show_command(),
       runs_rm_command(),

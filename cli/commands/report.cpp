@@ -10,6 +10,7 @@
 #include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/html/pages.h"
 #include "reporting/submission/tree_index.h"
 #include "runner/attach_power.h"
 
@@ -48,6 +49,7 @@ Outcome report_on(std::vector<Result> runs, const Options& options) {
   const Report report(std::move(runs), system ? std::optional(read_system(system.text())) : std::nullopt);
   save_report_as(options["--csv"], report, report_csv);
   save_report_as(options["--markdown"], report, report_markdown);
+  save_report_as(options["--html"], report, html::report_page);
 
   const bool in_full = options.has("--full") || report.runs().size() <= kMostRunsInFull;
   return {.findings = report.findings(),
@@ -77,6 +79,7 @@ Outcome run_reportgen(const Invocation& invocation) {
 
 std::vector<OptionSpec> report_options() {
   return {{"--format", "", "text|markdown|csv", "What to print (default: text)"},
+          {"--html", "", "FILE", "Also write a self-contained page with charts"},
           {"--csv", "", "FILE", "Also write the results table as CSV"},
           {"--markdown", "", "FILE", "Also write the report as Markdown"},
           {"--system", "", "FILE", "A system description for all the runs, instead of those in the tree"},
