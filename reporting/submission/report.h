@@ -52,6 +52,7 @@ struct ReportSection {
   std::string title;
   Table table;
   std::vector<std::string> notes;
+  bool is_wide = false;
 };
 
 /// The tables that every form for people shows.

@@ -148,6 +148,19 @@ ReportSection runs_section(const Report& report) {
   return section;
 }
 
+/// The official headers are long. A few results fit a terminal better side by side, a header to a line.
+Table fitted_to_terminal(const ReportSection& section) {
+  constexpr size_t kMostSideBySide = 4;
+  if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
+  Table turned;
+  for (size_t column = 0; column < section.table.header.size(); ++column) {
+    std::vector<std::string> cells = {section.table.header[column]};
+    for (const auto& row : section.table.rows) cells.push_back(row[column]);
+    turned.add(std::move(cells));
+  }
+  return turned;
+}
+
 std::string describe_reference_run(const Result& run) {
   Table figures;
   for (const TrackedMetric& metric : tracked_metrics(run)) {
@@ -186,19 +199,6 @@ std::vector<ReportSection> report_sections(const Report& report, bool list_runs)
   sections.push_back(efficiency_section(report));
   std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
   return sections;
-}
-
-/// The official headers are long. A few results fit a terminal better side by side, a header to a line.
-Table fitted_to_terminal(const ReportSection& section) {
-  constexpr size_t kMostSideBySide = 4;
-  if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
-  Table turned;
-  for (size_t column = 0; column < section.table.header.size(); ++column) {
-    std::vector<std::string> cells = {section.table.header[column]};
-    for (const auto& row : section.table.rows) cells.push_back(row[column]);
-    turned.add(std::move(cells));
-  }
-  return turned;
 }
 
 std::string run_state(const Result& run) {

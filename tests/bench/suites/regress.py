@@ -32,6 +32,7 @@ def run(bench: Bench) -> None:
         return
     with bench.folder() as folder:
         words = "whatif checkpointing llama3-8b run -np 8 --scale 0.00002 --cache-control none"
+        words += " --params checkpoint.time_between_checkpoints=0"
         write_years(folder / "results", bench.stoker(words, "-cf", folder / "data").json)
 
         def judge() -> Figures:
