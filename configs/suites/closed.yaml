@@ -15,6 +15,7 @@ division: closed
 # storage_dir: /mnt/storage        # on the storage under test
 # results_dir: results             # on another file system
 # hosts: [client1, client2]        # leave out to run on this host alone
+# client_host_memory_in_gb: 256    # with hosts: the memory of each
 
 # Remove each workload's data once its runs are done, so that only one's has to fit at a time.
 clean: true
@@ -51,3 +52,4 @@ workloads:
     vdb_engine: milvus
     host: 127.0.0.1
     port: 19530
+    # storage_root: /mnt/storage/milvus   # where the server keeps its data

@@ -63,7 +63,7 @@ class Forecaster {
  private:
   Cost cost_of(const Entry& entry, const Block& block, size_t kept) {
     Cost cost = {.steps = block.steps.size() - kept};
-    std::map<std::vector<std::string>, Evidence> planned;  // Planning on other hosts takes seconds.
+    std::map<std::vector<std::string>, Evidence> planned;  // The runs of a set share one plan.
     for (size_t i = 0; i < block.steps.size(); ++i) {
       const Step& step = block.steps[i];
       if (!step.plan) continue;
@@ -71,6 +71,7 @@ class Forecaster {
       const Evidence& evidence = planned[step.arguments];
       if (!suite_.is_whatif()) review_plan(forecast_.checklist, entry.name, evidence.run, evidence.plan);
       if (evidence.run.action == "run") ++planned_runs_[{evidence.run.workload, evidence.run.model}];
+      if (evidence.run.action == "datasize") check_memory_is_known(evidence);
       if (i < kept || evidence.run.action == "datasize") continue;
       add_step_cost(cost, evidence.plan);
       if (i + 1 == block.steps.size()) check_space(entry, evidence);
@@ -113,6 +114,14 @@ class Forecaster {
       add_obstacle("space", cause,
                    "Free space, or set `clean: true` so that each workload's data goes when it is done.");
     }
+  }
+
+  /// Sizing contacts no host, but the runs will measure each one's memory.
+  void check_memory_is_known(const Evidence& sizing) {
+    if (distinct_hosts(sizing.plan.hosts).size() < 2 || sizing.run.declared_memory_gib) return;
+    if (has_finding(forecast_.warnings, "memory_assumed")) return;
+    forecast_.warnings.push_back({"memory_assumed", "Datasets are sized as if every host had this one's memory. If they differ, the runs "
+                                                    "will not match their sizing; give client_host_memory_in_gb."});
   }
 
   void check_sets() {
