@@ -35,13 +35,15 @@ Json async_summary(const std::vector<Transfer>& saves) {
           {"until_durable_s", mean(until_durable)}};
 }
 
-/// What saves of the measured length would cost a job that trains for `interval_s` between them.
-Json training_cost(const std::vector<Transfer>& saves, double interval_s) {
+/// What the saves would cost a job that trains for `interval_s` between them, were each `factor` times as
+/// long.
+Json training_cost(const std::vector<Transfer>& saves, double interval_s, double factor) {
   if (saves.empty()) return {};
   std::vector<double> stalls;
   for (const Transfer& save : saves) {
-    const double duration = duration_of(save);
-    stalls.push_back(is_asynchronous(saves) ? save.copy_s + std::max(0.0, duration - interval_s) : duration);
+    const double duration = factor * duration_of(save);
+    stalls.push_back(is_asynchronous(saves) ? factor * save.copy_s + std::max(0.0, duration - interval_s)
+                                            : duration);
   }
   const double stall = mean(stalls);
   return {{"interval_s", interval_s},
@@ -63,6 +65,8 @@ Score score_checkpoints(const Evidence& evidence) {
   const Json saves = summarize(all.saves);
   const Json loads = summarize(all.loads);
   const Json& checkpoint_bytes = lookup(evidence.plan.sizing, "checkpoint_bytes");
+  const double interval_s = lookup_number(evidence.plan.tunables, "interval").value_or(0);
+  const double scale = lookup_number(evidence.plan.settings, "checkpoint.scale").value_or(1);
   Score score;
   const Json cold = cold_summary(all.loads, score.findings);
   score.metrics = {
@@ -80,7 +84,8 @@ Score score_checkpoints(const Evidence& evidence) {
         {"read_bytes_per_s", lookup(loads, "mean_of_rates")},
         {"write_duration_s", lookup(saves, "duration_s")},
         {"read_duration_s", lookup(loads, "duration_s")}}},
-      {"training", training_cost(all.saves, lookup_number(evidence.plan.tunables, "interval").value_or(0))},
+      {"training", training_cost(all.saves, interval_s, 1)},
+      {"training_at_full_size", scale < 1 ? training_cost(all.saves, interval_s, 1 / scale) : Json()},
       {"async", async_summary(all.saves)},
       {"cold", cold},
       {"between_phases", {{"hook_s", all.hook_s}, {"gap_s", gap_before_reads(evidence, all)}}},
@@ -161,6 +166,11 @@ std::string describe_checkpoints(const Result& result) {
     lines.add({"Time lost", fmt::format("{} of training, with a save of this size every {}",
                                         at("training.time_lost_percent", Unit::percent),
                                         at("training.interval_s", Unit::seconds))});
+  }
+  if (has("training_at_full_size")) {
+    lines.add({"At full size", fmt::format("{} lost, in stalls of {}, if this rate held",
+                                           at("training_at_full_size.time_lost_percent", Unit::percent),
+                                           at("training_at_full_size.stall_s", Unit::seconds))});
   }
   if (has("cold")) lines.add({"Reads", cold_text(lookup(metrics, "cold"))});
   if (has("between_phases.hook_s")) lines.add({"Hook", "took " + at("between_phases.hook_s", Unit::seconds)});

@@ -68,6 +68,7 @@ TEST(CheckpointRun, LastsAsLongAsItsSlowestRankAndKeepsFsyncApart) {
   EXPECT_DOUBLE_EQ(number_at(metrics, "saves.rank_0_s"), 4);
   EXPECT_EQ(metrics["saves"]["each"][0]["slowest_rank"], 5);
   EXPECT_DOUBLE_EQ(number_at(metrics, "training.time_lost_percent"), 10);
+  EXPECT_DOUBLE_EQ(number_at(metrics, "training_at_full_size.stall_s"), 10 / 0.0001);
   EXPECT_TRUE(metrics["read_bytes_per_s"].is_null());
 }
 
