@@ -18,6 +18,7 @@ struct StandIn {
   std::string_view key;
   std::optional<Figure> System::*figure;
   std::string_view label;
+  std::string_view divisor_key{};  ///< a metric that it is divided by, if any
 };
 
 constexpr StandIn kStandIns[] = {
@@ -25,7 +26,7 @@ constexpr StandIn kStandIns[] = {
     {"training", "saturated_bytes_per_s", &System::read_bytes_per_s, "read rate"},
     {"checkpointing", "read_bytes_per_s", &System::read_bytes_per_s, "read rate"},
     {"checkpointing", "write_bytes_per_s", &System::write_bytes_per_s, "write rate"},
-    {"vectordb", "latency_s.read.p99", &System::read_p99_s, "read latency"},
+    {"vectordb", "latency_s.query.p99", &System::read_p99_s, "read latency", "rounds_per_query"},
 };
 
 /// Empty if the run measured the storage.
@@ -59,7 +60,10 @@ class Measurements {
     }
     bool offered = false;
     for (const StandIn& stand_in : kStandIns) {
-      const double value = lookup_number(result.metrics, stand_in.key).value_or(0);
+      const double divisor =
+          stand_in.divisor_key.empty() ? 1 : lookup_number(result.metrics, stand_in.divisor_key).value_or(0);
+      const double value =
+          ratio(lookup_number(result.metrics, stand_in.key).value_or(0), divisor).value_or(0);
       if (result.run.workload != stand_in.workload || value <= 0) continue;
       offered = true;
       offer(stand_in, value, result, folder);
@@ -85,7 +89,8 @@ class Measurements {
     std::optional<Figure>& figure = system_.*stand_in.figure;
     const bool is_rate = stand_in.figure != &System::read_p99_s;
     if (is_rate && figure && figure->source == Source::measured && figure->value >= value) return;
-    figure = Figure{value, Source::measured};
+    figure =
+        Figure{value, stand_in.divisor_key.empty() ? Source::measured : Source::calculated_from_measured};
     // Accelerators that were kept busy took only what they needed.
     const bool floor =
         result.run.workload == "training" && result.run.action == "run" && result.verdict == Verdict::pass;

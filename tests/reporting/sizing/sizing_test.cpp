@@ -206,6 +206,14 @@ TEST_F(Measured, ReplacesTheDataSheetAndSaysSo) {
   EXPECT_EQ(sources["read_bytes_per_s"], "calculated");
 }
 
+TEST_F(Measured, ASearchGivesTheTimeOfOneDependentRead) {
+  Result result{.metrics = {{"latency_s", {{"query", {{"p99", 0.02}}}}}, {"rounds_per_query", 40}}};
+  result.run = {.workload = "vectordb", .action = "run", .store = "file"};
+  write_file(folder_ / "result.json", dump_json(result));
+  apply_measurements(design_.system, {folder_.path()});
+  EXPECT_DOUBLE_EQ(metric(design_, "search.storage_s"), 0.015);
+}
+
 TEST_F(Measured, RunsThatMeasuredNothingAreRefused) {
   save("20260103_000000", 40e9, {{"client_limited", ""}});
   EXPECT_THAT(refusal_of([&] { apply_measurements(design_.system, {folder_.path()}); }),
