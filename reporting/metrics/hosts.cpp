@@ -73,7 +73,8 @@ std::optional<std::pair<size_t, std::string>> straggler_by_latency(const Evidenc
   constexpr double kSlowerBy = 2;
   constexpr uint64_t kLeastSamples = 30;
   constexpr double kLeastExcess = 1e-3;
-  for (const char* name : {"sample_read", "object_read", "query"}) {
+  for (const auto& [name, histogram] : evidence.ranks[0].latencies) {
+    if (name == kWaitForOtherRanks || name == "timer_lateness") continue;
     std::vector<double> medians;
     for (const RankEvidence& rank : evidence.ranks) {
       const auto found = rank.latencies.find(name);
