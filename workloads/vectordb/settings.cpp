@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/base/text.h"
@@ -10,6 +11,21 @@ namespace stoker::vectordb {
 
 STOKER_JSON_FIELDS(Dataset, index, num_vectors, dimension, metric_type, distribution, seed, vector_file,
                    vector_file_digest, max_degree, build_list, inline_pq, pq_bytes)
+
+bool is_possible(const Dataset& dataset) {
+  const auto within = [](uint64_t value, uint64_t least, uint64_t most) {
+    return least <= value && value <= most;
+  };
+  const auto among = [](const std::string& text, std::initializer_list<std::string_view> choices) {
+    return std::find(choices.begin(), choices.end(), text) != choices.end();
+  };
+  return among(dataset.index, {"DISKANN", "HNSW", "AISAQ"}) &&
+         among(dataset.metric_type, {"COSINE", "L2", "IP"}) &&
+         among(dataset.distribution, {"uniform", "clustered", "file", "synthetic"}) &&
+         within(dataset.num_vectors, 1, kMostVectors) && within(dataset.dimension, 1, kLargestDimension) &&
+         within(dataset.max_degree, 2, kLargestDegree) && within(dataset.build_list, 1, kLongestList) &&
+         dataset.inline_pq <= dataset.max_degree && dataset.pq_bytes <= dataset.dimension;
+}
 
 std::optional<std::string> first_difference(const Dataset& wanted, const Dataset& stored) {
   static constexpr std::pair<const char*, const char*> kNames[] = {

@@ -10,6 +10,12 @@
 
 namespace stoker::vectordb {
 
+/// Ids are 32 bits on storage, and one value marks an empty slot.
+inline constexpr uint64_t kMostVectors = 0xFFFFFFFE;
+inline constexpr uint32_t kLargestDimension = 32768;
+inline constexpr uint32_t kLargestDegree = 2048;
+inline constexpr uint32_t kLongestList = 1'000'000;
+
 /// What `datagen` builds. Engines store it with the index, so that `run` needs none of it repeated.
 struct Dataset {
   std::string index = "DISKANN";  ///< DISKANN, HNSW or AISAQ
@@ -29,6 +35,9 @@ struct Dataset {
 };
 STOKER_JSON_CONVERSIONS(Dataset);
 
+/// Whether flags could have given it. Anyone may have edited a stored one.
+bool is_possible(const Dataset& dataset);
+
 /// Such as "--dimension is 128, but it was built with 96"; nothing if the two are the same dataset.
 std::optional<std::string> first_difference(const Dataset& wanted, const Dataset& stored);
 
@@ -44,6 +53,9 @@ struct QuerySettings {
   std::optional<double> runtime_s;  ///< for each list size; exactly one of these two is set
   std::optional<uint64_t> queries;
   std::optional<double> arrival_rate;  ///< queries a second; nothing for a closed loop
+  /// As in the reference: every client starts at the first query, a fraction of a second after the last.
+  /// Otherwise clients start together and share the queries out.
+  bool reference_order = false;
 };
 
 struct Settings {
@@ -52,6 +64,7 @@ struct Settings {
   QuerySettings query;
   uint32_t num_shards = 1;  ///< Milvus's
   bool force = false;       ///< datagen may replace a different dataset that Stoker made
+  bool verify = false;
 };
 
 }  // namespace stoker::vectordb

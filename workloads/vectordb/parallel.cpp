@@ -1,0 +1,42 @@
+#include "workloads/vectordb/parallel.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "engine/async/offload.h"
+#include "engine/base/units.h"
+
+namespace stoker::vectordb {
+
+void parallel_for(uint64_t count, uint64_t piece, const std::function<void(uint64_t, uint64_t)>& work) {
+  const uint64_t pieces = divide_up(count, piece);
+  std::atomic<bool> failed = false;
+  std::exception_ptr error;
+#pragma omp parallel for schedule(dynamic) if (pieces > 1)
+  for (uint64_t i = 0; i < pieces; ++i) {
+    if (failed) continue;
+    try {
+      work(i * piece, std::min(count, (i + 1) * piece));
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+Task<void> compute(Session& session, std::string label, uint64_t total,
+                   const std::function<void(const Advance&)>& work) {
+  const std::function<void()> job = [&] {
+    ProgressLine line(label);
+    std::atomic<uint64_t> done = 0;
+    work([&](uint64_t units) {
+      if (session.stopping()) throw Stopped();
+      const double share =
+          static_cast<double>(done += units) / static_cast<double>(std::max<uint64_t>(total, 1));
+      if (session.cluster().rank() == 0) line.update(std::min(share, 1.0));
+    });
+  };
+  co_await offload(session.loop(), job);
+}
+
+}  // namespace stoker::vectordb
