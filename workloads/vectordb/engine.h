@@ -22,6 +22,8 @@ struct Batch {
   uint32_t list = 0;               ///< search_list or ef
   /// top_k ids for each query, nearest first. It arrives filled with kNoAnswer.
   std::span<int64_t> answers;
+  uint32_t size = 0;  ///< the number of queries
+  uint64_t seed = 0;  ///< stands in for the queries where there are no vectors; no two batches share one
 };
 
 /// What one batch cost. An engine that cannot see its own I/O leaves the counts at zero.
@@ -60,6 +62,8 @@ class Engine {
   // run
   /// Refuses unless a whole index of this dataset is there, with every vector in it.
   virtual Task<void> check_index(Session& session) = 0;
+  /// False if there are no real vectors: batches then have neither queries nor answers.
+  virtual bool gives_answers(Session&) const { return true; }
   /// Makes the index ready for queries.
   virtual Task<void> load(Session& session) = 0;
   /// Called for each client in an untimed phase. The searcher is destroyed on the same lane.

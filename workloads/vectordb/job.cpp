@@ -1,0 +1,143 @@
+#include "workloads/vectordb/job.h"
+
+#include <algorithm>
+
+#include "engine/async/offload.h"
+#include "engine/base/files.h"
+#include "engine/base/units.h"
+#include "workloads/vectordb/ground_truth.h"
+#include "workloads/vectordb/options.h"
+#include "workloads/vectordb/plan.h"
+#include "workloads/vectordb/query_driver.h"
+
+namespace stoker::vectordb {
+namespace {
+
+/// Recall is settled long before this many answers, and the ground truth and the evidence stay bounded.
+constexpr uint64_t kMostScoredIds = 100'000;
+constexpr const char* kGroundTruthFolder = ".ground-truth";
+
+class EngineJob : public Job {
+ public:
+  EngineJob(const Request& request, const Site& site, const EngineKind& kind)
+      : settings_(read_settings(request, site, kind)), engine_(kind.make(request, settings_, site)) {
+    plan_ = make_plan(request, site, settings_);
+    engine_->complete_plan(plan_);
+  }
+
+ protected:
+  Settings settings_;
+  std::unique_ptr<Engine> engine_;
+};
+
+class DatagenJob final : public EngineJob {
+ public:
+  using EngineJob::EngineJob;
+
+  /// Real vectors keep all cores busy from one lane.
+  uint64_t useful_lanes() const override {
+    return settings_.dataset.is_synthetic() ? plan_.needs.in_flight : 1;
+  }
+
+  Task<void> preflight(Session& session) override {
+    vectors_ = open_vectors(settings_.dataset);
+    co_await engine_->check_build(session);
+    if (settings_.dataset.distribution != "file") co_return;
+    // A NaN is better found now than hours into the build.
+    const std::function<void(const Advance&)> read_all = [this](const Advance& advance) {
+      parallel_for(vectors_->count(), divide_up(256 * kKiB, vectors_->dimension()),
+                   [&](uint64_t first, uint64_t end) {
+                     std::vector<float> some((end - first) * vectors_->dimension());
+                     vectors_->read(first, some);
+                     advance(end - first);
+                   });
+    };
+    const std::string label = "check the vectors";
+    co_await compute(session, label, vectors_->count(), read_all);
+  }
+
+  Task<void> run(Session& session) override {
+    co_await engine_->build(session, *vectors_);
+    indexed_vectors_ = vectors_->count();
+  }
+
+  Json evidence() const override {
+    return VectorEvidence{.engine = engine_->evidence(), .indexed_vectors = indexed_vectors_};
+  }
+
+ private:
+  std::unique_ptr<VectorSource> vectors_;
+  uint64_t indexed_vectors_ = 0;
+};
+
+class QueryJob final : public EngineJob {
+ public:
+  QueryJob(const Request& request, const Site& site, const EngineKind& kind)
+      : EngineJob(request, site, kind),
+        clients_(share_of(plan_, site.rank)),
+        truth_folder_(absolute_path(
+            join_path(request.options["--results-dir"].text_or("results"), kGroundTruthFolder))),
+        driver_(settings_, queries_, clients_) {}
+
+  uint64_t useful_lanes() const override { return clients_.count; }
+
+  Task<void> preflight(Session& session) override {
+    co_await engine_->check_index(session);
+    if (!engine_->gives_answers(session)) co_return;
+    const std::function<void()> load = [this] { load_query_set(); };
+    co_await offload(session.loop(), load);
+  }
+
+  Task<void> run(Session& session) override {
+    if (queries_.scored > 0 && session.cluster().rank() == 0) {
+      const auto scored =
+          std::span<const float>(queries_.vectors).first(queries_.scored * settings_.dataset.dimension);
+      truth_ = co_await obtain_ground_truth(session, settings_.dataset, scored, settings_.query.top_k,
+                                            truth_folder_);
+    }
+    co_await engine_->load(session);
+    co_await driver_.connect(session, *engine_);
+    for (const uint32_t list : settings_.query.lists) co_await driver_.measure(session, list);
+  }
+
+  Task<void> tidy(Session& session) override { return driver_.disconnect(session); }
+
+  Json evidence() const override {
+    VectorEvidence evidence{.engine = engine_->evidence(), .points = driver_.points()};
+    const auto top_k = static_cast<std::ptrdiff_t>(settings_.query.top_k);
+    for (auto row = truth_.ids.begin(); row != truth_.ids.end(); row += top_k)
+      evidence.truth.emplace_back(row, row + top_k);
+    if (!truth_.ids.empty()) evidence.truth_vectors = settings_.dataset.num_vectors;
+    if (!truth_.queries_file.empty()) evidence.queries_file = truth_.queries_file;
+    return evidence;
+  }
+
+ private:
+  void load_query_set() {
+    const QuerySettings& query = settings_.query;
+    std::vector<float>& vectors = queries_.vectors;
+    vectors = load_queries(settings_.dataset, query);
+    const size_t distinct = vectors.size();
+    vectors.resize(distinct + size_t{query.batch_size - 1} * settings_.dataset.dimension);
+    for (size_t i = distinct; i < vectors.size(); ++i) vectors[i] = vectors[i - distinct];
+    queries_.scored =
+        std::min<uint64_t>(query.query_vectors, std::max<uint64_t>(kMostScoredIds / query.top_k, 1000));
+    queries_.scored = std::min(queries_.scored, query.queries.value_or(queries_.scored));
+  }
+
+  Share clients_;
+  std::string truth_folder_;
+  QuerySet queries_;
+  GroundTruth truth_;
+  QueryDriver driver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_job(const Request& request, const Site& site, const EngineKind& kind) {
+  if (request.action == "datagen") return std::make_unique<DatagenJob>(request, site, kind);
+  if (request.action == "datasize") return std::make_unique<EngineJob>(request, site, kind);
+  return std::make_unique<QueryJob>(request, site, kind);
+}
+
+}  // namespace stoker::vectordb

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/record/vectordb_evidence.h"
+#include "workloads/vectordb/engine.h"
+
+namespace stoker::vectordb {
+
+/// What the clients ask.
+struct QuerySet {
+  /// The distinct queries, and then the first again for the length of a batch, so that every batch is
+  /// contiguous. Empty if the engine gives no answers.
+  std::vector<float> vectors;
+  uint64_t scored = 0;  ///< how many of them, from the first on, have their answers kept
+};
+
+/// One rank's clients. Batch number n of the whole job belongs to client n modulo the number of clients, so
+/// neither ranks nor lanes change the work.
+class QueryDriver {
+ public:
+  QueryDriver(const Settings& settings, const QuerySet& queries, Share clients)
+      : settings_(settings), queries_(queries), clients_(clients) {}
+
+  Task<void> connect(Session& session, Engine& engine);
+  /// One timed phase.
+  Task<void> measure(Session& session, uint32_t list);
+  Task<void> disconnect(Session& session);
+
+  /// Also of a phase that broke.
+  std::vector<VectorPoint> points() const;
+
+ private:
+  struct LaneClients {
+    Share clients;
+    std::vector<std::unique_ptr<Searcher>> searchers;
+    std::vector<VectorPoint> points;
+    TimePoint started{};
+  };
+
+  Task<void> connect_lane(Lane& lane, Engine& engine);
+  Task<void> disconnect_lane(Lane& lane);
+  Task<void> run_lane(Lane& lane, uint32_t list);
+  Task<void> run_client(Lane& lane, LaneClients& own, uint64_t client);
+  /// How many batches the client sends if it keeps up; in a timed closed loop, without end.
+  uint64_t batches_of(uint64_t client) const;
+  Duration due_after(uint64_t batch_number) const;
+  void tally(VectorPoint& point, const Batch& batch, uint64_t first_query, const BatchOutcome& outcome) const;
+
+  const Settings& settings_;
+  const QuerySet& queries_;
+  Share clients_;
+  std::vector<LaneClients> lanes_;
+};
+
+}  // namespace stoker::vectordb

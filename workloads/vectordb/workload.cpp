@@ -1,0 +1,65 @@
+#include "workloads/vectordb/workload.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/units.h"
+#include "workloads/vectordb/job.h"
+#include "workloads/vectordb/native/native_engine.h"
+#include "workloads/vectordb/options.h"
+
+namespace stoker::vectordb {
+namespace {
+
+EngineKinds& known_engines() {
+  static EngineKinds engines;
+  return engines;
+}
+
+std::unique_ptr<Job> plan_vector_job(const Request& given, const Site& site) {
+  const Request request = with_configuration(given, flag_table(known_engines()));
+  return make_job(request, site, choose_engine(request, known_engines()));
+}
+
+/// A real index, small enough that building it takes about half of the time, even on two cores.
+std::vector<Request> quick_vector_requests(const QuickBudget& budget) {
+  constexpr double kVectorsPerSecond = 2000;
+  constexpr uint64_t kBytesPerVector = 1536;
+  const uint64_t vectors = std::clamp<uint64_t>(
+      std::min(static_cast<uint64_t>(budget.seconds * kVectorsPerSecond), budget.bytes / kBytesPerVector),
+      1000, 100'000);
+  Request datagen{.workload = "vectordb", .model = "DISKANN", .action = "datagen"};
+  datagen.options.set(kFolderFlag, budget.folder);
+  Request run = datagen;
+  datagen.options.set("--num-vectors", std::to_string(vectors))
+      .set("--dimension", "128")
+      .set("--search-list-size", "100");
+  run.action = "run";
+  run.options.set("--search-ef", "100").set("--runtime", std::to_string(std::max(budget.seconds / 2, 0.2)));
+  return {datagen, run};
+}
+
+}  // namespace
+
+Workload workload(EngineKinds other_engines) {
+  EngineKinds& engines = known_engines();
+  engines = std::move(other_engines);
+  engines.insert(engines.begin(), native_engine());
+  return {.name = "vectordb",
+          .summary = "Vector search: queries a second, at a recall, at a P99",
+          .model_word = "INDEX",
+          .models = {"DISKANN", "HNSW", "AISAQ"},
+          .actions = {"datasize", "datagen", "run", "configview"},
+          .stores = {"file", "null"},
+          .folder_flag = kFolderFlag,
+          .options = flag_table(engines),
+          .examples =
+              "stoker whatif vectordb DISKANN datagen --storage-root /mnt/nvme --num-vectors 100000\n"
+              "stoker whatif vectordb DISKANN run --storage-root /mnt/nvme --search-ef 20,50,100\n"
+              "stoker closed vectordb DISKANN run --host milvus1 --storage-root /mnt/nvme --loops 5",
+          .plan = plan_vector_job,
+          .quick = quick_vector_requests,
+          .clean = clean_native_index};
+}
+
+}  // namespace stoker::vectordb
