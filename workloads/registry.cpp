@@ -5,16 +5,17 @@
 #include "engine/base/text.h"
 #include "workloads/checkpoint/checkpoint.h"
 #include "workloads/kvcache/workload.h"
+#include "workloads/milvus/milvus.h"
 #include "workloads/modelload/modelload.h"
 #include "workloads/scratch/scratch.h"
+#include "workloads/vectordb/workload.h"
 
 namespace stoker {
 
 const std::vector<Workload>& all_workloads() {
   static const std::vector<Workload> workloads = {
-      checkpoint::workload(),
-      kvcache::workload(),
-      modelload::workload(),
+      checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
+      kvcache::workload(),    modelload::workload(),
       scratch::workload(),
   };
   return workloads;

@@ -2,6 +2,7 @@
 
 #include "reporting/metrics/checkpoint_score.h"
 #include "reporting/metrics/kvcache.h"
+#include "reporting/metrics/vectordb_score.h"
 
 namespace stoker {
 
@@ -11,6 +12,8 @@ const Scorer* find_scorer(const std::string& workload, const std::string& action
       kvcache::scorer(),
       modelload_scorer(),
       scratch_scorer(),
+      vectordb::datagen_scorer(),
+      vectordb::run_scorer(),
   };
   for (const Scorer& scorer : scorers) {
     if (scorer.workload == workload && scorer.action == action) return &scorer;

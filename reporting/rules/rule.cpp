@@ -7,6 +7,7 @@
 #include "reporting/rules/checkpoint_rules.h"
 #include "reporting/rules/general_rules.h"
 #include "reporting/rules/kvcache_rules.h"
+#include "reporting/rules/vectordb_rules.h"
 
 namespace stoker {
 namespace {
@@ -30,6 +31,7 @@ const std::vector<Rule>& run_rules() {
         // clang-format off
         general_rules(),
         checkpoint::rules(),
+        vectordb::rules(),
         kvcache::rules(),
         // clang-format on
     };
