@@ -25,6 +25,16 @@ std::vector<const Result*> readable_runs(const RunSet& set) {
   return runs;
 }
 
+Ruling check_run_count(const std::string& workload, size_t runs) {
+  const Protocol protocol = protocol_of(workload);
+  const std::string wanted = (protocol.warm_up ? "a warm-up and " : "") + plural(protocol.runs, "run");
+  if (runs == static_cast<size_t>(protocol.total())) return Ruling::pass(wanted + ".");
+  return Ruling::fail(fmt::format("{}, where the rules want {}.", plural(runs, "run"), wanted),
+                      runs < static_cast<size_t>(protocol.total())
+                          ? kRunWithSuiteFix
+                          : "Take the others out with `stoker runs rm`.");
+}
+
 Ruling check_whole_set(const SetUnderReview& review) {
   const RunSet& set = review.set;
   if (is_split_checkpoint_run(set.runs)) return Ruling::pass("one run wrote, and one then read.");
@@ -106,7 +116,7 @@ Ruling check_file_count(const SetUnderReview& review, const std::string& action)
         fmt::format("the tree has no {} from before the runs.", action),
         fmt::format("Run {} with this --results-dir and --systemname first; `stoker suite` does.", action));
   }
-  const auto given = lookup_number(earlier->metrics, "num_files_train");
+  const auto given = lookup_number(earlier->tunables, "num_files_train");
   const bool is_sizing = action == "datasize";
   for (const Result* run : readable_runs(review.set)) {
     const auto read = lookup_number(run->tunables, "num_files_train");
@@ -141,37 +151,25 @@ Ruling check_writes_then_reads(const SetUnderReview& review) {
 
 }  // namespace
 
-Ruling check_run_count(const std::string& workload, size_t runs) {
-  const Protocol protocol = protocol_of(workload);
-  const std::string wanted = (protocol.warm_up ? "a warm-up and " : "") + plural(protocol.runs, "run");
-  if (runs == static_cast<size_t>(protocol.total())) return Ruling::pass(wanted + ".");
-  return Ruling::fail(fmt::format("{}, where the rules want {}.", plural(runs, "run"), wanted),
-                      runs < static_cast<size_t>(protocol.total())
-                          ? kRunWithSuiteFix
-                          : "Take the others out with `stoker runs rm`.");
-}
-
 const std::vector<SetRule>& set_rules() {
+  constexpr const char* kOneEntry =
+      "Give each model one entry and leave `runs` out, or make the suite's division whatif.";
+  constexpr const char* kOneSize =
+      "Leave dataset.num_files_train out, and give `datagen` and `run` the same accelerators.";
   static const std::vector<SetRule> rules = {
       {"2.1.16", "training", "Training's results.json", check_set_results},
-      {"2.1.17", "training", "Six like training runs", check_whole_set},
+      {"2.1.17", "training", "Six like training runs", check_whole_set, kOneEntry},
       {"2.1.18", "training", "The training runs are consecutive", check_gaps},
       {"2.1.22", "checkpointing", "Checkpointing's results.json", check_set_results},
-      {"2.1.23", "checkpointing", "One checkpoint run, or one to write and one to read", check_whole_set},
-      {"3.1.1", "training", "The dataset was sized first", check_sized},
-      {"3.2.1", "training", "Enough data was generated", check_generated},
+      {"2.1.23", "checkpointing", "One checkpoint run, or one to write and one to read", check_whole_set,
+       kOneEntry},
+      {"3.1.1", "training", "The dataset was sized first", check_sized, kOneSize},
+      {"3.2.1", "training", "Enough data was generated", check_generated, kOneSize},
       {"4.7.1", "checkpointing", "Ten writes, then ten reads", check_writes_then_reads},
-      {"5.3.1", "vectordb", "Five like query runs", check_whole_set},
-      {"6.3", "kvcache", "One KV-cache run, which holds its own trials", check_whole_set},
+      {"5.3.1", "vectordb", "Five like query runs", check_whole_set, kOneEntry},
+      {"6.3", "kvcache", "One KV-cache run, which holds its own trials", check_whole_set, kOneEntry},
   };
   return rules;
-}
-
-const SetRule* run_count_rule(const std::string& workload) {
-  for (const SetRule& rule : set_rules()) {
-    if (rule.workload == workload && rule.check == check_whole_set) return &rule;
-  }
-  return nullptr;
 }
 
 std::string model_folder_of(const RunSet& set) {

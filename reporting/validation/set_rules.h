@@ -19,13 +19,11 @@ struct SetRule {
   std::string workload;
   std::string title;
   Ruling (*check)(const SetUnderReview& review) = nullptr;
+  /// For a rule that the plans of a suite already decide: what to change in the suite file if it fails.
+  std::string fix_in_advance;
 };
 
 const std::vector<SetRule>& set_rules();
-
-/// The rule on how many runs of the workload a set has, or null; and its ruling on a number of them.
-const SetRule* run_count_rule(const std::string& workload);
-Ruling check_run_count(const std::string& workload, size_t runs);
 
 /// The folder that holds the set with its sizing and generation.
 std::string model_folder_of(const RunSet& set);

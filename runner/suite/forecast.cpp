@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/host/file_system.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/metrics/assess.h"
 #include "reporting/validation/set_rules.h"
 #include "reporting/validation/tree_rules.h"
 
@@ -70,7 +71,10 @@ class Forecaster {
       if (!planned.contains(step.arguments)) planned[step.arguments] = step.plan(launcher_);
       const Evidence& evidence = planned[step.arguments];
       if (!suite_.is_whatif()) review_plan(forecast_.checklist, entry.name, evidence.run, evidence.plan);
-      if (evidence.run.action == "run") ++planned_runs_[{evidence.run.workload, evidence.run.model}];
+      std::vector<Result>& of_model = planned_[evidence.run.workload + "/" + evidence.run.model];
+      of_model.push_back(assess(evidence));
+      of_model.back().run_dir = step.title;
+      of_model.back().run.started = static_cast<double>(of_model.size());
       if (evidence.run.action == "datasize") check_memory_is_known(evidence);
       if (i < kept || evidence.run.action == "datasize") continue;
       add_step_cost(cost, evidence.plan);
@@ -120,20 +124,27 @@ class Forecaster {
   void check_memory_is_known(const Evidence& sizing) {
     if (distinct_hosts(sizing.plan.hosts).size() < 2 || sizing.run.declared_memory_gib) return;
     if (has_finding(forecast_.warnings, "memory_assumed")) return;
-    forecast_.warnings.push_back({"memory_assumed", "Datasets are sized as if every host had this one's memory. If they differ, the runs "
-                                                    "will not match their sizing; give client_host_memory_in_gb."});
+    forecast_.warnings.push_back(
+        {"memory_assumed",
+         "Datasets are sized as if every host had this one's memory. If they differ, the runs "
+         "will not match their sizing; give client_host_memory_in_gb."});
   }
 
   void check_sets() {
-    for (const auto& [set, count] : planned_runs_) {
-      const auto& [workload, model] = set;
-      const std::string place = workload + "/" + model;
-      if (const SetRule* rule = run_count_rule(workload)) {
-        Ruling ruling = check_run_count(workload, count);
-        ruling.fix = "Give each model one entry and leave `runs` out, or make the suite's division whatif.";
-        add_ruling(place, rule->id, rule->title, ruling);
+    for (const auto& [place, steps] : planned_) {
+      RunSet set;
+      SetUnderReview review = {.set = set};
+      for (const Result& step : steps)
+        (step.run.action == "run" ? set.runs : review.preparation).push_back(&step);
+      // An entry that could not be planned has been refused already.
+      if (set.runs.empty()) continue;
+      for (const SetRule& rule : set_rules()) {
+        if (rule.workload != set.identity().workload || rule.fix_in_advance.empty()) continue;
+        Ruling ruling = rule.check(review);
+        ruling.fix = rule.fix_in_advance;
+        add_ruling(place, rule.id, rule.title, ruling);
       }
-      check_no_other_runs(workload, model);
+      check_no_other_runs(set.identity().workload, set.identity().model);
     }
   }
 
@@ -185,7 +196,7 @@ class Forecaster {
   Journal journal_;
   Launcher& launcher_;
   Forecast forecast_;
-  std::map<std::pair<std::string, std::string>, size_t> planned_runs_;
+  std::map<std::string, std::vector<Result>> planned_;  ///< each model's steps, as results without figures
   std::map<uint64_t, uint64_t> lasting_bytes_;  ///< by device; 0 stands for all that this host cannot see
   bool may_reuse_data_ = false;
 };
