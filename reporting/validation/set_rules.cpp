@@ -134,6 +134,29 @@ Ruling check_file_count(const SetUnderReview& review, const std::string& action)
 Ruling check_sized(const SetUnderReview& review) { return check_file_count(review, "datasize"); }
 Ruling check_generated(const SetUnderReview& review) { return check_file_count(review, "datagen"); }
 
+/// Holds one setting of a vector set against that of its load.
+Ruling check_as_loaded(const SetUnderReview& review, const char* key) {
+  const Result* load = preparation_before(review, "datagen");
+  if (load == nullptr) return Ruling::not_applicable("the tree has no load to compare with.");
+  const Json& loaded = lookup(load->settings, key);
+  for (const Result* run : readable_runs(review.set)) {
+    if (lookup(run->settings, key) == loaded) continue;
+    return Ruling::fail(fmt::format("{} was {} in the load, and {} in the runs.", key, dump_json(loaded),
+                                    dump_json(lookup(run->settings, key))),
+                        "Load the collection again, with the runs' flags.");
+  }
+  return Ruling::pass(fmt::format("{} is {} in the load and in the runs.", key, dump_json(loaded)));
+}
+
+Ruling check_same_dimension(const SetUnderReview& review) { return check_as_loaded(review, "dimension"); }
+Ruling check_same_vectors(const SetUnderReview& review) { return check_as_loaded(review, "num_vectors"); }
+
+Ruling check_index_built(const SetUnderReview& review) {
+  if (preparation_before(review, "datagen") != nullptr) return check_as_loaded(review, "index_type");
+  return Ruling::fail("the tree has no finished datagen from before the runs.",
+                      "Run datagen with this --results-dir and --systemname first; `stoker suite` does.");
+}
+
 Ruling check_writes_then_reads(const SetUnderReview& review) {
   const std::vector<const Result*> runs = readable_runs(review.set);
   const auto any_has = [&](const char* key) {
@@ -156,6 +179,7 @@ const std::vector<SetRule>& set_rules() {
       "Give each model one entry and leave `runs` out, or make the suite's division whatif.";
   constexpr const char* kOneSize =
       "Leave dataset.num_files_train out, and give `datagen` and `run` the same accelerators.";
+  constexpr const char* kOneCollection = "Give it in the entry itself, not under `datagen` or `run`.";
   static const std::vector<SetRule> rules = {
       {"2.1.16", "training", "Training's results.json", check_set_results},
       {"2.1.17", "training", "Six like training runs", check_whole_set, kOneEntry},
@@ -166,6 +190,9 @@ const std::vector<SetRule>& set_rules() {
       {"3.1.1", "training", "The dataset was sized first", check_sized, kOneSize},
       {"3.2.1", "training", "Enough data was generated", check_generated, kOneSize},
       {"4.7.1", "checkpointing", "Ten writes, then ten reads", check_writes_then_reads},
+      {"5.1.2", "vectordb", "The dimension is that of the load", check_same_dimension, kOneCollection},
+      {"5.2.1", "vectordb", "Every vector was inserted", check_same_vectors, kOneCollection},
+      {"5.2.2", "vectordb", "The index was fully built", check_index_built},
       {"5.3.1", "vectordb", "Five like query runs", check_whole_set, kOneEntry},
       {"6.3", "kvcache", "One KV-cache run, which holds its own trials", check_whole_set, kOneEntry},
   };
