@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "engine/base/log.h"
@@ -137,7 +138,11 @@ Execution with_one_outcome(Cluster& cluster, const std::function<Execution()>& w
     const std::string own = cluster.rank() == 0 ? dump_json(outcome, -1) : "";
     outcome = Json::parse(loop.run(cluster.all_gather(loop, own)).at(0));
   } catch (const Stopped&) {
-    if (cluster.rank() != 0) throw;  // A rank is lost, and rank 0 says so.
+    // A rank is lost, and rank 0 says so. Were another to exit first, mpirun would kill it before it saved.
+    if (cluster.rank() != 0) {
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+      throw;
+    }
   }
   if (outcome.contains("cause")) throw Refusal(lookup_text(outcome, "cause"), lookup_text(outcome, "fix"));
   if (cluster.rank() != 0) execution.result = outcome.get<Result>();
