@@ -129,6 +129,7 @@ std::string standing_of(const std::string& base, const std::string& other, const
   if (tally.workloads == 0) return fmt::format("Nothing of {} can be compared with {}", other, base);
   if (tally.wins + tally.losses == 0) return fmt::format("Neither {} nor {} is clearly ahead", base, other);
   const bool won = tally.wins >= tally.losses;
+  if (tally.workloads == 1) return fmt::format("{} is ahead of {}", won ? other : base, won ? base : other);
   const size_t fewer = std::min(tally.wins, tally.losses);
   return fmt::format("{} is ahead of {} in {} of {}{}", won ? other : base, won ? base : other,
                      std::max(tally.wins, tally.losses), plural(tally.workloads, "workload"),

@@ -194,12 +194,15 @@ const char* tone_class(Tone tone) {
                                  : "neutral";
 }
 
-std::string draw(const Chart& chart) {
-  const bool has_points = std::any_of(chart.lines.begin(), chart.lines.end(), [&](const Line& line) {
+bool has_points(const Chart& chart) {
+  return std::any_of(chart.lines.begin(), chart.lines.end(), [&](const Line& line) {
     return std::any_of(line.points.begin(), line.points.end(),
                        [&](const Point& point) { return drawable(chart, point); });
   });
-  if (!has_points) return {};
+}
+
+std::string draw(const Chart& chart) {
+  if (!has_points(chart)) return {};
   const std::string caption = chart.caption.empty() ? "" : "<p>" + escape_markup(chart.caption) + "</p>";
   return fmt::format("<figure{}><figcaption>{}</figcaption>{}{}{}</figure>\n",
                      chart.wide ? R"( class="wide")" : "", escape_markup(chart.title), Drawing(chart).svg(),

@@ -70,7 +70,9 @@ struct Chart {
   bool wide = false;  ///< takes the page's whole width instead of half
 };
 
-/// A <figure>, or nothing if no line has a point that its axes can show.
+/// Whether any line has a point that the axes can show.
+bool has_points(const Chart& chart);
+/// A <figure>, or nothing for a chart without points.
 std::string draw(const Chart& chart);
 
 /// A small picture for a table's cell: a ratio and its interval beside 1, on a scale from 1/reach to reach.

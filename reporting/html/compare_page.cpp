@@ -46,9 +46,8 @@ std::vector<Chart> match_charts(const Comparison& comparison, const Match& match
   const std::vector<NamedRun> newest = {{comparison.sides[0].name, match.base.back()},
                                         {comparison.sides[match.side].name, match.other.back()}};
   if (match.base.back()->run.action == "search") return search_charts(newest);
-  Chart rates{.title = "Rate over time, in each newest run",
-              .x = {"Time", Unit::seconds},
-              .y = {"Reads and writes", Unit::bytes_per_s}};
+  Chart rates{
+      .title = "Rate over time", .x = {"Time", Unit::seconds}, .y = {"Reads and writes", Unit::bytes_per_s}};
   std::vector<Line> tails;
   for (const NamedRun& run : newest) {
     const std::optional<Evidence> evidence = evidence_of(*run.result);
@@ -57,13 +56,10 @@ std::vector<Chart> match_charts(const Comparison& comparison, const Match& match
     const auto moved = [](const Interval& at, double seconds) {
       return static_cast<double>(at.read_bytes + at.write_bytes) / seconds;
     };
-    Line rate{run.name, over_time(series, end_of_phases(*evidence), moved)};
-    if (rate.points.size() < 2) rate.points.clear();
-    rates.lines.push_back(std::move(rate));
-    Histogram requests;
-    for (const Interval& interval : series.intervals) requests.merge(interval.latency);
-    tails.push_back(tail_line(run.name, requests));
+    rates.lines.push_back({run.name, over_time(series, end_of_phases(*evidence), moved)});
+    tails.push_back(tail_line(run.name, request_latency(*evidence)));
   }
+  if (rates.lines[0].points.empty() || rates.lines[1].points.empty()) rates.lines.clear();
   return {rates, tail_chart(std::move(tails))};
 }
 
@@ -82,8 +78,9 @@ void add_side(Page& page, const Comparison& comparison, size_t side) {
   page.table({"Metric", base, other, "Ratio", "", "Interval", "Outcome", ""}, rows);
   for (const Match& match : comparison.matches) {
     if (match.side != side) continue;
-    std::vector<Chart> charts = match_charts(comparison, match);
-    for (Chart& chart : charts) chart.title = match.title + ": " + chart.title;
+    const std::vector<Chart> charts = match_charts(comparison, match);
+    if (std::any_of(charts.begin(), charts.end(), has_points))
+      page.heading(match.title + ", the newest runs");
     page.charts(charts);
   }
   page.heading("Hardware, software and fill level");

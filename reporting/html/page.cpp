@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include "engine/base/builtin.h"
 #include "engine/base/time.h"
@@ -103,7 +104,12 @@ void Page::tiles(const std::vector<Tile>& tiles) {
   body_ += "</dl>\n";
 }
 
-void Page::charts(const std::vector<Chart>& charts) {
+void Page::charts(std::vector<Chart> charts) {
+  std::erase_if(charts, std::not_fn(has_points));
+  const auto narrow = [](const Chart& chart) { return !chart.wide; };
+  if (std::count_if(charts.begin(), charts.end(), narrow) % 2 == 1) {
+    std::find_if(charts.begin(), charts.end(), narrow)->wide = true;
+  }
   std::string figures;
   for (const Chart& chart : charts) figures += draw(chart);
   if (!figures.empty()) body_ += "<div class=\"charts\">\n" + figures + "</div>\n";

@@ -45,7 +45,8 @@ class Page {
   void notice(const std::string& text, Tone tone);
   void list(const std::vector<std::string>& items);
   void tiles(const std::vector<Tile>& tiles);
-  void charts(const std::vector<Chart>& charts);
+  /// Two abreast; of an odd number, the first takes the whole width.
+  void charts(std::vector<Chart> charts);
   void table(const Table& table);
   /// A row of one cell heads the rows below it.
   void table(const std::vector<std::string>& header, const std::vector<std::vector<Cell>>& rows);

@@ -23,6 +23,7 @@ double end_of_phases(const Evidence& evidence);
 
 /// One figure of a series against seconds, in few enough points to draw. `figure` gets an interval and its
 /// length, and returns NaN for a gap. What lies past `end_s` is left out, so a part interval is no dip.
+/// A run of a few seconds has no shape, and gives no points.
 std::vector<Point> over_time(const Series& series, double end_s,
                              double (*figure)(const Interval&, double seconds));
 
@@ -31,6 +32,9 @@ std::vector<Chart> timeline_charts(const Evidence& evidence);
 
 /// The spread of the requests' latency, and the tail of every kind of operation.
 std::vector<Chart> latency_charts(const Evidence& evidence);
+
+/// Of whatever the workload counts as a request, over the whole run.
+Histogram request_latency(const Evidence& evidence);
 
 /// Latency against the percentile, out to the last one that the samples can tell.
 Line tail_line(const std::string& name, const Histogram& histogram);

@@ -33,7 +33,7 @@ std::vector<Band> phases_and_stalls(const Evidence& evidence) {
 
 void add_if_ever_positive(Chart& chart, Line line) {
   const auto positive = [](const Point& point) { return point.y > 0; };
-  if (line.points.size() > 1 && std::any_of(line.points.begin(), line.points.end(), positive)) {
+  if (std::any_of(line.points.begin(), line.points.end(), positive)) {
     chart.lines.push_back(std::move(line));
   }
 }
@@ -81,6 +81,7 @@ double end_of_phases(const Evidence& evidence) {
 }
 
 std::vector<Point> over_time(const Series& series, double end_s, double (*figure)(const Interval&, double)) {
+  constexpr size_t kLeastPoints = 4;
   constexpr size_t kMostPoints = 300;
   const size_t stride = std::max<size_t>(divide_up(series.intervals.size(), kMostPoints), 1);
   const double length = static_cast<double>(series.interval_s) * static_cast<double>(stride);
@@ -93,6 +94,7 @@ std::vector<Point> over_time(const Series& series, double end_s, double (*figure
       merged.merge(series.intervals[i]);
     points.push_back({start + length / 2, figure(merged, length)});
   }
+  if (points.size() < kLeastPoints) points.clear();
   return points;
 }
 
@@ -123,6 +125,12 @@ std::vector<Chart> timeline_charts(const Evidence& evidence) {
   add_if_ever_positive(tails, {"P99", over_time(series, end, latency_at<99>)});
   add_if_ever_positive(tails, {"Longest", over_time(series, end, latency_at<100>), Line::Style::dashed});
   return {rates, tails};
+}
+
+Histogram request_latency(const Evidence& evidence) {
+  Histogram requests;
+  for (const Interval& interval : evidence.series().intervals) requests.merge(interval.latency);
+  return requests;
 }
 
 Line tail_line(const std::string& name, const Histogram& histogram) {
@@ -158,6 +166,11 @@ std::vector<Chart> latency_charts(const Evidence& evidence) {
   kinds.reserve(names.size());
   for (const std::string& name : names) {
     kinds.emplace_back(replace_all(replace_all(name, "_", " "), ".", " "), evidence.latency(name));
+  }
+  const Histogram requests = request_latency(evidence);
+  const auto is_requests = [&](const auto& kind) { return kind.second.count() == requests.count(); };
+  if (requests.count() > 1 && std::none_of(kinds.begin(), kinds.end(), is_requests)) {
+    kinds.emplace_back("request", requests);
   }
   // Those in which most time was spent come first.
   std::sort(kinds.begin(), kinds.end(),

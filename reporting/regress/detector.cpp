@@ -125,13 +125,18 @@ class Detector::Replay {
       return reading;
     }
     risen_.clear();
+    // A step counts towards a drift only as far as its limit, or one bad night would outlast its mending.
+    if (baseline_.size() >= kBaselineRuns && at >= trend_.accepted_to) {
+      since_baseline_.push_back(reading.change == Change::step ? scale_.score(reading.limit.value_or(0))
+                                                               : score);
+    }
     if (reading.change == Change::step) return reading;
     window_.add(score);
     if (at < trend_.accepted_to) return reading;
     if (baseline_.size() < kBaselineRuns) {
       baseline_.push_back(score);
       detection_.baseline_runs.push_back(at);
-    } else if (++since_baseline_ >= 2 && reading.change == Change::none && drifted(score)) {
+    } else if (since_baseline_.size() >= 2 && reading.change == Change::none && drifted(score)) {
       reading.change = Change::drift;
     }
     return reading;
@@ -174,12 +179,15 @@ class Detector::Replay {
     return reading;
   }
 
+  std::span<const double> newest_scores() const {
+    return std::span(since_baseline_).last(std::min(kDriftRuns, since_baseline_.size()));
+  }
+
   bool drifted(double score) {
     const double pinned = mean(baseline_);
     const double enough = mattering(pinned, -1);
     if (score >= enough) return false;  // A system that has recovered passes at once.
-    const std::span<const double> level = window_.level();
-    const auto recent = level.last(std::min({kDriftRuns, since_baseline_, level.size()}));
+    const std::span<const double> recent = newest_scores();
     const Noise noise = window_.jitter();
     if (noise.freedom == 0) return false;
     const double margin =
@@ -195,9 +203,7 @@ class Detector::Replay {
     const size_t last = readings.size() - 1;
     const bool step = readings[last].change == Change::step;
     const double before = step ? scale_.score(readings[last].expected.value_or(0)) : mean(baseline_);
-    const std::span<const double> level = window_.level();
-    const double after =
-        step ? scale_.score(trend_.values[last]) : mean(level.last(std::min(kDriftRuns, level.size())));
+    const double after = step ? scale_.score(trend_.values[last]) : mean(newest_scores());
     size_t first = last;
     double sum = 0;
     double greatest = 0;
@@ -220,7 +226,7 @@ class Detector::Replay {
   Window window_;
   std::vector<double> baseline_;
   std::vector<double> risen_;
-  size_t since_baseline_ = 0;
+  std::vector<double> since_baseline_;
   Detection detection_;
 };
 

@@ -45,7 +45,7 @@ Row make_row(const TrackedMetric& metric, const History& history, const Baseline
   return row;
 }
 
-/// The value that the rig had on the last good night against that on the first bad one. A drift has no
+/// The rig of the last good night against that of the first bad one. A drift has no
 /// sharp start, so it is held against tonight's.
 Onset onset_of(const Row& row, size_t first_bad) {
   Onset onset{.last_good = first_bad > 0 ? row.runs[first_bad - 1] : nullptr,
@@ -75,7 +75,7 @@ void conclude_case(Case& one) {
                                 row.ratio() ? format_change(*row.ratio()) : "rose",
                                 row.reading().change == Change::drift ? " since the baseline" : ""));
     const Onset onset = onset_of(row, *row.detection.first_bad);
-    onsets.try_emplace(onset.first_bad->run.started, onset);
+    onsets.try_emplace(onset.first_bad->run.started, onset).first->second.labels.push_back(row.metric.label);
   }
   for (const auto& [time, onset] : onsets) one.onsets.push_back(onset);
   const auto unknown = [](const Row& row) { return row.reading().change == Change::unknown; };
@@ -97,6 +97,11 @@ std::string headline_of_cases(const std::vector<Case>& cases) {
   };
   const auto regressed = count(Status::regression);
   const auto unjudged = count(Status::cannot_judge);
+  if (cases.size() == 1) {
+    return regressed > 0  ? "The workload regressed."
+           : unjudged > 0 ? "The workload cannot be judged."
+                          : "No regression.";
+  }
   const std::string all = plural(cases.size(), "workload");
   if (regressed > 0) {
     return fmt::format("{} of {} regressed{}.", regressed, all,

@@ -50,6 +50,7 @@ struct Onset {
   const Result* last_good = nullptr;
   const Result* first_bad = nullptr;
   std::vector<Difference> changes;
+  std::vector<std::string> labels;  ///< of the metrics that it began for
 };
 
 struct Case {

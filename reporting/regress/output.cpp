@@ -73,7 +73,9 @@ std::vector<std::string> explain(const Case& one) {
   std::vector<std::string> lines;
   if (!one.message.empty()) lines.push_back(one.message);
   for (const Onset& onset : one.onsets) {
-    std::string line = "First bad night: " + short_time(onset.first_bad->run.started);
+    std::string line =
+        fmt::format("First bad night{}: {}", one.onsets.size() > 1 ? " for " + join(onset.labels, ", ") : "",
+                    short_time(onset.first_bad->run.started));
     if (onset.last_good != nullptr)
       line += ", after a good run on " + short_time(onset.last_good->run.started);
     lines.push_back(line + (onset.changes.empty()

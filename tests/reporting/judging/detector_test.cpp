@@ -114,6 +114,12 @@ TEST(Detector, StaysRedUntilMendedAndNamesTheFirstBadNight) {
   EXPECT_EQ(Detector(kMetrics).detect(trend).first_bad, 82);
 }
 
+TEST(Detector, SeesASmallLastingFallThatSingleNightsMiss) {
+  const auto level = [](size_t night) { return night < 20 ? 100.0 : 88.0; };
+  EXPECT_LT(caught_share(0.04, 20, 21, level), 0.3);
+  EXPECT_GT(caught_share(0.04, 20, 30, level), 0.9);
+}
+
 TEST(Detector, KeepsTheNoiseAcrossAnAcceptedChange) {
   Trend trend = steady_then({80, 80.3});
   trend.accepted_from = 20;
