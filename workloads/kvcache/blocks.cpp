@@ -1,5 +1,7 @@
 #include "workloads/kvcache/blocks.h"
 
+#include <algorithm>
+
 namespace stoker::kvcache {
 namespace {
 

@@ -77,8 +77,9 @@ class LoadKeys {
   void replace(const std::string& key, const Value& value) {
     const auto found = std::ranges::find_if(known_, [&](const auto& name) { return same_name(name, key); });
     if (found == known_.end()) {
-      value.refuse("is not a key of the KV-cache load.",
-                   suggest(key, known_) + " `stoker whatif kvcache configview` shows every key.");
+      value.refuse(
+          "is not a key of the KV-cache load.",
+          suggest(key, known_) + " `stoker whatif kvcache configview` shows every key, under `load`.");
     }
     leaves_.set(*found, value);
     if (std::ranges::count(changed, *found) == 0) changed.push_back(*found);
@@ -150,7 +151,12 @@ void read_server(LoadKeys& keys, Load& load) {
 
 Load read_load(const Options& options) {
   LoadKeys keys;
-  if (const Value file = options["--config-file"]) keys.apply_file(read_yaml_file(file.text()), "");
+  if (const Value flag = options["--config-file"]) {
+    const Value file = read_yaml_file(flag.text());
+    if (file.entries().empty())
+      flag.refuse("names an empty file.", "Put keys of the load in it, or leave it out.");
+    keys.apply_file(file, "");
+  }
   for (const Value& word : options["--params"].items()) keys.apply_assignment(word);
 
   Load load;

@@ -1,8 +1,8 @@
 #include "workloads/kvcache/model.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
 
@@ -12,14 +12,9 @@ namespace {
 constexpr int64_t kLargestDimension = 65536;
 constexpr double kLargestToken = kGiB;
 
-/// The name becomes a folder of the results tree.
 std::string read_model_name(const Value& value) {
-  std::string name = value.text();
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
-  };
-  if (name.empty() || name.size() > 100 || name[0] == '.' || !std::ranges::all_of(name, is_plain))
-    value.refuse("cannot name a folder.", "Use up to 100 letters, digits, '.', '-' and '_'.");
+  std::string name = printable(trim(value.text()));
+  if (name.empty()) value.refuse("is empty.", "Name the model.");
   return name;
 }
 

@@ -66,6 +66,30 @@ struct Transfer {
   }
 };
 
+/// Reading or writing, and where each is counted.
+struct Direction {
+  Task<void> (Transfer::*perform)(Lane&);
+  Transfers& whole;
+  Histogram& device;
+  Histogram& host;
+  uint64_t& unfinished_bytes;
+};
+
+Task<Duration> move_object(Trial& trial, const StoredFile& file, Direction direction) {
+  trial.check_time();
+  Transfer transfer{trial.settings, file, trial.end};
+  const LaneWork work = [&](Lane& lane) { return (transfer.*direction.perform)(lane); };
+  co_await trial.pool->run(trial.lane, file.content.size(), work);
+  if (!transfer.finished) {
+    direction.unfinished_bytes += transfer.bytes;
+    throw TimeUp();
+  }
+  direction.whole.add(file.content.payload_bytes(), transfer.total);
+  direction.device.record(transfer.device);
+  direction.host.record(transfer.total - transfer.device);
+  co_return transfer.total;
+}
+
 }  // namespace
 
 StoredFile new_file(Client& client, const std::string& folder, uint64_t payload_bytes) {
@@ -74,34 +98,18 @@ StoredFile new_file(Client& client, const std::string& folder, uint64_t payload_
 }
 
 Task<Duration> write_object(Trial& trial, const StoredFile& file) {
-  trial.check_time();
   if (trial.lane.storage().keeps_data()) trial.client.files.insert(file.path);
-  Transfer transfer{trial.settings, file, trial.end};
-  const LaneWork work = [&transfer](Lane& lane) { return transfer.write(lane); };
-  co_await trial.pool->run(trial.lane, file.content.size(), work);
-  if (!transfer.finished) {
-    trial.record.unfinished_write_bytes += transfer.bytes;
-    throw TimeUp();
-  }
-  trial.record.tiers[kStorage].writes.add(file.content.payload_bytes(), transfer.total);
-  trial.record.device_write.record(transfer.device);
-  trial.record.host_write.record(transfer.total - transfer.device);
-  co_return transfer.total;
+  TrialRecord& record = trial.record;
+  return move_object(trial, file,
+                     {&Transfer::write, record.tiers[kStorage].writes, record.device_write, record.host_write,
+                      record.unfinished_write_bytes});
 }
 
 Task<Duration> read_object(Trial& trial, const StoredFile& file) {
-  trial.check_time();
-  Transfer transfer{trial.settings, file, trial.end};
-  const LaneWork work = [&transfer](Lane& lane) { return transfer.read(lane); };
-  co_await trial.pool->run(trial.lane, file.content.size(), work);
-  if (!transfer.finished) {
-    trial.record.unfinished_read_bytes += transfer.bytes;
-    throw TimeUp();
-  }
-  trial.record.tiers[kStorage].reads.add(file.content.payload_bytes(), transfer.total);
-  trial.record.device_read.record(transfer.device);
-  trial.record.host_read.record(transfer.total - transfer.device);
-  co_return transfer.total;
+  TrialRecord& record = trial.record;
+  return move_object(trial, file,
+                     {&Transfer::read, record.tiers[kStorage].reads, record.device_read, record.host_read,
+                      record.unfinished_read_bytes});
 }
 
 Task<Duration> evict_object(Trial& trial, const StoredFile& file) {

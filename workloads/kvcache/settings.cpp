@@ -1,7 +1,9 @@
 #include "workloads/kvcache/settings.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"

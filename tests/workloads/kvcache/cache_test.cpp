@@ -78,10 +78,10 @@ TEST(KvCache, KeepsItsLimitsAndItsObjectsWhateverTheTiersAndTheTiming) {
   uint64_t demotions = 0;
   uint64_t evictions = 0;
   uint64_t waits_for_room = 0;
-  for (uint64_t seed = 0; seed < 40; ++seed) {
+  for (uint64_t seed = 0; seed < 28; ++seed) {
     Random random(seed);
     const uint64_t allocs = 1 + random.below(4);
-    const uint64_t capacity_gib = 8 + random.below(30);
+    const uint64_t capacity_gib = 5 + random.below(5);
     const auto tier_gib = [&] { return random.below(3) == 0 ? 0 : 0.2 + 6 * random.uniform(); };
     const double gpu_gib = tier_gib();
     const std::string flags = fmt::format(

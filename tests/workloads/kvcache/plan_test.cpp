@@ -1,3 +1,5 @@
+#include <map>
+
 #include "engine/base/files.h"
 #include "tests/workloads/kvcache/kv_support.h"
 #include "workloads/kvcache/object_file.h"
@@ -32,8 +34,7 @@ TEST(KvModels, MayBeTheUsersOwn) {
   EXPECT_EQ(load("name: own\nlayers: 10\nkv_heads: 2\nhead_dim: 64\nbytes_per_value: 1\n").bytes_per_token,
             2560);
   EXPECT_THAT(refusal_of([&] { load("name: own\nlayers: 10\nkv_head: 2\n"); }), HasSubstr("kv_heads"));
-  EXPECT_THAT(refusal_of([&] { load("name: ../up\nlayers: 1\nlatent_dim: 2\n"); }),
-              HasSubstr("cannot name a folder"));
+  EXPECT_EQ(load("name: Modèle 7\nlayers: 1\nlatent_dim: 2\n").name, "Modèle 7");
   EXPECT_THAT(refusal_of([&] { load("name: a\nlayers: 0\nlatent_dim: 2\n"); }), HasSubstr("own.yaml:2"));
 }
 
@@ -95,11 +96,13 @@ TEST(KvPlan, ParamsWinOverTheConfigFile) {
   EXPECT_EQ(load.rag_chance, 0.25);
   EXPECT_EQ(load.chunk_tokens, 100);
   EXPECT_THAT(load.changed, testing::ElementsAre("rag.chance", "rag.chunk_tokens"));
+  write_file(folder / "load.yaml", "");
+  EXPECT_THAT(refusal_of([&] { settings_of("--config-file=" + folder / "load.yaml"); }), HasSubstr("empty"));
 }
 
 TEST(KvPlan, QuickFitsItsBudget) {
   for (const uint64_t bytes : {64 * kMiB, kGiB, 100 * kGiB}) {
-    const Request request = workload().quick({"/kv", bytes, 10, 2.0 * kGiB}).at(0);
+    const Request request = workload().quick({"/kv", bytes, 4, 2.0 * kGiB}).at(0);
     const Execution run = execute(request, simulated(link_of(2)));
     EXPECT_EQ(run.result.verdict, Verdict::pass);
     EXPECT_LE(number_at(first_option(run), "tiers.storage.peak_bytes"), bytes);

@@ -1,3 +1,7 @@
+#include <map>
+#include <set>
+
+#include "engine/cluster/thread_cluster.h"
 #include "engine/record/kvcache_evidence.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
@@ -84,6 +88,23 @@ TEST(KvReference, EachClientBringsItsOwnUsersAndFolders) {
   const double both = offered("--cache-dir=/a,/b --npernode=2");
   EXPECT_THAT(folders, testing::ElementsAre("/a/rank_0", "/a/rank_1", "/b/rank_0", "/b/rank_1"));
   EXPECT_EQ(both, offered("--cache-dir=/a") + offered("--cache-dir=/a --seed=43"));
+}
+
+TEST(KvReference, RanksBringTheSameClientsAsOneHostAndShareTheCapacity) {
+  const std::string flags = "--option=1 --num-users=4 --duration=10 --storage-capacity-gb=60 ";
+  Json spread;
+  run_on_thread_cluster(3, [&](Cluster& cluster) {
+    Environment environment = simulated();
+    environment.cluster = &cluster;
+    const Request request = request_of("whatif kvcache run --cache-dir=/kv --trials=1 --npernode=2 " + flags);
+    const Execution run = execute(request, environment);
+    if (cluster.rank() == 0) spread = first_option(run);
+  });
+  const Json together = first_option(one_trial(flags + "--npernode=6", {}));
+  EXPECT_EQ(number_at(spread, "clients"), 6);
+  EXPECT_EQ(number_at(spread, "tiers.storage.limit_bytes"), 10 * kGiB);
+  for (const char* key : {"load_digest", "tokens", "read_bytes", "write_bytes"})
+    EXPECT_EQ(spread[key], together[key]) << key;
 }
 
 TEST(KvReference, TheScoredP95IsTheWorstClientsNotThePools) {
