@@ -113,7 +113,14 @@ Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
 }
 
 void account_for_losses(Evidence& evidence, const LaunchOutcome& outcome) {
-  if (outcome.lost_rank && (evidence.ranks.empty() || evidence.ranks[*outcome.lost_rank].error)) {
+  // mpirun may blame a rank that handed in its evidence and then left early, because another was lost.
+  const bool confirmed =
+      outcome.lost_rank && (evidence.ranks.empty() || evidence.ranks[*outcome.lost_rank].driver.empty());
+  if (confirmed) {
+    // On a busy host, rank 0 may have taken survivors for lost in the second that it had.
+    for (RankEvidence& rank : evidence.ranks) {
+      if (rank.driver.empty()) rank.error.reset();
+    }
     record_lost_rank(evidence, *outcome.lost_rank, outcome.how_lost);
   } else if (evidence.ranks.empty()) {
     record_lost_rank(evidence, 0, "handed in no evidence");
