@@ -51,7 +51,7 @@ std::vector<Chart> match_charts(const Comparison& comparison, const Match& match
   std::vector<Line> tails;
   for (const NamedRun& run : newest) {
     const std::optional<Evidence> evidence = evidence_of(*run.result);
-    if (!evidence) return {};
+    if (!evidence) return {recall_chart(newest)};
     const Series series = evidence->series();
     const auto moved = [](const Interval& at, double seconds) {
       return static_cast<double>(at.read_bytes + at.write_bytes) / seconds;
@@ -60,7 +60,7 @@ std::vector<Chart> match_charts(const Comparison& comparison, const Match& match
     tails.push_back(tail_line(run.name, request_latency(*evidence)));
   }
   if (rates.lines[0].points.empty() || rates.lines[1].points.empty()) rates.lines.clear();
-  return {rates, tail_chart(std::move(tails))};
+  return {recall_chart(newest), rates, tail_chart(std::move(tails))};
 }
 
 void add_side(Page& page, const Comparison& comparison, size_t side) {

@@ -101,6 +101,7 @@ Chart recall_chart(const std::vector<NamedRun>& runs) {
               .x = {"Queries a second"},
               .y = {"Recall", Unit::fraction, Axis::Scale::fitted}};
   std::map<std::string, std::vector<Point>> lines;
+  std::map<std::string, int> runs_of_line;
   size_t points = 0;
   for (const NamedRun& run : runs) {
     const auto add = [&](const Json& figures) {
@@ -110,11 +111,17 @@ Chart recall_chart(const std::vector<NamedRun>& runs) {
       lines[run.name].push_back({*qps, *recall});
       ++points;
     };
-    add(run.result->metrics);
-    for (const Json& step : lookup(run.result->metrics, "sweep")) add(step);
+    const Json& sweep = lookup(run.result->metrics, "curve");
+    if (run.result->run.action == "search" || sweep.empty()) add(run.result->metrics);
+    if (run.result->run.action != "search") std::for_each(sweep.begin(), sweep.end(), add);
+    ++runs_of_line[run.name];
   }
   if (points < 2) return chart;
-  for (auto& [name, line] : lines) chart.lines.push_back({name, std::move(line), Line::Style::points_only});
+  for (auto& [name, line] : lines) {
+    // One run's sweep is a curve. The points of several are a cloud.
+    const auto style = runs_of_line[name] == 1 ? Line::Style::dotted_at_points : Line::Style::points_only;
+    chart.lines.push_back({name, std::move(line), style});
+  }
   return chart;
 }
 

@@ -95,7 +95,12 @@ void add_overview(Page& page, const Report& report, const std::vector<size_t>& c
                                  run.run.system),
                      &run});
   }
-  page.charts({utilization_chart(sound), recall_chart(sound)});
+  // A lone sweep is drawn with its run.
+  const auto has_recall = [](const NamedRun& run) {
+    return lookup_number(run.result->metrics, "recall").has_value();
+  };
+  const bool several = std::count_if(sound.begin(), sound.end(), has_recall) > 1;
+  page.charts({utilization_chart(sound), several ? recall_chart(sound) : Chart{}});
 }
 
 void add_results_tables(Page& page, const Report& report) {

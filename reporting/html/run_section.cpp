@@ -94,6 +94,7 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
     page.notice(finding.message, tone == Tone::good ? Tone::neutral : tone);
   add_figures(page, run);
   std::vector<Chart> charts = search_charts({{run.run.system, &run}});
+  charts.push_back(recall_chart({{run.run.system, &run}}));
   const std::optional<Evidence> evidence = evidence_of(run);
   // A search's own timeline is only its probes, one after another.
   if (evidence && run.run.action != "search") {

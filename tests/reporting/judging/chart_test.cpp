@@ -74,6 +74,16 @@ TEST(OverTime, MergesLongSeriesAndDropsThePartAtTheEnd) {
   EXPECT_THAT(points, testing::Each(testing::Field(&Point::y, 1000)));
 }
 
+TEST(RecallChart, JoinsTheStepsOfOneSweep) {
+  Result sweep;
+  sweep.metrics = Json::parse(
+      R"({"qps": 50, "recall": 0.99, "curve": [{"qps": 90, "recall": 0.8}, {"qps": 50, "recall": 0.99}]})");
+  const Line line = recall_chart({{"lab", &sweep}}).lines.at(0);
+  EXPECT_EQ(line.points.size(), 2);
+  EXPECT_EQ(line.points.at(0).y, 0.8);
+  EXPECT_EQ(line.style, Line::Style::dotted_at_points);
+}
+
 TEST(SearchCharts, MarkTheLimitTheFailuresAndTheKnee) {
   Result search;
   search.run.workload = "training";
