@@ -1,0 +1,239 @@
+"""Workloads on a real MinIO, checked with boto3."""
+
+import collections
+import io
+import signal
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+from loopback import closed_port, make_certificates
+from minio_server import ACCESS_KEY, CUT, SECRET_KEY, SLOW_DOWN, Fault, running_minio, running_proxy
+
+MIB = 1 << 20
+ODD_PREFIX = "a b+c/größe%41"
+
+
+@pytest.fixture(scope="module")
+def minio(peers, tmp_path_factory):
+    with running_minio(peers.program("minio"), tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio):
+    return minio.new_bucket()
+
+
+@pytest.fixture
+def proxy(minio):
+    with running_proxy(minio) as running:
+        yield running
+
+
+def dataset(files, sample_bytes=20_000):
+    return ["--params", f"dataset.num_files_train={files}", f"dataset.record_length_bytes={sample_bytes}",
+            "dataset.record_length_bytes_stdev=0"]
+
+
+def generate(stoker, folder, env, files=16, **how):
+    return stoker("whatif training unet3d datagen object -dd", folder, *dataset(files), env=env, **how)
+
+
+def train(stoker, folder, env, files=16, code=(0, 1)):
+    tuning = ["reader.batch_size=4", "train.epochs=1", "train.computation_time=0.001"]
+    words = "whatif training unet3d run object -at b200 -na 1 --verify -dd"
+    return stoker(words, folder, *dataset(files), *tuning, env=env, code=code)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """The words that save one object of 70 MiB, which is three parts."""
+    (tmp_path / "plain.yaml").write_text(
+        f"model: {{name: plain, model_size_bytes: {70 * MIB}}}\ncheckpoint: {{time_between_checkpoints: 0}}\n"
+    )
+    return "whatif checkpointing plain.yaml run object -ncw 1"
+
+
+def samples(minio, bucket):
+    return {key: size for key, size in minio.sizes(bucket).items() if key.endswith(".npz")}
+
+
+def unfinished_uploads(minio, bucket, proxy):
+    started = {target.partition("?")[0] for _, target in proxy.requests if target.endswith("?uploads=")}
+    assert started
+    keys = [target.removeprefix(f"/{bucket}/") for target in started]
+    return [key for key in keys if minio.client.list_multipart_uploads(Bucket=bucket, Prefix=key).get("Uploads")]
+
+
+def test_the_storage_contract_holds(stoker, peers, minio, bucket, tmp_path):
+    program = stoker.binary.with_name("test_contract")
+    if not program.exists():
+        peers.missing("test_contract")
+    env = stoker.environment(minio.environment(STOKER_TEST_S3_FOLDER=f"s3://{bucket}/{ODD_PREFIX}"))
+    done = subprocess.run([program, "--gtest_filter=*/s3"], env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert minio.sizes(bucket)
+
+
+def test_training_on_over_a_thousand_odd_keys_and_cleaning_only_those(stoker, minio, bucket):
+    folder, env = f"s3://{bucket}/{ODD_PREFIX}", minio.environment()
+    generate(stoker, folder, env, files=1100)
+    made = samples(minio, bucket)
+    assert len(made) == 1100 and all(key.startswith(ODD_PREFIX + "/") for key in made)
+    assert np.load(io.BytesIO(minio.get(bucket, min(made))))["x"].nbytes > 19_000
+
+    run = train(stoker, folder, env, files=1100)
+    assert run.metrics["read_bytes"] == sum(made.values())
+    assert 1100 < run.metrics["store"]["requests"] < 1200
+    assert (run.doc["driver"], run.metrics["store"]["retries"]) == ("s3", 0)
+
+    theirs = ["report.txt", f"{ODD_PREFIX}/notes.txt", min(made).rpartition("/")[0] + "/mine.npz", max(made)]
+    for key in theirs:
+        minio.client.put_object(Bucket=bucket, Key=key, Body=b"not Stoker's")
+    stoker("clean", f"s3://{bucket}", env=env)
+    assert minio.sizes(bucket) == dict.fromkeys(theirs, 12)
+
+
+def test_a_claim_beyond_the_first_page_of_a_listing_is_found(stoker, minio, bucket):
+    env = minio.environment()
+    generate(stoker, f"s3://{bucket}/other", env, files=1001)
+    crowded = min(samples(minio, bucket)).rpartition("/")[0]
+    generate(stoker, f"s3://{bucket}/{crowded}/zz", env, files=2)
+    before = len(minio.sizes(bucket))
+    stoker("clean", f"s3://{bucket}/{crowded}", env=env)
+    assert len(samples(minio, bucket)) == 1001 < before
+
+
+def test_generation_overwrites_no_other_object(stoker, minio, bucket):
+    env = minio.environment()
+    generate(stoker, f"s3://{bucket}/first", env)
+    key = max(samples(minio, bucket)).replace("first", "second")
+    minio.client.put_object(Bucket=bucket, Key=key, Body=b"precious")
+    generate(stoker, f"s3://{bucket}/second", env, code=(2, 3))
+    assert minio.get(bucket, key) == b"precious"
+
+
+def test_a_checkpoint_goes_in_parts_and_is_read_back(stoker, minio, bucket, save):
+    env = minio.environment(BUCKET=bucket)
+    run = stoker(f"{save} -ncr 1 --verify -cf saves", env=env)
+    [key] = [key for key, size in minio.sizes(bucket).items() if size > MIB]
+    assert len(minio.get(bucket, key)) == run.metrics["checkpoint_bytes"] == 70 * MIB
+    assert minio.client.head_object(Bucket=bucket, Key=key)["ETag"].endswith('-3"')
+    stoker("clean", f"s3://{bucket}/saves", env=env)
+    assert not minio.sizes(bucket)
+
+
+def test_eight_processes_restore_each_object_in_two_ranges_as_the_reference_does(stoker, minio, bucket, proxy):
+    words = "whatif checkpointing llama3-8b run object -ncw 1 -ncr 1 --scale 0.0001 --verify -cf"
+    env = minio.environment(AWS_ENDPOINT_URL=proxy.url)
+    stoker(words, f"s3://{bucket}", "--params", "checkpoint.time_between_checkpoints=0", env=env)
+    reads = collections.Counter(target for method, target in proxy.requests if method == "GET")
+    assert [count for target, count in reads.items() if target.endswith(".pt")] == [2] * 16
+
+
+def test_the_kv_cache_runs_and_leaves_nothing(stoker, minio, bucket):
+    words = "whatif kvcache run object --option 1 --scale 0.0001 --duration 1 --trials 1 --verify --cache-dir"
+    run = stoker(words, f"s3://{bucket}/kv", env=minio.environment())
+    figures = run.metrics["options"]["1"]
+    assert figures["write_bytes"] > 0 and figures["latency_s"]["object_read"]["count"] > 0
+    assert not minio.sizes(bucket)
+
+
+def test_the_bucket_can_go_in_the_host_name(stoker, minio, bucket, proxy):
+    endpoint = proxy.url.replace("127.0.0.1", "s3.localhost")
+    env = minio.environment(AWS_ENDPOINT_URL=endpoint, AWS_S3_ADDRESSING_STYLE="virtual")
+    generate(stoker, f"s3://{bucket}/{ODD_PREFIX}", env)
+    assert len(samples(minio, bucket)) == 16
+    assert not any(bucket in target for _, target in proxy.requests)
+
+
+def test_several_endpoints_share_the_load(stoker, minio, bucket, proxy):
+    generate(stoker, f"s3://{bucket}", minio.environment())
+    train(stoker, f"s3://{bucket}", minio.environment(S3_ENDPOINT_URIS=f"{minio.url},{proxy.url}"))
+    assert 6 <= sum(method == "GET" and target.endswith(".npz") for method, target in proxy.requests) <= 10
+
+
+def test_tls_trusts_a_private_authority_only_when_given(stoker, peers, tmp_path):
+    peers.program("openssl")
+    certificates = make_certificates(tmp_path / "certificates")
+    with running_minio(peers.program("minio"), tmp_path, certificates) as secure:
+        folder = f"s3://{secure.new_bucket()}"
+        assert "AWS_CA_BUNDLE" in generate(stoker, folder, secure.environment(), code=2).err
+        trusting = secure.environment(AWS_CA_BUNDLE=str(certificates.authority))
+        generate(stoker, folder, trusting)
+        assert train(stoker, folder, trusting).metrics["read_bytes"] > 16 * 19_000
+        misnamed = trusting | {"AWS_ENDPOINT_URL": secure.url.replace("127.0.0.1", "localhost")}
+        assert "not trusted" in generate(stoker, folder, misnamed, code=2).err
+
+
+def test_each_way_of_being_refused_has_its_own_message(stoker, minio, bucket, proxy):
+    proxy.fault_for = lambda method, target: Fault(403, "RequestTimeTooSkewed")
+    with closed_port() as port:
+        for name, changes, words in [
+            (bucket, {"AWS_ACCESS_KEY_ID": "nobody"}, "does not know the access key"),
+            (bucket, {"AWS_SECRET_ACCESS_KEY": "mistaken"}, "the secret key is wrong"),
+            (bucket, {"AWS_SESSION_TOKEN": "stale"}, "session token"),
+            ("absent", {}, "has no bucket 'absent'"),
+            (bucket, {"AWS_ENDPOINT_URL": proxy.url}, "clocks"),
+            (bucket, {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}, "connection to"),
+        ]:
+            assert words in generate(stoker, f"s3://{name}/data", minio.environment(**changes), code=2).err
+    assert not minio.sizes(bucket)
+
+
+def test_keys_from_a_profile_work_and_reach_no_output(stoker, minio, bucket, tmp_path):
+    keys = tmp_path / "keys"
+    keys.write_text(f"[lab]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n")
+    from_profile = minio.environment(
+        AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="", AWS_PROFILE="lab", AWS_SHARED_CREDENTIALS_FILE=str(keys)
+    )
+    runs = [generate(stoker, f"s3://{bucket}", from_profile), train(stoker, f"s3://{bucket}", minio.environment())]
+    saved = [path.read_text(errors="replace") for path in (tmp_path / "results").rglob("*") if path.is_file()]
+    assert saved
+    for text in [*saved, *(run.out + run.err for run in runs)]:
+        assert ACCESS_KEY not in text and SECRET_KEY not in text
+
+
+def test_throttling_and_cut_bodies_cost_time_but_no_bytes(stoker, minio, bucket, proxy):
+    generate(stoker, f"s3://{bucket}", minio.environment())
+    faults = collections.defaultdict(lambda: iter([SLOW_DOWN, CUT]))
+    proxy.fault_for = lambda method, target: (
+        next(faults[target], None) if method == "GET" and target.endswith(".npz") else None
+    )
+    run = train(stoker, f"s3://{bucket}", minio.environment(AWS_ENDPOINT_URL=proxy.url))
+    assert run.metrics["read_bytes"] == sum(samples(minio, bucket).values())
+    assert (run.metrics["store"]["retries"], run.metrics["store"]["throttled"]) == (32, 16)
+    assert run.metrics["latency_s"]["sample_read"]["p50"] > 0.074  # The two waits are 25 and 50 ms or more.
+    assert "store_retries" in run.findings
+
+
+def test_a_200_that_carries_an_error_fails_the_run_and_aborts_the_upload(stoker, minio, bucket, proxy, save):
+    proxy.fault_for = lambda method, target: (
+        Fault(200, "InternalError") if method == "POST" and "uploadId" in target else None
+    )
+    env = minio.environment(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="2")
+    run = stoker(f"{save} -ncr 0 -cf s3://{bucket}", env=env, code=3)
+    assert "200 InternalError" in run.err + run.out
+    assert not unfinished_uploads(minio, bucket, proxy)
+    assert all(size < MIB for size in minio.sizes(bucket).values())
+
+
+def test_an_interrupted_upload_is_aborted(stoker, minio, bucket, proxy, save):
+    stuck = threading.Event()
+
+    def throttle_the_last_part(method, target):
+        if "partNumber=3" not in target:
+            return None
+        stuck.set()
+        return SLOW_DOWN
+
+    proxy.fault_for = throttle_the_last_part
+    env = minio.environment(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="100")
+    with stoker.start(f"{save} -ncr 0 -cf s3://{bucket}", env=env) as running:
+        reached = stuck.wait(60)
+        running.send_signal(signal.SIGINT)
+        running.communicate()
+    assert reached and running.returncode == 130
+    assert not unfinished_uploads(minio, bucket, proxy)
