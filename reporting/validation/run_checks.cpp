@@ -118,14 +118,14 @@ Ruling check_storage_real(const Evidence& evidence) {
                       "Run on a file system or an object store.");
 }
 
-Ruling check_storage_measured(const Result& result) {
+Ruling check_storage_measured(const Result& result, bool broke_a_rule) {
   for (const Finding& finding : result.findings) {
     if (finding.id == "cache_served" || finding.id == "client_limited") {
       return Ruling::fail(finding.message, "Remove the cause, and repeat the runs.");
     }
   }
-  if (result.verdict == Verdict::invalid && !has_finding(result.findings, "storage_not_real")) {
-    return Ruling::fail(result.findings.empty() ? "the run is invalid." : result.findings.front().message,
+  if (result.verdict != Verdict::pass && !broke_a_rule && !has_finding(result.findings, "storage_not_real")) {
+    return Ruling::fail(result.findings.empty() ? "the run did not pass." : result.findings.front().message,
                         "Remove the cause, and repeat the runs.");
   }
   return Ruling::pass("no run was found to be served from a cache or limited by its client.");

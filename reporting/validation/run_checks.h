@@ -11,7 +11,8 @@ Ruling check_files_intact(const Result& saved);
 Ruling check_scores_follow(const Result& saved, const Evidence& evidence, const Result& recomputed);
 Ruling check_run_finished(const Result& result);
 Ruling check_storage_real(const Evidence& evidence);
-/// The run was not served from a cache, held back by the client, or invalid for a reason of its workload.
-Ruling check_storage_measured(const Result& result);
+/// The run was not served from a cache or held back by the client. Unless it `broke_a_rule`, which then
+/// explains its verdict, it also passed.
+Ruling check_storage_measured(const Result& result, bool broke_a_rule);
 
 }  // namespace stoker

@@ -92,12 +92,15 @@ class TreeReview {
     if (!is_submitted(evidence.run)) return;
     review_plan(checklist_, place, evidence.run, evidence.plan);
     if (!reported || evidence.run.action != "run" || result.verdict == Verdict::error) return;
-    checklist_.record("measured", place, check_storage_measured(result));
+    bool broke_a_rule = false;
     for (const Rule& rule : run_rules()) {
       if (rule.check_result == nullptr || (!rule.workload.empty() && rule.workload != evidence.run.workload))
         continue;
-      checklist_.record(rule.id, place, rule.check_result(evidence, result));
+      const Ruling ruling = rule.check_result(evidence, result);
+      broke_a_rule = broke_a_rule || ruling.status == Ruling::Status::fail;
+      checklist_.record(rule.id, place, ruling);
     }
+    checklist_.record("measured", place, check_storage_measured(result, broke_a_rule));
   }
 
   std::string place_of(const std::string& path) const {
