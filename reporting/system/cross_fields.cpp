@@ -142,6 +142,7 @@ class CrossChecker {
     }
     double sum = 0;
     const auto add = [&](const char* list, const char* count_key, const char* height_key) {
+      if (top_.has(list) && top_[list].json.is_null()) return false;
       for (const Json& group : items_of(top_.json, list)) {
         const auto count = lookup_number(group, count_key);
         const auto height = lookup_number(group, height_key);

@@ -1,7 +1,10 @@
+#include <fmt/core.h>
 #include <rapidcheck.h>
 
 #include <cmath>
+#include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -102,6 +105,21 @@ TEST(PowerCommand, MustPrintOneReadingAboveZero) {
   EXPECT_THAT(refusal_of([] { Recorder(sources_of({"cmd:echo 230 V"})); }), HasSubstr("it printed '230 V'"));
   EXPECT_THAT(refusal_of([] { Recorder(sources_of({"cmd:echo no >&2; exit 3"})); }),
               HasSubstr("code 3: 'no'"));
+}
+
+TEST(PowerRecorder, KeepsWhatASourceGaveBeforeItBroke) {
+  const TemporaryFolder folder;
+  put_file(folder / "watts", "300");
+  put_file(folder / "log.csv", "time,watts");
+  Recorder recorder(sources_of(
+      {fmt::format("cmd:cd '{}'; cat watts || {{ touch broke; exit 1; }},interval=10ms", folder.path()),
+       folder / "log.csv"}));
+  std::filesystem::remove(folder / "watts");
+  while (!path_exists(folder / "broke")) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const std::vector<PowerTrace> traces = recorder.finish().get<PowerEvidence>().sources;
+  EXPECT_EQ(traces.at(0).spans.at(0).watts, 300);
+  EXPECT_THAT(traces.at(0).problem.value_or(""), HasSubstr("code 1"));
+  EXPECT_THAT(traces.at(1).problem.value_or(""), HasSubstr("no line holds"));
 }
 
 TEST(PowerSpans, KeepTheirEnergyPeakAndGapsWhenThinned) {
