@@ -25,7 +25,8 @@ std::vector<std::string> forwarded_variables() {
   std::set<std::string> names = {kBriefingVariable, kLiveStatusVariable};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name(*entry, std::string_view(*entry).find('='));
-    for (const char* start : {"AWS_", "S3_", "STOKER_", "MLPSTORAGE_", "BUCKET", "MILVUS_"}) {
+    for (const char* start :
+         {"AWS_", "S3_", "STOKER_", "MLPSTORAGE_", "BUCKET", "MILVUS_", "REDFISH_", "IPMI_PASSWORD"}) {
       if (name.starts_with(start)) names.insert(name);
     }
   }

@@ -109,6 +109,8 @@ std::string lasting_options(const std::string& options) {
     return name == "lowerdir" || name == "upperdir" || name == "workdir" || name == "fd" ||
            name == "mountport";
   });
+  std::set<std::string> seen;  // The mount and its file system both say "rw".
+  std::erase_if(kept, [&](const std::string& option) { return !seen.insert(option).second; });
   return join(kept, ",");
 }
 

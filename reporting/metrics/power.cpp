@@ -88,6 +88,17 @@ struct TimedWindows {
   }
 };
 
+/// A search spends most of its time below the limit that it finds, so its mean would flatter.
+std::optional<double> hungriest_watts(const PowerSpans& windows, const std::vector<PowerTrace>& traces) {
+  double most = 0;
+  for (const PowerSpan& window : windows) {
+    const auto watts = draw_in({window}, traces).trusted_watts();
+    if (!watts) return std::nullopt;
+    most = std::max(most, *watts);
+  }
+  return most;
+}
+
 void add_power_findings(const PowerTrace& trace, const Draw& draw, size_t phases,
                         std::vector<Finding>& findings) {
   constexpr double kFullCoverage = 0.95;
@@ -102,7 +113,7 @@ void add_power_findings(const PowerTrace& trace, const Draw& draw, size_t phases
                                       "are for that part alone{}",
                                       who, 100 * draw.coverage(), why)});
   }
-  if (draw.covered_s > 0 && trace.interval_s > phase_s / 2) {
+  if (draw.covered_s > 0 && trace.interval_s > phase_s / 2 && !has_finding(findings, "power_coarse")) {
     findings.push_back(
         {"power_coarse", fmt::format("{} has a reading every {}, too few for phases of {}: its watts may "
                                      "be from before them.",
@@ -151,6 +162,8 @@ void assess_power(const Evidence& evidence, Result& result) {
   power["window_s"] = whole.window_s;
   for (const auto& [name, part] : windows.parts)
     power["mean_watts_while"][name] = draw_in(part, storage).trusted_watts();
+  if (evidence.run.action == "search")
+    power["mean_watts_while"]["hungriest"] = hungriest_watts(windows.all, storage);
   power["client"] = client.empty() ? Json() : draw_in(windows.all, client).json();
   power["sources"] = sources;
   result.metrics["power"] = power;
@@ -159,6 +172,8 @@ void assess_power(const Evidence& evidence, Result& result) {
 std::string measured_watts_key(const std::string& metric_key) {
   const std::vector<std::string> steps = split(metric_key, ".");
   if (steps.size() > 2 && steps[0] == "options") return "power.mean_watts_while.option_" + steps[1];
+  if (metric_key.starts_with("max_") || metric_key.starts_with("saturated_"))
+    return "power.mean_watts_while.hungriest";
   if (metric_key == "write_bytes_per_s") return "power.mean_watts_while.writing";
   if (metric_key == "read_bytes_per_s") return "power.mean_watts_while.reading";
   return "power.mean_watts";

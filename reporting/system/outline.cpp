@@ -115,6 +115,9 @@ SystemSection node_section(const Json& node, const char* role) {
        {"Memory", shown(chassis, "memory_capacity") + " GiB"},
        {"Operating system",
         shown(node, "operating_system.name") + " " + shown(node, "operating_system.version")}}};
+  // An appliance may have neither.
+  std::erase_if(section.facts,
+                [](const Fact& fact) { return fact.text == "? GiB" || fact.text.starts_with("? × ?, ?"); });
   if (chassis.contains("rack_units"))
     section.facts.push_back({"Rack units", shown(chassis, "rack_units") + " each"});
   add_supplies(section.facts, lookup(chassis, "power"));

@@ -19,6 +19,7 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "configs" / "systems" / "ha-pair
 RUN = (
     "whatif checkpointing llama3-8b run --num-processes 8 --scale 0.00001 --systemname lab"
     " --num-checkpoints-write 2 --num-checkpoints-read 2 --cache-control none --checkpoint-folder data"
+    " --params checkpoint.time_between_checkpoints=0"
 )
 LOGIN = {"REDFISH_USER": "reader", "REDFISH_PASSWORD": "open-sesame"}
 

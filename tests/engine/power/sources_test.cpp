@@ -147,8 +147,8 @@ TEST(PowerSpans, KeepTheirEnergyPeakAndGapsWhenThinned) {
 }
 
 /// A run that saves from 0 to 10 s and restores from 20 to 30 s.
-Result scored(const std::vector<PowerTrace>& traces) {
-  Evidence evidence{.power = PowerEvidence{.sources = traces}};
+Result scored(const std::vector<PowerTrace>& traces, const char* action = "run") {
+  Evidence evidence{.run = {.action = action}, .power = PowerEvidence{.sources = traces}};
   evidence.ranks.push_back(
       {.origin = 1000,
        .phases = {{.name = "save", .start_s = 0, .duration_s = 10, .write_bytes = 1},
@@ -172,6 +172,11 @@ TEST(MeasuredPower, CountsOnlyTheTimedPhases) {
   EXPECT_EQ(measured_watts_for("write_bytes_per_s", result.metrics), 300);
   EXPECT_EQ(measured_watts_for("read_bytes_per_s", result.metrics), 500);
   EXPECT_TRUE(result.findings.empty());
+}
+
+TEST(MeasuredPower, HoldsASearchsLimitToItsHungriestPhase) {
+  const Result result = scored({trace_of("storage", {{0, 10, 500, 500}, {10, 30, 300, 300}})}, "search");
+  EXPECT_EQ(measured_watts_for("max_accelerators", result.metrics), 500);
 }
 
 TEST(MeasuredPower, AddsSourcesOnlyWhereAllHaveReadings) {
