@@ -3,6 +3,7 @@
 namespace stoker {
 
 // Each is defined in the file of its name.
+Command doctor_command();
 Command plan_command();
 Command init_command();
 Command suite_command();
@@ -22,6 +23,7 @@ Command version_command();
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       // clang-format off
+      doctor_command(),
       plan_command(),
       init_command(),
       suite_command(),

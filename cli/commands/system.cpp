@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "cli/commands/command.h"
@@ -11,13 +12,18 @@
 #include "engine/host/inventory.h"
 #include "engine/host/machine.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/metrics/describe.h"
 #include "reporting/system/draft.h"
 #include "reporting/system/outline.h"
 #include "reporting/system/pdf.h"
 #include "reporting/text/figures.h"
+#include "runner/execute.h"
 
 namespace stoker {
 namespace {
+
+constexpr const char* kLaunchFlags[] = {"--hosts", "--mpi-bin", "--mpi-params", "--oversubscribe",
+                                        "--allow-run-as-root"};
 
 /// By host name; each host's comes from the newest run that it took part in.
 std::map<std::string, Json> saved_inventories(const Value& folder) {
@@ -34,7 +40,31 @@ std::map<std::string, Json> saved_inventories(const Value& folder) {
   return inventories;
 }
 
+/// Every run brings back its hosts' inventories, and one on the null store touches nothing.
+std::map<std::string, Json> launched_inventories(const Options& options) {
+  Request request{.workload = "training", .model = "retinanet", .store = "null"};
+  for (const char* flag : kLaunchFlags) {
+    if (options[flag]) request.options.set(flag, options[flag]);
+  }
+  for (const char* key : {"dataset.num_files_train=16384", "reader.batch_size=1", "train.epochs=1",
+                          "train.computation_time=0"}) {
+    request.options.add("--params", key);
+  }
+  const Result run = execute(request, {.save = false}).result;
+  if (run.verdict == Verdict::error) throw Failure("the hosts did not all answer: " + headline_of(run));
+  std::map<std::string, Json> inventories;
+  for (const Json& host : run.hosts) inventories[lookup_text(host, "name")] = lookup(host, "inventory");
+  return inventories;
+}
+
 std::map<std::string, Json> client_inventories(const Invocation& invocation) {
+  if (const Value hosts = invocation.options["--hosts"]) {
+    if (invocation.options["--from"] || !invocation.operands.empty()) {
+      hosts.refuse("goes with neither folders nor --from.",
+                   "For the mounts of several hosts, use --from with a run on them.");
+    }
+    return launched_inventories(invocation.options);
+  }
   if (const Value from = invocation.options["--from"]) {
     if (!invocation.operands.empty())
       from.refuse("takes the mounts from the runs.", "Leave out the folders.");
@@ -121,17 +151,23 @@ Outcome run_system_show(const Invocation& invocation) {
 }  // namespace
 
 Command system_collect_command() {
-  return {.name = "system collect",
-          .summary = "Draft a system description from this host, or from all the clients of saved runs",
-          .operands = "[DIR...]",
-          .options = {{"--from", "", "DIR", "Take the clients from the runs in this folder"},
-                      {"--systemname", "-sn", "NAME", "The system's name (default: the host's)",
-                       "MLPSTORAGE_SYSTEMNAME"},
-                      {"--output", "-o", "FILE", "Write the draft to a new file instead of printing it"}},
-          .examples =
-              "stoker system collect /mnt/nvme > system.yaml\n"
-              "stoker system collect --from results --output system.yaml",
-          .run = run_system_collect};
+  Command command = {
+      .name = "system collect",
+      .summary = "Draft a system description from this host, several, or those of saved runs",
+      .operands = "[DIR...]",
+      .options = {{"--from", "", "DIR", "Take the clients from the runs in this folder"},
+                  {"--systemname", "-sn", "NAME", "The system's name (default: the host's)",
+                   "MLPSTORAGE_SYSTEMNAME"},
+                  {"--output", "-o", "FILE", "Write the draft to a new file instead of printing it"}},
+      .examples =
+          "stoker system collect /mnt/nvme > system.yaml\n"
+          "stoker system collect --from results --output system.yaml",
+      .run = run_system_collect};
+  for (const OptionSpec& option : common_options()) {
+    if (std::ranges::find(kLaunchFlags, option.name) != std::end(kLaunchFlags))
+      command.options.push_back(option);
+  }
+  return command;
 }
 
 Command system_show_command() {

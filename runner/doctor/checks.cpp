@@ -69,7 +69,7 @@ Check check_io_uring() {
 }
 
 Check check_proof(const std::string& folder) {
-  const TrafficCounter counter({folder});
+  const TrafficCounter counter({file_system_of(folder)});
   const char* emptying =
       may_drop_caches() ? "the whole page cache can be dropped" : "files can be evicted one by one";
   if (counter.name().empty() || counter.name() == "memory") {

@@ -31,7 +31,7 @@ Pass read_with_fio(const TrialSet& files, int loops) {
   for (const std::string& folder : folders)
     fio.arguments.insert(fio.arguments.end(), {"--name=reader", "--opendir=" + folder});
 
-  const TrafficCounter counter({folders.at(0)});
+  const TrafficCounter counter({file_system_of(folders.at(0))});
   const auto before = counter.read();
   const ProcessOutcome outcome = run_process(fio, 600);
   const auto after = counter.read();

@@ -161,3 +161,9 @@ def test_collect_drafts_this_host_or_those_of_a_run(stoker, tmp_path):
     assert shown.metrics["provisioned_watts"] is None
     stoker(RUN)
     assert stoker("system collect --from results").doc["yaml"] == (tmp_path / "draft.yaml").read_text()
+
+
+def test_collect_reaches_hosts_through_mpi(stoker, peers):
+    peers.program("mpirun")
+    launched = stoker("system collect --hosts localhost,localhost --allow-run-as-root --oversubscribe")
+    assert launched.doc["yaml"] == stoker("system collect").doc["yaml"]
