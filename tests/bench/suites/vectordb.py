@@ -1,0 +1,121 @@
+"""Native vector search against Microsoft's diskannpy, and the synthetic graph against fio."""
+
+import json
+import os
+from pathlib import Path
+
+from harness import MIB, Bench, Figures, Target
+
+VECTORS = 100_000
+DIMENSION = 128
+LISTS = (10, 14, 20, 30, 50, 100)
+RECALL = 0.95
+CORES = len(os.sched_getaffinity(0))
+SHAPE = ["--num-vectors", VECTORS, "--dimension", DIMENSION, "--max-degree", 64, "--search-list-size", 100]
+PEER = Path(__file__).parents[1] / "peers" / "diskann.py"
+
+
+def qps_at_recall(curve: list[dict]) -> float:
+    """Between the two list sizes whose recalls enclose RECALL."""
+    above = next(i for i, point in enumerate(curve) if point["recall"] >= RECALL)
+    low, high = curve[max(above - 1, 0)], curve[above]
+    share = (RECALL - low["recall"]) / (high["recall"] - low["recall"]) if above else 0
+    return 1 / ((1 - share) / low["qps"] + share / high["qps"])
+
+
+def against_diskannpy(bench: Bench) -> None:
+    build_title = "vectordb: building 100,000 × 128 against diskannpy"
+    search_title = f"vectordb: search at recall {RECALL} against diskannpy"
+    if not bench.wants(build_title) and not bench.wants(search_title):
+        return
+    python = bench.peer_python("diskannpy", "diskannpy==0.7.0")
+    with bench.folder() as folder:
+        root = ["--storage-root", folder]
+
+        def search(clients: int, lists: tuple[int, ...]) -> dict:
+            sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", 2000]
+            more = ["--num-query-processes", clients, "--results-dir", folder / "results"]
+            return bench.stoker("whatif vectordb DISKANN run", *root, *sweep, *more).json
+
+        def our_build() -> Figures:
+            return {"seconds": bench.stoker("whatif vectordb DISKANN datagen --force", *root, *SHAPE).wall_s}
+
+        def peer_build() -> Figures:
+            return bench.measure([python, PEER, "build", folder, CORES]).json
+
+        our_build()
+        first = search(1, (100,))
+        answers = Path(first["run_dir"]) / "answers.json"
+        confirmed = bench.measure([python, PEER, "export", folder, answers]).json
+        bench.report(f"{search_title}: a list of 100", lambda: confirmed, {"recall": Target(at_least=0.95)})
+        bench.compare(build_title, our_build, peer_build, {"seconds": Target(at_most=1.5)})
+        if not bench.wants(build_title):
+            peer_build()
+
+        def peer_search(threads: int) -> Figures:
+            curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
+            return {"QPS": qps_at_recall(curve)}
+
+        # The peer needs a thread for each query in flight, so it is also given more threads than cores.
+        for clients in (CORES, 8 * CORES):
+            bench.compare(
+                f"{search_title}, {clients} queries in flight",
+                lambda n=clients: {"QPS": qps_at_recall(search(n, LISTS)["metrics"]["curve"])},  # type: ignore[misc]
+                lambda n=clients: peer_search(n),  # type: ignore[misc]
+                {"QPS": Target(at_least=1.5)},
+            )
+
+
+def on_the_synthetic_graph(bench: Bench) -> None:
+    title = "vectordb: 8 KiB random reads of the synthetic graph against fio"
+    if not bench.wants(title):
+        return
+    with bench.folder() as folder:
+        root = ["--storage-root", folder]
+        bench.stoker("whatif vectordb DISKANN datagen --distribution synthetic --num-vectors 250000", *root)
+
+        def ours() -> Figures:
+            run = bench.stoker("whatif vectordb DISKANN run --runtime 3 --num-query-processes 16", *root)
+            return {"reads per CPU second": run.json["metrics"]["query_read_bytes"] / 8192 / run.cpu_s}
+
+        def fio() -> Figures:
+            run = bench.fio(
+                *f"--name=nodes --rw=randread --bs=8k --offset=4k --direct=1 --readonly --numjobs={CORES}".split(),
+                *f"--iodepth={max(128 // CORES, 8)} --iodepth_batch_submit=8 --iodepth_batch_complete_max=64".split(),
+                *("--fixedbufs", "--registerfiles", "--norandommap", "--gtod_reduce=1", "--thread"),
+                *("--time_based", "--runtime=3", f"--filename={folder}/stoker_diskann/nodes-0.bin"),
+            )
+            return {"reads per CPU second": run.json["jobs"][0]["read"]["total_ios"] / run.cpu_s}
+
+        bench.compare(title, ours, fio, {"reads per CPU second": Target(at_least=1.1)})
+
+
+def search_memory(bench: Bench) -> None:
+    for index in ("DISKANN", "AISAQ"):
+        title = f"vectordb: {index}'s search memory at 20,000 × 1,536"
+        if not bench.wants(title):
+            continue
+        with bench.folder() as folder:
+            words = f"whatif vectordb {index} {{}}"
+            bench.stoker(
+                words.format("datagen --num-vectors 20000 --search-list-size 32"), "--storage-root", folder
+            )
+
+            def beyond_codes(words: str = words, folder: Path = folder) -> Figures:
+                run = bench.stoker(
+                    words.format("run --queries 100 --num-query-processes 16"), "--storage-root", folder
+                )
+                return {
+                    "MiB beyond the codes": (
+                        run.peak_memory_bytes - run.json["metrics"]["engine"]["resident_bytes"]
+                    )
+                    / MIB
+                }
+
+            bench.report(title, beyond_codes, {"MiB beyond the codes": Target(at_most=200)})
+
+
+def run(bench: Bench) -> None:
+    against_diskannpy(bench)
+    on_the_synthetic_graph(bench)
+    search_memory(bench)
