@@ -39,7 +39,7 @@ Workload workload() {
   return {
       .name = kWorkloadName,
       .summary = "Save and restore the state of a large language model.",
-      .models = builtin_names("workloads/checkpointing"),
+      .models = builtin_names(kModelsFolder),
       .actions = {"datasize", "run", "configview"},
       .folder_flag = "--checkpoint-folder",
       .options = {{"--checkpoint-folder", "-cf", "DIR",

@@ -158,6 +158,12 @@ uint64_t Layout::bytes_of(uint64_t process) const {
   return bytes;
 }
 
+uint64_t Layout::largest_process_bytes() const {
+  uint64_t largest = 0;
+  for (uint64_t process = 0; process < processes; ++process) largest = std::max(largest, bytes_of(process));
+  return largest;
+}
+
 uint64_t Layout::total_bytes() const {
   uint64_t bytes = 0;
   for (uint64_t process = 0; process < processes; ++process) bytes += bytes_of(process);

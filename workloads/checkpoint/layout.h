@@ -46,6 +46,7 @@ struct Layout {
   std::vector<FileSpec> files_of(uint64_t process) const;
   std::vector<FileSpec> all_files() const;
   uint64_t bytes_of(uint64_t process) const;
+  uint64_t largest_process_bytes() const;
   uint64_t total_bytes() const;
 };
 

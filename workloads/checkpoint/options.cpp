@@ -11,7 +11,6 @@
 namespace stoker::checkpoint {
 namespace {
 
-constexpr const char* kModelsFolder = "workloads/checkpointing";
 /// The accelerators of one server.
 constexpr uint64_t kSubsetProcesses = 8;
 /// About what PCIe 4.0 x16 carries to pinned memory.
@@ -71,8 +70,7 @@ RunOptions read_tree(const Value& tree, const Value& original) {
   options.interval_s = read_pause(section["interval"], 1800);
   options.rank_shift = section["recovery_rank_shift"].boolean_or(false);
   options.asynchronous = section["async"].boolean_or(false);
-  const Value copy_rate = section["copy_bytes_per_s"];
-  options.copy_bytes_per_s = copy_rate ? read_size(copy_rate, kMiB, 1024 * kTiB) : kDefaultCopyRate;
+  options.copy_bytes_per_s = read_copy_rate(section);
   section["rank_sync"].boolean_or(true);  // Both of its meanings are reported.
 
   IoPattern& pattern = options.pattern;
@@ -111,6 +109,11 @@ void check_counts(const RunOptions& options) {
 
 }  // namespace
 
+double read_copy_rate(const Value& section) {
+  const Value rate = section["copy_bytes_per_s"];
+  return rate ? read_size(rate, kMiB, 1024 * kTiB) : kDefaultCopyRate;
+}
+
 RunOptions read_options(const Request& request) {
   if (request.model.empty()) {
     throw Refusal("checkpointing needs a model.",
@@ -135,8 +138,7 @@ RunOptions read_options(const Request& request) {
     options.changed = changed_keys(read_tree(parameters.original, parameters.original), options);
   }
   if (request.store == "object") {
-    // The reference aims at 16 transfers in flight over the whole job, in both directions.
-    const uint64_t streams = std::max<uint64_t>(2, divide_up(16, options.layout.processes));
+    const uint64_t streams = object_streams(options.layout);
     options.pattern.write_streams = streams;
     if (!parameters.tree["checkpoint"]["read_streams"]) options.pattern.read_streams = streams;
   }

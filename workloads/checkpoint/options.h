@@ -7,6 +7,8 @@
 
 namespace stoker::checkpoint {
 
+inline constexpr const char* kModelsFolder = "workloads/checkpointing";
+
 /// A checkpointing request, checked and with every default filled in.
 struct RunOptions {
   std::string name;
@@ -30,6 +32,9 @@ struct RunOptions {
 };
 
 RunOptions read_options(const Request& request);
+
+/// RunOptions::copy_bytes_per_s, from the `checkpoint` section of a configuration.
+double read_copy_rate(const Value& section);
 
 /// In DLIO's keys. Given back as a model's file, it makes the same run.
 Json configuration_of(const RunOptions& options);

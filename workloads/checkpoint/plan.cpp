@@ -113,11 +113,7 @@ uint64_t rank_shift(const RunOptions& options, const Plan& plan) {
 }
 
 double copy_seconds(const RunOptions& options) {
-  uint64_t largest = 0;
-  for (uint64_t process = 0; options.asynchronous && process < options.layout.processes; ++process) {
-    largest = std::max(largest, options.layout.bytes_of(process));
-  }
-  return largest / options.copy_bytes_per_s;
+  return options.asynchronous ? options.layout.largest_process_bytes() / options.copy_bytes_per_s : 0;
 }
 
 }  // namespace stoker::checkpoint

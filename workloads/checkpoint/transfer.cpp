@@ -40,6 +40,8 @@ uint64_t buffer_bytes(uint64_t length, uint64_t request_bytes, const IoPattern& 
 
 }  // namespace
 
+uint64_t object_streams(const Layout& layout) { return std::max<uint64_t>(2, divide_up(16, layout.processes)); }
+
 std::string step_folder(uint64_t epoch, uint64_t step) {
   return fmt::format("global_epoch{}_step{}", epoch, step);
 }

@@ -23,6 +23,9 @@ struct IoPattern {
   bool verify = false;
 };
 
+/// To and from an object store, the reference aims at 16 transfers in flight over the whole job.
+uint64_t object_streams(const Layout& layout);
+
 /// The numbers `first`, `first + stride`, and so on.
 struct Sequence {
   uint64_t first = 1;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "engine/record/evidence.h"
+
+namespace stoker::checkpoint {
+
+/// `metrics.checkpoints` of a training run: its saves and their effect on AU. Null if it made none.
+Json score_training_saves(const Evidence& evidence);
+
+/// Those metrics for a terminal; empty for null.
+std::string describe_training_saves(const Json& checkpoints);
+
+}  // namespace stoker::checkpoint

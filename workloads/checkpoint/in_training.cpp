@@ -1,0 +1,175 @@
+#include "workloads/checkpoint/in_training.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/async/sync.h"
+#include "engine/base/yaml.h"
+#include "engine/run/preflight.h"
+#include "workloads/checkpoint/options.h"
+#include "workloads/checkpoint/parameters.h"
+
+namespace stoker::checkpoint {
+namespace {
+
+Model model_to_save(const Value& configuration) {
+  if (const Value name = configuration["checkpoint"]["model"]) {
+    return read_model(load_config(kModelsFolder, name.text(), "model")["model"]);
+  }
+  for (const char* key : {"model_size_bytes", "model_size"}) {
+    if (const Value size = configuration["model"][key]) return {.plain_bytes = read_size(size, 1, 1024 * kTiB)};
+  }
+  throw Refusal("workflow.checkpoint is on, but nothing says what to save.",
+                "Add model.model_size_bytes=500MB or checkpoint.model=llama3-8b to --params.");
+}
+
+}  // namespace
+
+/// One accelerator's saves in one epoch.
+class TrainingSaves::Saver final : public Interlude {
+ public:
+  Saver(TrainingSaves& saves, Lane& lane, TaskGroup& group, uint64_t nth)
+      : saves_(saves), lane_(lane), group_(group), nth_(nth), next_(saves.first_of_epoch_), written_(lane.loop()) {}
+
+  bool follows(uint64_t step) const override {
+    const std::vector<Transfer>& records = saves_.evidence_.saves;
+    return next_ < records.size() && std::min(records[next_].step, saves_.steps_an_epoch_) == step;
+  }
+
+  Task<void> run() override {
+    Transfer& record = saves_.evidence_.saves[next_++];
+    if (saves_.copy_s_ == 0) {
+      co_await write(record);
+      co_await lane_.barrier();
+      co_return;
+    }
+    const TimePoint asked = lane_.loop().now();
+    while (writing_) co_await written_.wait();
+    co_await lane_.barrier();
+    if (nth_ == 0) record.waited_s = to_seconds(lane_.loop().now() - asked);
+    co_await lane_.loop().sleep_for(from_seconds(saves_.copy_s_));
+    writing_ = true;
+    group_.spawn(write(record));
+  }
+
+ private:
+  Task<void> write(Transfer& record) {
+    if (nth_ == 0) record.started = unix_time();
+    const Target target{saves_.layout_, saves_.pattern_, *saves_.folders_, saves_.seed_,
+                        step_folder(record.epoch, record.step)};
+    co_await save_process(lane_, target, saves_.own_.first + nth_, lane_.loop().now(), record.processes[nth_]);
+    writing_ = false;
+    written_.wake_all();
+  }
+
+  TrainingSaves& saves_;
+  Lane& lane_;
+  TaskGroup& group_;
+  uint64_t nth_;
+  size_t next_;
+  bool writing_ = false;
+  WaitList written_;
+};
+
+TrainingSaves::TrainingSaves(const Request& request, const Site& site, uint64_t epochs, uint64_t steps, Plan& plan)
+    : steps_an_epoch_(steps), rank_(site.rank), own_(share_of(plan, site.rank)), on_files_(request.store == "file") {
+  const Value configuration = parse_yaml(dump_json(plan.configuration), "the configuration");
+  const Value section = configuration["checkpoint"];
+  layout_.model = model_to_save(configuration);
+  layout_.job_processes = layout_.processes = share_of(plan, static_cast<int>(plan.units.size()) - 1).end();
+  layout_.scale = read_scale(section["scale"]);
+  check_layout(layout_);
+  pattern_.fsync = section["fsync"].boolean_or(true);
+  pattern_.direct = plan.direct;
+  if (request.store == "object") pattern_.write_streams = object_streams(layout_);
+  if (section["async"].boolean_or(false)) copy_s_ = layout_.largest_process_bytes() / read_copy_rate(section);
+  read_schedule(section, epochs);
+
+  Request placed = request;
+  placed.options.set("checkpoint.checkpoint_folder", section["checkpoint_folder"]);
+  // A name of its own, so that the checkpoints can share a folder with the dataset.
+  placement_.folders = place_folders(placed, "checkpoint.checkpoint_folder", plan.model + "-checkpoints", site);
+  folders_.emplace(kWorkloadName, claimed_checkpoints, placement_.folders, rank_);
+  evidence_.first_process = own_.first;
+  add_to(plan);
+}
+
+void TrainingSaves::read_schedule(const Value& section, uint64_t epochs) {
+  const int64_t steps_between = section["steps_between_checkpoints"].integer_or(-1, -1);
+  if (steps_between > 0) {
+    const auto stride = static_cast<uint64_t>(steps_between);
+    epochs_ = {.count = epochs};
+    steps_ = {stride, stride, steps_an_epoch_ / stride};
+  } else {
+    if (copy_s_ > 0) {
+      throw Refusal("an asynchronous save at the end of an epoch would overlap no training.",
+                    "Set checkpoint.steps_between_checkpoints.");
+    }
+    epochs_.first = section["checkpoint_after_epoch"].integer_or(1, 1);
+    epochs_.stride = section["epochs_between_checkpoints"].integer_or(1, 1);
+    epochs_.count = epochs_.first > epochs ? 0 : (epochs - epochs_.first) / epochs_.stride + 1;
+    steps_.first = steps_an_epoch_ + 1;  // The reference names these after the step that would come next.
+  }
+  const uint64_t count = epochs_.count * steps_.count;
+  if (count == 0 || count > kMostCheckpoints) {
+    throw Refusal(fmt::format("{} of {} would save {}, and a run takes 1 to {}.", plural(epochs, "epoch"),
+                              plural(steps_an_epoch_, "step"), plural(count, "checkpoint"),
+                              format_count(kMostCheckpoints)),
+                  "Change checkpoint.steps_between_checkpoints or checkpoint.checkpoint_after_epoch.");
+  }
+}
+
+void TrainingSaves::add_to(Plan& plan) const {
+  const uint64_t count = epochs_.count * steps_.count;
+  const uint64_t bytes = layout_.total_bytes();
+  const bool by_steps = steps_.first <= steps_an_epoch_;
+  plan.changed.emplace_back("workflow.checkpoint");
+  plan.settings["checkpoint"] = {{"model", model_section(layout_.model)},
+                                 {"scale", layout_.scale},
+                                 {"every", plural(by_steps ? steps_.stride : epochs_.stride, by_steps ? "step" : "epoch")},
+                                 {"first_epoch", epochs_.first},
+                                 {"fsync", pattern_.fsync},
+                                 {"async", copy_s_ > 0}};
+  plan.needs.write_bytes += count * bytes;
+  plan.needs.space_bytes += count * bytes;
+  plan.needs.memory_bytes += save_memory(layout_, pattern_, own_);
+  plan.needs.in_flight += own_.count * pattern_.write_streams;
+  plan.facts.push_back({"Checkpoints", fmt::format("{} of {}, {}every {}", count, format_bytes(bytes),
+                                                   copy_s_ > 0 ? "asynchronous, " : "",
+                                                   lookup_text(plan.settings, "checkpoint.every"))});
+}
+
+Task<void> TrainingSaves::preflight(Session& session) {
+  const std::vector<std::string> subfolders = step_folders(epochs_, steps_);
+  const uint64_t freed = co_await folders_->inspect(session, subfolders);
+  if (!on_files_ || !session.storage().keeps_data()) co_return;
+  const uint64_t bytes = subfolders.size() * layout_.total_bytes();
+  check_space(placement_, rank_, bytes - std::min(freed, bytes), subfolders.size() * layout_.all_files().size(),
+              fmt::format("keeping {} takes {}", plural(subfolders.size(), "checkpoint"), format_bytes(bytes)),
+              "Save less often, or set checkpoint.scale.");
+}
+
+Task<void> TrainingSaves::begin_epoch(Session& session, uint64_t epoch) {
+  if (epoch == 1) {
+    const Json claim = checkpoint_claim(layout_, epochs_, steps_);
+    seed_ = co_await folders_->take_over(session, claim);
+  }
+  first_of_epoch_ = evidence_.saves.size();
+  if (epoch < epochs_.first || (epoch - epochs_.first) % epochs_.stride != 0) co_return;
+  for (uint64_t i = 0; i < steps_.count; ++i) {
+    Transfer& record = evidence_.saves.emplace_back();
+    record.epoch = epoch;
+    record.step = steps_.first + i * steps_.stride;
+    record.copy_s = copy_s_;
+    record.processes.resize(own_.count);
+    const std::string subfolder = step_folder(epoch, record.step);
+    co_await folders_->make_subfolder(session, subfolder);
+  }
+}
+
+std::unique_ptr<Interlude> TrainingSaves::interlude_for(Lane& lane, TaskGroup& group, uint64_t nth) {
+  return std::make_unique<Saver>(*this, lane, group, nth);
+}
+
+}  // namespace stoker::checkpoint

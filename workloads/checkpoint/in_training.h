@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "accelerators/interlude.h"
+#include "engine/async/group.h"
+#include "workloads/checkpoint/transfer.h"
+
+namespace stoker::checkpoint {
+
+/// The checkpoints of a training run, in which each accelerator is one checkpoint process.
+class TrainingSaves {
+ public:
+  /// Reads DLIO's keys from the training plan's configuration, and adds what the saves take to the plan.
+  TrainingSaves(const Request& request, const Site& site, uint64_t epochs, uint64_t steps, Plan& plan);
+
+  Task<void> preflight(Session& session);
+  Task<void> begin_epoch(Session& session, uint64_t epoch);
+  /// For this epoch and the rank's `nth` accelerator. Asynchronous writes become members of `group`.
+  std::unique_ptr<Interlude> interlude_for(Lane& lane, TaskGroup& group, uint64_t nth);
+  Json evidence() const { return evidence_; }
+
+ private:
+  class Saver;
+  void read_schedule(const Value& section, uint64_t epochs);
+  void add_to(Plan& plan) const;
+
+  Layout layout_;
+  IoPattern pattern_;
+  Sequence epochs_;
+  Sequence steps_;  ///< as the folders are named
+  uint64_t steps_an_epoch_;
+  double copy_s_ = 0;  ///< 0 if saves are synchronous
+  int rank_;
+  Share own_;
+  bool on_files_;
+  Plan placement_;  ///< only its folders
+  std::optional<OwnedFolders> folders_;
+  uint64_t seed_ = 0;
+  size_t first_of_epoch_ = 0;  ///< in evidence_.saves
+  CheckpointEvidence evidence_;
+};
+
+}  // namespace stoker::checkpoint
