@@ -75,7 +75,7 @@ class CleanJob final : public Job {
 
 }  // namespace
 
-std::vector<CleanedFolder> clean_folder(const std::string& folder, bool dry_run) {
+std::vector<CleanedFolder> clean_folder(const std::string& folder, const CleanOptions& options) {
   const bool on_files = !folder.starts_with("s3://");
   if (on_files && (folder.empty() || !is_folder(folder))) {
     throw Refusal(fmt::format("'{}' is not a folder.", folder),
@@ -83,8 +83,10 @@ std::vector<CleanedFolder> clean_folder(const std::string& folder, bool dry_run)
   }
   const std::string root =
       on_files ? absolute_path(folder) : folder.substr(0, folder.find_last_not_of('/') + 1);
-  const auto job = std::make_shared<CleanJob>(root, dry_run);
-  const RunSettings settings{.on_files = on_files, .lanes = std::min(job->plan().hosts[0].cores, 8)};
+  const auto job = std::make_shared<CleanJob>(root, options.dry_run);
+  const RunSettings settings{.on_files = on_files,
+                             .lanes = std::min(job->plan().hosts[0].cores, 8),
+                             .heeds_signals = !options.finish_if_interrupted};
   const BackendConfig config{
       .folders = {root}, .in_flight = job->plan().needs.in_flight, .loops = settings.lanes};
   const RankEvidence evidence =

@@ -14,8 +14,12 @@ struct CleanedFolder {
   std::optional<std::string> problem;  ///< why it was left as it is
 };
 
+struct CleanOptions {
+  bool dry_run = false;  ///< only find the claims
+  bool finish_if_interrupted = false;
+};
+
 /// Removes what Stoker made at or below the folder (a path or s3://bucket/prefix), and nothing else.
-/// With `dry_run` it only finds the claims.
-std::vector<CleanedFolder> clean_folder(const std::string& folder, bool dry_run = false);
+std::vector<CleanedFolder> clean_folder(const std::string& folder, const CleanOptions& options = {});
 
 }  // namespace stoker

@@ -41,7 +41,7 @@ Execution execute_on(Cluster* cluster, const Request& request, const Environment
   std::optional<std::string> run_dir;
   const StartListener on_start = [&](const Evidence& planned) {
     if (saves) run_dir = make_run_folder(results_dir, planned.run);
-    if (environment.save) announce(planned);
+    if (environment.save && environment.announce) announce(planned);
   };
   Evidence evidence;
   try {

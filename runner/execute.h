@@ -17,6 +17,8 @@ struct Environment {
   Cluster* cluster = nullptr;  ///< null: this process alone
   /// Whether the run gets a folder in the results tree. A search's probes do not.
   bool save = true;
+  /// Whether a saved run logs its plan as it starts.
+  bool announce = true;
   /// On the virtual clock: the moment that the run is said to start.
   std::optional<double> started;
 };

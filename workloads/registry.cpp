@@ -9,6 +9,7 @@
 #include "workloads/modelload/modelload.h"
 #include "workloads/scratch/scratch.h"
 #include "workloads/vectordb/workload.h"
+#include "workloads/training/workload.h"
 
 namespace stoker {
 
@@ -17,6 +18,8 @@ const std::vector<Workload>& all_workloads() {
       checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
       kvcache::workload(),    modelload::workload(),
       scratch::workload(),
+      training::workload(),  checkpoint::workload(), kvcache::workload(),
+      modelload::workload(), scratch::workload(),
   };
   return workloads;
 }

@@ -15,7 +15,7 @@ Outcome run_clean(const Invocation& invocation) {
   Outcome outcome;
   Removed total;
   Json folders = Json::array();
-  for (const CleanedFolder& cleaned : clean_folder(invocation.operands[0], dry_run)) {
+  for (const CleanedFolder& cleaned : clean_folder(invocation.operands[0], {.dry_run = dry_run})) {
     if (cleaned.problem) {
       outcome.verdict = Verdict::refused;
       outcome.findings.push_back({"not_cleaned", *cleaned.problem});

@@ -4,6 +4,7 @@ namespace stoker {
 
 // Each is defined in the file of its name.
 Command doctor_command();
+Command quick_command();
 Command plan_command();
 Command init_command();
 Command suite_command();
@@ -24,6 +25,7 @@ const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       // clang-format off
       doctor_command(),
+      quick_command(),
       plan_command(),
       init_command(),
       suite_command(),

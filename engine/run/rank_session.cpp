@@ -144,7 +144,7 @@ void RankSession::watch() {
     abandoned_ = now >= *abandon_at_ && !loop_.is_virtual();
     return;
   }
-  if (!tidying_ && stop_signal() != 0) {
+  if (!tidying_ && settings_.heeds_signals && stop_signal() != 0) {
     evidence_.signal = stop_signal();
     stop(nullptr);
   }

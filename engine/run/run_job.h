@@ -15,6 +15,7 @@ struct RunSettings {
   bool on_files = true;        ///< whether the folders are on this host's mounts
   Duration io_timeout = std::chrono::seconds(600);
   int lanes = 1;
+  bool heeds_signals = true;  ///< false for cleaning up after one
   /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.
   std::function<void()> on_start;
 };

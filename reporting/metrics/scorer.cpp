@@ -2,18 +2,15 @@
 
 #include "reporting/metrics/checkpoint_score.h"
 #include "reporting/metrics/kvcache.h"
+#include "reporting/metrics/training_score.h"
 #include "reporting/metrics/vectordb_score.h"
 
 namespace stoker {
 
 const Scorer* find_scorer(const std::string& workload, const std::string& action) {
   static const std::vector<Scorer> scorers = {
-      checkpoint_scorer(),
-      kvcache::scorer(),
-      modelload_scorer(),
-      scratch_scorer(),
-      vectordb::datagen_scorer(),
-      vectordb::run_scorer(),
+      checkpoint_scorer(),        kvcache::scorer(),      modelload_scorer(),         scratch_scorer(),
+      vectordb::datagen_scorer(), vectordb::run_scorer(), training::datagen_scorer(), training::run_scorer(),
   };
   for (const Scorer& scorer : scorers) {
     if (scorer.workload == workload && scorer.action == action) return &scorer;

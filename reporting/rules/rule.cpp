@@ -7,6 +7,7 @@
 #include "reporting/rules/checkpoint_rules.h"
 #include "reporting/rules/general_rules.h"
 #include "reporting/rules/kvcache_rules.h"
+#include "reporting/rules/training_rules.h"
 #include "reporting/rules/vectordb_rules.h"
 
 namespace stoker {
@@ -23,11 +24,13 @@ std::string describe_breaches(const RulesBroken::Breaches& breaches) {
 }  // namespace
 
 RulesBroken::RulesBroken(Breaches breaches)
-    : Refusal(describe_breaches(breaches), "No rule binds `stoker whatif`."), breaches_(std::move(breaches)) {}
+    : Refusal(describe_breaches(breaches), "No rule binds `stoker whatif`."),
+      breaches_(std::move(breaches)) {}
 
 const std::vector<Rule>& run_rules() {
   static const std::vector<Rule> rules = [] {
     const std::vector<std::vector<Rule>> tables = {
+        training::rules(),
         // clang-format off
         general_rules(),
         checkpoint::rules(),

@@ -1,0 +1,34 @@
+#include "accelerators/accelerator.h"
+
+namespace stoker {
+
+Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times) {
+  Loop& loop = lane.loop();
+  Histogram& step_waits = lane.meter().histogram("step_wait");
+  TimePoint asked = loop.now();
+  for (uint64_t step = 0; step < spec.steps; ++step) {
+    co_await loader.next_batch();
+    const TimePoint fed = loop.now();
+    if (spec.compute_time > Duration::zero()) co_await loop.sleep_until(fed + spec.compute_time);
+    const TimePoint woke = loop.now();
+    lane.meter().add_work(spec.batch_size, spec.compute_time);
+    co_await lane.barrier();
+    const TimePoint released = loop.now();
+
+    if (step == 0) {
+      times.first_step_s = to_seconds(woke - asked);
+      times.first_barrier_s = to_seconds(released - woke);
+    } else {
+      step_waits.record(fed - asked);
+      times.data_wait_s += to_seconds(fed - asked);
+      times.compute_s += to_seconds(spec.compute_time);
+      // Oversleep is the client's delay. Counted as compute, it would raise AU.
+      times.lateness_s += to_seconds(woke - fed - spec.compute_time);
+      times.barrier_wait_s += to_seconds(released - woke);
+    }
+    times.steps = step + 1;
+    asked = released;
+  }
+}
+
+}  // namespace stoker

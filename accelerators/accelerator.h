@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/record/training_evidence.h"
+#include "engine/run/lane.h"
+
+namespace stoker {
+
+/// What feeds one accelerator for one epoch.
+class Loader {
+ public:
+  virtual ~Loader() = default;
+  /// The loader's own work, which runs beside the accelerator until the last batch is read.
+  virtual Task<void> run() = 0;
+  /// Waits until the next batch has been read.
+  virtual Task<void> next_batch() = 0;
+};
+
+struct StepSpec {
+  uint64_t steps = 0;
+  uint64_t batch_size = 1;
+  Duration compute_time{};
+};
+
+/// One epoch of an emulated accelerator: wait for a batch, sleep its compute time, meet the others.
+Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times);
+
+}  // namespace stoker

@@ -1,0 +1,99 @@
+#include "runner/quick/quick.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands/command.h"
+#include "engine/base/signals.h"
+#include "engine/base/text.h"
+#include "reporting/metrics/describe.h"
+#include "reporting/text/figures.h"
+#include "reporting/text/table.h"
+
+namespace stoker {
+namespace {
+
+/// The answer that the user came for, for one model.
+std::string feeding_sentence(const Result& result) {
+  const auto figure = [&](const char* key, Unit unit) {
+    return format_figure(lookup_number(result.metrics, key), unit);
+  };
+  const char* answer =
+      has_finding(result.findings, "cache_served")     ? "Unknown, because memory served the reads"
+      : result.verdict == Verdict::pass                ? "Yes"
+      : has_finding(result.findings, "client_limited") ? "Not from this client, which was the limit"
+                                                       : "No";
+  return fmt::format("{}: AU {} (floor {}); asked for {}, got {}", answer,
+                     figure("au_percent", Unit::percent), figure("au_floor_percent", Unit::percent),
+                     figure("demand_bytes_per_s", Unit::bytes_per_s),
+                     figure("read_bytes_per_s", Unit::bytes_per_s));
+}
+
+std::string describe_quick(const QuickReport& report, const std::vector<Finding>& findings) {
+  Table answers;
+  Table runs{.header = {"Workload", "Model", "Result", "Cautions"}};
+  for (const Execution& run : report.runs) {
+    const Result& result = run.result;
+    std::vector<std::string> cautions;
+    for (const char* id : {"cache_served", "cache_unknown", "client_limited", "stall"}) {
+      if (has_finding(result.findings, id)) cautions.emplace_back(id);
+    }
+    runs.add({result.run.workload, result.run.model, headline_of(result), join(cautions, ", ")});
+    if (result.run.workload == "training" && result.verdict != Verdict::error)
+      answers.add({result.run.model, feeding_sentence(result)});
+  }
+  std::string text =
+      answers.rows.empty() ? "" : "\nCan this storage feed one emulated B200?\n" + answers.terminal();
+  text += "\n" + runs.terminal() + findings_text(findings);
+  return text + fmt::format("\nThese short, scaled-down runs are a first look. In full: stoker report {}\n",
+                            shell_word(report.results_dir));
+}
+
+Outcome run_quick_command(const Invocation& invocation) {
+  constexpr double kDefaultSeconds = 100;
+  const double seconds = invocation.options["--duration"].seconds_or(kDefaultSeconds);
+  const QuickReport report = run_quick(invocation.operands[0], invocation.options, std::max(seconds, 1.0));
+  // A slow disk is an answer, not a failure of the command.
+  Outcome outcome{.verdict = stop_signal() != 0 ? Verdict::error : Verdict::pass,
+                  .findings = report.findings};
+  Json runs = Json::array();
+  for (const Execution& run : report.runs) {
+    const Result& result = run.result;
+    Json& row = runs.emplace_back(
+        Json{{"workload", result.run.workload}, {"model", result.run.model}, {"system", result.run.system}});
+    row.update(result);
+    if (result.verdict == Verdict::error) outcome.verdict = Verdict::error;
+    for (const Finding& finding : result.findings) {
+      const bool applies_to_all = finding.id == "error" || finding.id == "interrupted" ||
+                                  finding.id == "driver_fallback" || finding.id == "cache_served";
+      if (applies_to_all && !has_finding(outcome.findings, finding.id))
+        outcome.findings.insert(outcome.findings.begin(), finding);
+    }
+  }
+  outcome.document = {{"driver", report.runs.empty() ? std::nullopt : report.runs[0].result.driver},
+                      {"results_dir", report.results_dir},
+                      {"runs", runs}};
+  outcome.text = describe_quick(report, outcome.findings);
+  return outcome;
+}
+
+}  // namespace
+
+Command quick_command() {
+  std::vector<OptionSpec> options = {{"--duration", "", "SECONDS", "The time to aim for (default: 100)"}};
+  for (const OptionSpec& spec : common_options()) {
+    for (const char* name :
+         {"--results-dir", "--systemname", "--driver", "--cache-control", "--io-timeout", "--power"}) {
+      if (spec.name == name) options.push_back(spec);
+    }
+  }
+  return {.name = "quick",
+          .summary = "Try every workload on a folder: under 3 minutes and 8 GiB, cleaned up afterwards",
+          .operands = "DIR",
+          .options = options,
+          .examples = "stoker quick /mnt/nvme\nstoker quick . --duration 30",
+          .run = run_quick_command};
+}
+
+}  // namespace stoker

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/record/training_evidence.h"
+#include "reporting/metrics/scorer.h"
+
+namespace stoker::training {
+
+Scorer run_scorer();
+Scorer datagen_scorer();
+
+/// Compute of steps 2 to n ÷ the time from the end of the first compute to the end of the epoch.
+double au_percent(const EpochTimes& times);
+double samples_per_s(const EpochTimes& times, double batch_size);
+
+/// The `metric` block of the reference's summary.json, from each epoch's figures.
+Json reference_metric(const std::vector<double>& au_percent, const std::vector<double>& samples_per_s,
+                      double record_length_bytes, double au_floor);
+
+// The parts of run_scorer():
+Score score_run(const Evidence& evidence);
+std::vector<SavedFile> reference_files(const Evidence& evidence, const Result& result);
+std::string describe_run(const Result& result);
+std::string run_headline(const Result& result);
+
+}  // namespace stoker::training

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "engine/base/text.h"
+#include "reporting/metrics/training_score.h"
+#include "reporting/text/table.h"
+
+namespace stoker::training {
+namespace {
+
+std::string figure_at(const Json& metrics, const char* key, Unit unit) {
+  return format_figure(lookup_number(metrics, key), unit);
+}
+
+std::string epoch_table(const Result& result) {
+  constexpr size_t kMostRows = 12;
+  const Json& epochs = lookup(result.metrics, "epochs");
+  if (epochs.size() < 2 || epochs.size() > kMostRows) return {};
+  const Json& proofs = lookup(result.metrics, "proof.phases");
+  const bool proven = result.run.store == "file" && proofs.size() == epochs.size();
+  Table table{.header = {"Epoch", "AU", "samples", "time", "read", proven ? "from storage" : ""}};
+  for (size_t index = 0; index < epochs.size(); ++index) {
+    const Json& epoch = epochs[index];
+    table.add({std::to_string(index + 1), figure_at(epoch, "au_percent", Unit::percent),
+               figure_at(epoch, "samples_per_s", Unit::per_second),
+               figure_at(epoch, "duration_s", Unit::seconds), figure_at(epoch, "read_bytes", Unit::bytes),
+               proven ? figure_at(proofs[index], "device_read_bytes", Unit::bytes) : ""});
+  }
+  return "\n" + table.terminal();
+}
+
+}  // namespace
+
+std::string describe_run(const Result& result) {
+  const Json& metrics = result.metrics;
+  const auto beside = [&](const char* key, Unit unit, const char* what) {
+    return lookup_number(metrics, key) ? fmt::format(" ({} {})", what, figure_at(metrics, key, unit)) : "";
+  };
+  Table table;
+  for (const Fact& fact : result.facts) {
+    if (fact.label == "Accelerators" || fact.label == "Loader") table.add({fact.label, fact.text});
+  }
+  table.add({"AU", figure_at(metrics, "au_percent", Unit::percent) +
+                       beside("au_floor_percent", Unit::percent, "floor")});
+  table.add({"Read rate", figure_at(metrics, "read_bytes_per_s", Unit::bytes_per_s) +
+                              beside("demand_bytes_per_s", Unit::bytes_per_s, "asked for")});
+  table.add({"Samples", figure_at(metrics, "samples_per_s", Unit::per_second) +
+                            beside("demand_samples_per_s", Unit::per_second, "asked for")});
+  const std::string latencies = latency_table({{"open", lookup(metrics, "latency_s.open")},
+                                               {"sample read", lookup(metrics, "latency_s.sample_read")},
+                                               {"step wait", lookup(metrics, "latency_s.step_wait")}});
+  return table.terminal() + epoch_table(result) + (latencies.empty() ? "" : "\n" + latencies);
+}
+
+std::string run_headline(const Result& result) {
+  const std::string accelerator = lookup_text(result.settings, "accelerator");
+  const std::string count = figure_at(result.tunables, "num_accelerators", Unit::count);
+  return fmt::format("AU {} on {} × {}, {}", figure_at(result.metrics, "au_percent", Unit::percent), count,
+                     accelerator.empty() ? "accelerator" : printable(accelerator),
+                     figure_at(result.metrics, "read_bytes_per_s", Unit::bytes_per_s));
+}
+
+}  // namespace stoker::training

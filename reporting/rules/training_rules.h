@@ -1,0 +1,9 @@
+#pragma once
+
+#include "reporting/rules/rule.h"
+
+namespace stoker::training {
+
+std::vector<Rule> rules();
+
+}  // namespace stoker::training

@@ -1,0 +1,192 @@
+#include "runner/quick/quick.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/base/files.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/host/file_system.h"
+#include "engine/host/machine.h"
+#include "engine/run/run_job.h"
+#include "reporting/metrics/describe.h"
+#include "runner/backends.h"
+#include "runner/clean.h"
+#include "runner/planning.h"
+#include "runner/saving.h"
+#include "workloads/registry.h"
+
+namespace stoker {
+namespace {
+
+constexpr uint64_t kMostQuickBytes = 7 * kGiB;
+constexpr uint64_t kLeastQuickBytes = 256 * kMiB;
+
+std::string make_unique_folder(const std::string& parent, const char* name) {
+  std::string path = join_path(parent, fmt::format("{}-XXXXXX", name));
+  if (mkdtemp(path.data()) == nullptr) {
+    throw Refusal(fmt::format("cannot make a folder in {}: {}.", parent, errno_text(errno)),
+                  "Choose a folder that you may write to.");
+  }
+  return path;
+}
+
+/// A rough write rate, from ever larger synced files until one takes long enough to tell.
+class RateProbe final : public Job {
+ public:
+  RateProbe(const std::string& folder, uint64_t most_bytes)
+      : path_(join_path(folder, "probe")), most_bytes_(most_bytes) {
+    plan_.hosts = {this_host()};
+    plan_.folders = {{folder}};
+  }
+
+  Task<void> run(Session& session) override {
+    constexpr double kLongEnough = 0.25;
+    const WriteSpec synced;
+    double seconds = 0;
+    for (uint64_t bytes = 4 * kMiB; bytes <= most_bytes_ && seconds < kLongEnough; bytes *= 4) {
+      RandomContent content(bytes, bytes);
+      const WriteOutcome outcome = co_await session.storage().write(path_, content, synced);
+      co_await session.storage().remove(path_);
+      seconds = to_seconds(outcome.writing + outcome.syncing);
+      bytes_per_s = static_cast<double>(bytes) / seconds;
+    }
+  }
+
+  Task<void> tidy(Session& session) override { co_await session.storage().remove(path_); }
+
+  double bytes_per_s = 0;
+
+ private:
+  std::string path_;
+  uint64_t most_bytes_;
+};
+
+double probe_write_rate(const std::string& folder, uint64_t most_bytes) {
+  const auto probe = std::make_shared<RateProbe>(folder, std::min(most_bytes, 256 * kMiB));
+  const RankEvidence evidence =
+      run_job(probe, make_backend("file", {.folders = {folder}}), *make_local_cluster(), {});
+  throw_if_interrupted();
+  if (evidence.error) throw Failure(*evidence.error);
+  return probe->bytes_per_s;
+}
+
+std::string choose_results_dir(const Options& options) {
+  std::string results_dir = results_dir_of(options);
+  try {
+    check_results_dir(results_dir);
+    return results_dir;
+  } catch (const Refusal&) {
+    if (options["--results-dir"]) throw;
+    const char* temporary = std::getenv("TMPDIR");
+    return make_unique_folder(temporary != nullptr ? temporary : "/tmp", "stoker-results");
+  }
+}
+
+class QuickTour {
+ public:
+  QuickTour(Options options, double seconds, QuickReport& report)
+      : options_(std::move(options)), seconds_(seconds), report_(report) {}
+
+  void run(const std::string& folder, uint64_t bytes) {
+    const double bytes_per_s = probe_write_rate(folder, bytes);
+    std::vector<const Workload*> workloads;
+    for (const Workload& workload : all_workloads()) {
+      if (workload.quick != nullptr) workloads.push_back(&workload);
+    }
+    // Training has two models, so it gets two shares of the time.
+    auto shares = static_cast<double>(workloads.size() + 1);
+    for (const Workload* workload : workloads) {
+      const double own_shares = workload->name == "training" ? 2 : 1;
+      const double seconds = std::max(seconds_left() * own_shares / shares, seconds_ / 40);
+      shares -= own_shares;
+      if (!run_workload(*workload, {join_path(folder, workload->name), bytes, seconds, bytes_per_s})) return;
+    }
+  }
+
+ private:
+  double seconds_left() const { return seconds_ - to_seconds(std::chrono::steady_clock::now() - started_); }
+
+  /// Returns whether to go on.
+  bool run_workload(const Workload& workload, const QuickBudget& budget) {
+    constexpr double kMostOverrun = 30;
+    make_folders(budget.folder);
+    bool broke = false;
+    try {
+      for (const Request& request : workload.quick(budget)) {
+        if (seconds_left() < -kMostOverrun)
+          throw Refusal("the time is up; this storage is slower than it first seemed.");
+        broke = !run_request(request);
+        if (broke) break;
+      }
+    } catch (const Refusal& refusal) {
+      report_.findings.push_back(
+          {"skipped", fmt::format("{} was skipped: {}", workload.name, refusal.what())});
+    }
+    if (io_was_abandoned()) return false;
+    clean_folder(budget.folder, {.finish_if_interrupted = true});
+    rmdir(budget.folder.c_str());
+    return !broke && stop_signal() == 0;
+  }
+
+  bool run_request(Request request) {
+    for (const OptionSpec& spec : common_options()) {
+      if (options_[spec.name]) request.options.set(spec.name, options_[spec.name]);
+    }
+    const bool measures = request.action == "run";
+    Execution execution = execute(request, {.save = measures, .announce = false});
+    const Result& result = execution.result;
+    const bool broke = result.verdict == Verdict::error;
+    if (measures)
+      log::info(fmt::format("{} {}: {}", result.run.workload, result.run.model, headline_of(result)));
+    if (measures || broke) report_.runs.push_back(std::move(execution));
+    return !broke;
+  }
+
+  Options options_;
+  double seconds_;
+  QuickReport& report_;
+  TimePoint started_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+QuickReport run_quick(const std::string& folder, Options options, double seconds) {
+  const FileSystem file_system = file_system_of(folder);
+  uint64_t bytes =
+      file_system.total_bytes == 0 ? kMostQuickBytes : std::min(kMostQuickBytes, file_system.free_bytes / 2);
+  if (file_system.is_memory()) bytes = std::min(bytes, available_memory_bytes() / 4);
+  if (bytes < kLeastQuickBytes) {
+    throw Refusal(fmt::format("{} has room for {} of test data, and `stoker quick` needs {}.", folder,
+                              format_bytes(static_cast<double>(bytes)), format_bytes(kLeastQuickBytes)),
+                  "It uses at most half of the free space. Free some, or choose another folder.");
+  }
+  if (!is_folder(folder))
+    throw Refusal(fmt::format("'{}' is not a folder.", printable(folder)),
+                  "Make it, or check that the storage is mounted.");
+
+  QuickReport report{.results_dir = choose_results_dir(options)};
+  options.set("--results-dir", report.results_dir).set("--label", "quick");
+  const std::string own_folder = make_unique_folder(absolute_path(folder), "stoker-quick");
+  log::info(fmt::format("Measuring {} ({}) for about {}, with up to {} of data.", folder, file_system.type,
+                        format_seconds(seconds), format_bytes(static_cast<double>(bytes))));
+  try {
+    QuickTour(options, seconds, report).run(own_folder, bytes);
+  } catch (...) {
+    rmdir(own_folder.c_str());
+    throw;
+  }
+  if (io_was_abandoned() || rmdir(own_folder.c_str()) != 0) {
+    report.findings.push_back(
+        {"not_cleaned",
+         fmt::format("Some data is left; remove it with `stoker clean {}`.", shell_word(own_folder))});
+  }
+  return report;
+}
+
+}  // namespace stoker

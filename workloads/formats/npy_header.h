@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <vector>
+
+#include "workloads/formats/bytes.h"
+
+namespace stoker::formats {
+
+/// What numpy pads the header of an array of up to three dimensions to.
+inline constexpr uint64_t kNpyHeaderBytes = 128;
+
+/// `type` is such as "|u1".
+inline std::string npy_header(std::string_view type, const std::vector<uint64_t>& shape) {
+  constexpr uint64_t kPreamble = 10;
+  std::string header = std::string("\x93NUMPY\x01\x00", 8) +
+                       little_endian({{kNpyHeaderBytes - kPreamble, 2}}) +
+                       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
+                                   fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  header.resize(kNpyHeaderBytes - 1, ' ');
+  return header + "\n";
+}
+
+}  // namespace stoker::formats

@@ -1,0 +1,1 @@
+stoker_layer(training USES workload_common formats)

@@ -1,0 +1,255 @@
+#include "workloads/training/datagen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "engine/async/group.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+
+namespace stoker::training {
+namespace {
+
+constexpr uint64_t kWritersPerCore = 4;
+/// Larger files are synced one by one, which costs them little; smaller ones all together at the end.
+constexpr uint64_t kSyncedFileBytes = 16 * kMiB;
+constexpr uint64_t kDirectRequestBytes = 8 * kMiB;
+
+/// Writes this rank's part of a dataset. After an interruption it keeps every file that is whole.
+class DatagenJob final : public Job {
+ public:
+  DatagenJob(const Request& request, const Config& config, const Site& site)
+      : dataset_(config.dataset, config.folders[site.rank]) {
+    plan_ = base_plan(config, site);
+    const FolderGroups groups(plan_);
+    const std::vector<int>& peers = groups.peers(site.rank);
+    leads_ = groups.leads(site.rank);
+    const Share of_group{0, dataset_.group().count(config.files)};
+    own_ = of_group.part(std::find(peers.begin(), peers.end(), site.rank) - peers.begin(), peers.size());
+    // The reference's -np counts writing processes over all hosts; here it can only add writers.
+    const uint64_t asked =
+        divide_up(request.options["--num-processes"].integer_or(1, 1, 65536), site.hosts.size());
+    writers_ =
+        std::clamp<uint64_t>(own_.count, 1, std::max(asked, kWritersPerCore * site.hosts[site.rank].cores));
+
+    const uint64_t bytes = dataset_.total_bytes(config.files);
+    plan_.units.assign(site.hosts.size(), 1);
+    plan_.writes = true;
+    plan_.direct = request.options.has("--o-direct");
+    plan_.needs.space_bytes = plan_.needs.write_bytes = bytes;
+    plan_.needs.in_flight = writers_;
+    plan_.needs.memory_bytes = writers_ * 2 * (plan_.direct ? kDirectRequestBytes : Storage::kPieceBytes);
+    plan_.facts = {{"Dataset", fmt::format("{} in {}", plural(config.files, config.dataset.format + " file"),
+                                           join(dataset_.folders(), ", "))}};
+    reason_ = config.files == config.sizing.files()
+                  ? fmt::format(" (rule 3.1.2: {})", sizing_reason(config.sizing))
+                  : "";
+  }
+
+  uint64_t useful_lanes() const override { return writers_; }
+
+  Task<void> preflight(Session& session) override {
+    pending_files_ = own_.count;
+    pending_bytes_ = scaled(plan_.needs.write_bytes, own_.count, plan_.needs.files);
+    if (!session.storage().keeps_data()) co_return;
+    for (size_t folder = 0; folder < dataset_.folders().size(); ++folder)
+      co_await inspect_folder(session, folder);
+    if (resumes_) {
+      state_.resize(own_.count);
+      pending_files_ = 0;
+      pending_bytes_ = 0;
+      co_await for_each_file(session, "checking existing files", false, &DatagenJob::inspect_files);
+    }
+    const uint64_t files = scaled(pending_files_, plan_.needs.files, own_.count);
+    const uint64_t bytes =
+        scaled(pending_bytes_, plan_.needs.files, own_.count) + files * kDirectAlignment / 2;
+    session.require_space(
+        bytes, files,
+        fmt::format("{} of {} need {}{}", plural(files, "file"), plan_.model,
+                    format_bytes(static_cast<double>(bytes)), reason_),
+        "Or generate fewer files, with `stoker whatif` and --params dataset.num_files_train=N.");
+  }
+
+  Task<void> run(Session& session) override {
+    const size_t folders = leads_ && session.storage().keeps_data() ? dataset_.folders().size() : 0;
+    for (size_t folder = 0; folder < folders; ++folder) co_await claim_folder(session, folder);
+    co_await for_each_file(session, "generating", true, &DatagenJob::write_files);
+    for (const std::string& folder : dataset_.folders()) {
+      if (pending_files_ > 0) co_await session.storage().sync_folder(folder);
+    }
+    co_await session.cluster().barrier(session.loop());
+    for (size_t folder = 0; folder < folders; ++folder) {
+      const Claim manifest = claim_for(folder);
+      co_await write_claim(session.storage(), manifest, kManifestFile);
+    }
+  }
+
+  Json evidence() const override {
+    return {{"written_files", written_.load()}, {"kept_files", own_.count - pending_files_}};
+  }
+
+ private:
+  static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
+    return over == 0 ? 0 : static_cast<uint64_t>(__uint128_t{value} * times / over);
+  }
+
+  Claim claim_for(size_t folder) const {
+    return {dataset_.folders()[folder], "training", dataset_.spec_in(folder)};
+  }
+
+  Task<void> inspect_folder(Session& session, size_t index) {
+    const std::string& folder = dataset_.folders()[index];
+    const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
+    if (!claim) {
+      co_await refuse_foreign_dataset(session.storage(), join_path(folder, "train"), true);
+      co_return;
+    }
+    session.lock_folder(folder, true);
+    locked_.push_back(folder);
+    const DatasetSpec found = spec_of(*claim);
+    std::string differs = differences(found, dataset_.spec_in(index));
+    if (differs.empty() && found.files != dataset_.spec().files) {
+      differs =
+          fmt::format("{} rather than {}", plural(found.files, "file"), format_count(dataset_.spec().files));
+    }
+    if (!differs.empty()) {
+      throw Refusal(
+          fmt::format("{} already holds another dataset of Stoker's, with {}.", folder, differs),
+          fmt::format(
+              "Use it as it is (a run may read the first part of a larger one), choose another folder, or "
+              "remove it with `stoker clean {}`.",
+              shell_word(folder)));
+    }
+    resumes_ = true;
+  }
+
+  Task<void> refuse_foreign_dataset(Storage& storage, std::string folder, bool descend) {
+    std::vector<std::string> subfolders;
+    std::string clash;
+    const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
+      if (entry.kind == Entry::Kind::folder && descend) subfolders.push_back(join_path(folder, entry.name));
+      if (entry.name.starts_with(dataset_.spec().prefix + "_") &&
+          entry.name.find("_of_") != std::string::npos)
+        clash = entry.name;
+      return clash.empty();
+    };
+    co_await storage.list(folder, visit);
+    if (!clash.empty()) refuse_foreign_file(join_path(folder, clash));
+    for (const std::string& subfolder : subfolders)
+      co_await refuse_foreign_dataset(storage, subfolder, false);
+  }
+
+  [[noreturn]] static void refuse_foreign_file(const std::string& path) {
+    throw Refusal(
+        fmt::format("{} was not made by Stoker, which will not overwrite it or mix its own files with it.",
+                    printable(path)),
+        "Choose another --data-dir, or move that data away yourself.");
+  }
+
+  Task<void> claim_folder(Session& session, size_t index) {
+    const Claim claim = claim_for(index);
+    co_await session.storage().make_folder(claim.folder);
+    if (std::count(locked_.begin(), locked_.end(), claim.folder) == 0)
+      session.lock_folder(claim.folder, true);
+    const std::string manifest = join_path(claim.folder, kManifestFile);
+    if (pending_files_ > 0) co_await session.storage().remove(manifest);
+    co_await write_claim(session.storage(), claim, kClaimFile);
+    const std::vector<std::string> subfolders = dataset_.file_folders(index);
+    for (const std::string& subfolder : subfolders) co_await session.storage().make_folder(subfolder);
+  }
+
+  using Worker = Task<void> (DatagenJob::*)(Lane&);
+
+  Task<void> for_each_file(Session& session, const char* name, bool timed, Worker worker) {
+    next_ = 0;
+    PhaseSpec phase;
+    phase.name = name;
+    phase.timed = timed;
+    (timed ? phase.total_bytes : phase.total_work) = timed ? pending_bytes_.load() : own_.count;
+    const LaneWork work = [this, worker](Lane& lane) { return run_workers(lane, worker); };
+    co_await session.run_phase(phase, work);
+  }
+
+  Task<void> run_workers(Lane& lane, Worker worker) {
+    TaskGroup group(lane.loop());
+    for (uint64_t left = lane.share_of({0, writers_}).count; left > 0; --left)
+      group.spawn((this->*worker)(lane));
+    co_await group.join();
+  }
+
+  Task<void> inspect_files(Lane& lane) {
+    for (uint64_t nth = next_++; nth < own_.count; nth = next_++) {
+      const uint64_t file = dataset_.group().file(own_.first + nth);
+      const std::string path = dataset_.path_of(file);
+      const std::unique_ptr<Content> content = dataset_.content_of(file);
+      const Ownership ownership = co_await check_ownership(lane.storage(), path, *content);
+      if (ownership == Ownership::foreign) refuse_foreign_file(path);
+      state_[nth] = static_cast<uint8_t>(ownership);
+      lane.meter().add_work(1);
+      if (ownership == Ownership::whole) continue;
+      ++pending_files_;
+      pending_bytes_ += content->size();
+    }
+  }
+
+  Task<void> write_files(Lane& lane) {
+    std::string path;
+    for (uint64_t nth = next_++; nth < own_.count; nth = next_++) {
+      const Ownership ownership = resumes_ ? static_cast<Ownership>(state_[nth]) : Ownership::missing;
+      if (ownership == Ownership::whole) continue;
+      const uint64_t file = dataset_.group().file(own_.first + nth);
+      dataset_.path_of(file, path);
+      // Removing rather than truncating spares any other link to the file.
+      if (ownership == Ownership::partial) co_await lane.storage().remove(path);
+      const std::unique_ptr<Content> content = dataset_.content_of(file);
+      const WriteSpec spec{.request_bytes = plan_.direct ? kDirectRequestBytes : 0,
+                           .direct = plan_.direct,
+                           .sync = content->size() >= kSyncedFileBytes};
+      co_await lane.storage().write(path, *content, spec);
+      ++written_;
+    }
+  }
+
+  Dataset dataset_;
+  Share own_;  ///< of the group's files
+  bool leads_ = false;
+  uint64_t writers_ = 1;
+  std::string reason_;
+  std::vector<std::string> locked_;
+
+  bool resumes_ = false;
+  std::vector<uint8_t> state_;  ///< each file's Ownership, only when resuming
+  std::atomic<uint64_t> next_ = 0;
+  std::atomic<uint64_t> pending_files_ = 0;
+  std::atomic<uint64_t> pending_bytes_ = 0;
+  std::atomic<uint64_t> written_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> plan_datagen(const Request& request, const Config& config, const Site& site) {
+  return std::make_unique<DatagenJob>(request, config, site);
+}
+
+Task<Removed> clean_dataset(Session& session, const Claim& claim) {
+  const Dataset dataset(spec_of(claim), std::vector<std::string>(1, claim.folder));
+  const Shard& shard = dataset.spec().shard;
+  const std::function<OwnedFile(uint64_t)> file = [&](uint64_t nth) {
+    return OwnedFile{dataset.path_of(shard.file(nth)), dataset.content_of(shard.file(nth))};
+  };
+  const Removed removed =
+      co_await remove_owned(session, claim.folder, shard.count(dataset.spec().files), file);
+  const std::string train = join_path(claim.folder, "train");
+  const std::optional<Entry> entry = co_await session.storage().stat(train);
+  const bool is_link = entry && entry->kind == Entry::Kind::other;
+  const std::vector<std::string> subfolders = dataset.file_folders(0);
+  for (const std::string& subfolder : subfolders) {
+    if (!is_link || !subfolder.starts_with(train)) co_await session.storage().remove_folder(subfolder);
+  }
+  co_return removed;
+}
+
+}  // namespace stoker::training

@@ -1,0 +1,74 @@
+#include "workloads/training/dataset_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/host/file_system.h"
+
+namespace stoker::training {
+namespace {
+
+constexpr const char* kFinishGenerating =
+    "Run the same `datagen` again: it keeps what is whole and makes the rest.";
+
+Task<void> check_manifest(Session& session, const Dataset& dataset, size_t index, uint64_t files) {
+  const std::string& folder = dataset.folders()[index];
+  session.lock_folder(folder, false);
+  const std::optional<Claim> manifest = co_await read_claim(session.storage(), folder, kManifestFile);
+  if (!manifest) {
+    const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
+    if (claim) throw Refusal(fmt::format("the dataset in {} is only half made.", folder), kFinishGenerating);
+    throw Refusal(
+        fmt::format("there is no {} dataset in {}.", dataset.spec().model, folder),
+        fmt::format(
+            "Make one: stoker whatif training {} datagen --data-dir {} --params dataset.num_files_train={}",
+            dataset.spec().model, shell_word(parent_path(folder)), files));
+  }
+  const DatasetSpec found = spec_of(*manifest);
+  const std::string regenerate =
+      fmt::format("remove it with `stoker clean {}` and generate it again", shell_word(folder));
+  if (const std::string differs = differences(found, dataset.spec_in(index)); !differs.empty()) {
+    throw Refusal(fmt::format("the dataset in {} was made with {}.", folder, differs),
+                  fmt::format("Give the keys, hosts and folders that it was made with, or {}.", regenerate));
+  }
+  if (found.files < files || found.files != dataset.spec().files) {
+    throw Refusal(
+        fmt::format("the dataset in {} has {}, but this run needs {}.", folder, plural(found.files, "file"),
+                    format_count(std::max(files, dataset.spec().files))),
+        fmt::format("Use fewer files in a what-if run, or {}.", regenerate));
+  }
+}
+
+/// Listing millions of files would take minutes, so only some are looked for; the run names any other.
+Task<void> check_some_files(Storage& storage, const Dataset& dataset, uint64_t files) {
+  constexpr uint64_t kLookedFor = 64;
+  const uint64_t count = dataset.group().count(files);
+  const uint64_t samples = std::min(count, kLookedFor);
+  for (uint64_t sample = 0; sample < samples; ++sample) {
+    const std::string path =
+        dataset.path_of(dataset.group().file(sample * (count - 1) / std::max<uint64_t>(samples - 1, 1)));
+    const std::optional<Entry> entry = co_await storage.stat(path);
+    if (!entry) throw Refusal(fmt::format("the dataset lacks {}.", path), kFinishGenerating);
+  }
+}
+
+}  // namespace
+
+Task<void> check_dataset(Session& session, const Dataset& dataset, uint64_t files, bool direct) {
+  if (!session.storage().keeps_data()) co_return;
+  for (size_t index = 0; index < dataset.folders().size(); ++index) {
+    co_await check_manifest(session, dataset, index, files);
+    const std::string& folder = dataset.folders()[index];
+    if (const auto obstacle = direct ? direct_io_obstacle(join_path(folder, kManifestFile)) : std::nullopt) {
+      throw Refusal(fmt::format("direct I/O is not possible in {}: {}.", folder, *obstacle),
+                    "Use buffered I/O, or another file system.");
+    }
+  }
+  co_await check_some_files(session.storage(), dataset, files);
+}
+
+}  // namespace stoker::training
