@@ -2,7 +2,8 @@
 
 namespace stoker {
 
-Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times) {
+Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
+                       Interlude* interlude) {
   Loop& loop = lane.loop();
   Histogram& step_waits = lane.meter().histogram("step_wait");
   TimePoint asked = loop.now();
@@ -28,6 +29,11 @@ Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, trainin
     }
     times.steps = step + 1;
     asked = released;
+    if (interlude != nullptr && interlude->follows(step + 1)) {
+      co_await interlude->run();
+      asked = loop.now();
+      times.checkpoint_s += to_seconds(asked - released);
+    }
   }
 }
 

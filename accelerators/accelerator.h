@@ -1,5 +1,6 @@
 #pragma once
 
+#include "accelerators/interlude.h"
 #include "engine/record/training_evidence.h"
 #include "engine/run/lane.h"
 
@@ -22,6 +23,7 @@ struct StepSpec {
 };
 
 /// One epoch of an emulated accelerator: wait for a batch, sleep its compute time, meet the others.
-Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times);
+Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
+                       Interlude* interlude = nullptr);
 
 }  // namespace stoker

@@ -8,18 +8,15 @@
 #include "workloads/milvus/milvus.h"
 #include "workloads/modelload/modelload.h"
 #include "workloads/scratch/scratch.h"
-#include "workloads/vectordb/workload.h"
 #include "workloads/training/workload.h"
+#include "workloads/vectordb/workload.h"
 
 namespace stoker {
 
 const std::vector<Workload>& all_workloads() {
   static const std::vector<Workload> workloads = {
-      checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
-      kvcache::workload(),    modelload::workload(),
-      scratch::workload(),
-      training::workload(),  checkpoint::workload(), kvcache::workload(),
-      modelload::workload(), scratch::workload(),
+      training::workload(), checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
+      kvcache::workload(),  modelload::workload(),  scratch::workload(),
   };
   return workloads;
 }

@@ -17,15 +17,19 @@ struct EpochTimes {
   double data_wait_s = 0;
   double barrier_wait_s = 0;
   double lateness_s = 0;
+  double checkpoint_s = 0;  ///< standing still for saves
 
   /// The time that AU and samples a second are taken over.
-  double scored_s() const { return first_barrier_s + compute_s + data_wait_s + barrier_wait_s + lateness_s; }
+  double scored_s() const {
+    return first_barrier_s + compute_s + data_wait_s + barrier_wait_s + lateness_s + checkpoint_s;
+  }
 };
 STOKER_JSON_CONVERSIONS(EpochTimes);
 
 /// RankEvidence::workload of a training run.
 struct RunEvidence {
   std::vector<std::vector<EpochTimes>> epochs;  ///< for each epoch, for each of the rank's accelerators
+  Json checkpoints;                             ///< a CheckpointEvidence, or null
 };
 STOKER_JSON_CONVERSIONS(RunEvidence);
 

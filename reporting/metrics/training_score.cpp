@@ -6,6 +6,7 @@
 
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/training_saves.h"
 
 namespace stoker::training {
 namespace {
@@ -50,6 +51,7 @@ Tally tally_epochs(const Evidence& evidence, double batch_size) {
         tally.times.data_wait_s += times.data_wait_s;
         tally.times.barrier_wait_s += times.barrier_wait_s;
         tally.times.lateness_s += times.lateness_s;
+        tally.times.checkpoint_s += times.checkpoint_s;
       }
     }
     size_t index = 0;
@@ -195,7 +197,9 @@ Score score_run(const Evidence& evidence) {
        {{"compute", tally.percent_of(tally.times.compute_s)},
         {"data_wait", tally.percent_of(tally.times.data_wait_s)},
         {"barrier_wait", tally.percent_of(tally.times.first_barrier_s + tally.times.barrier_wait_s)},
-        {"lateness", tally.percent_of(tally.times.lateness_s)}}},
+        {"lateness", tally.percent_of(tally.times.lateness_s)},
+        {"checkpoint", tally.percent_of(tally.times.checkpoint_s)}}},
+      {"checkpoints", checkpoint::score_training_saves(evidence)},
       {"epochs", epochs},
       {"reference", reference}};
   for (const char* name : {"open", "sample_read", "step_wait"})

@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include "engine/base/text.h"
+#include "reporting/metrics/training_saves.h"
 #include "reporting/metrics/training_score.h"
+#include "reporting/metrics/transfers.h"
 #include "reporting/text/table.h"
 
 namespace stoker::training {
 namespace {
 
-std::string figure_at(const Json& metrics, const char* key, Unit unit) {
-  return format_figure(lookup_number(metrics, key), unit);
-}
+using checkpoint::figure_at;
 
 std::string epoch_table(const Result& result) {
   constexpr size_t kMostRows = 12;
@@ -48,7 +48,8 @@ std::string describe_run(const Result& result) {
   const std::string latencies = latency_table({{"open", lookup(metrics, "latency_s.open")},
                                                {"sample read", lookup(metrics, "latency_s.sample_read")},
                                                {"step wait", lookup(metrics, "latency_s.step_wait")}});
-  return table.terminal() + epoch_table(result) + (latencies.empty() ? "" : "\n" + latencies);
+  return table.terminal() + epoch_table(result) + (latencies.empty() ? "" : "\n" + latencies) +
+         checkpoint::describe_training_saves(lookup(metrics, "checkpoints"));
 }
 
 std::string run_headline(const Result& result) {

@@ -30,13 +30,7 @@ RulesBroken::RulesBroken(Breaches breaches)
 const std::vector<Rule>& run_rules() {
   static const std::vector<Rule> rules = [] {
     const std::vector<std::vector<Rule>> tables = {
-        training::rules(),
-        // clang-format off
-        general_rules(),
-        checkpoint::rules(),
-        vectordb::rules(),
-        kvcache::rules(),
-        // clang-format on
+        general_rules(), training::rules(), checkpoint::rules(), vectordb::rules(), kvcache::rules(),
     };
     std::vector<Rule> all;
     for (const auto& table : tables) all.insert(all.end(), table.begin(), table.end());

@@ -18,7 +18,8 @@ Model model_to_save(const Value& configuration) {
     return read_model(load_config(kModelsFolder, name.text(), "model")["model"]);
   }
   for (const char* key : {"model_size_bytes", "model_size"}) {
-    if (const Value size = configuration["model"][key]) return {.plain_bytes = read_size(size, 1, 1024 * kTiB)};
+    if (const Value size = configuration["model"][key])
+      return {.plain_bytes = read_size(size, 1, 1024 * kTiB)};
   }
   throw Refusal("workflow.checkpoint is on, but nothing says what to save.",
                 "Add model.model_size_bytes=500MB or checkpoint.model=llama3-8b to --params.");
@@ -30,7 +31,12 @@ Model model_to_save(const Value& configuration) {
 class TrainingSaves::Saver final : public Interlude {
  public:
   Saver(TrainingSaves& saves, Lane& lane, TaskGroup& group, uint64_t nth)
-      : saves_(saves), lane_(lane), group_(group), nth_(nth), next_(saves.first_of_epoch_), written_(lane.loop()) {}
+      : saves_(saves),
+        lane_(lane),
+        group_(group),
+        nth_(nth),
+        next_(saves.first_of_epoch_),
+        written_(lane.loop()) {}
 
   bool follows(uint64_t step) const override {
     const std::vector<Transfer>& records = saves_.evidence_.saves;
@@ -58,7 +64,8 @@ class TrainingSaves::Saver final : public Interlude {
     if (nth_ == 0) record.started = unix_time();
     const Target target{saves_.layout_, saves_.pattern_, *saves_.folders_, saves_.seed_,
                         step_folder(record.epoch, record.step)};
-    co_await save_process(lane_, target, saves_.own_.first + nth_, lane_.loop().now(), record.processes[nth_]);
+    co_await save_process(lane_, target, saves_.own_.first + nth_, lane_.loop().now(),
+                          record.processes[nth_]);
     writing_ = false;
     written_.wake_all();
   }
@@ -72,8 +79,12 @@ class TrainingSaves::Saver final : public Interlude {
   WaitList written_;
 };
 
-TrainingSaves::TrainingSaves(const Request& request, const Site& site, uint64_t epochs, uint64_t steps, Plan& plan)
-    : steps_an_epoch_(steps), rank_(site.rank), own_(share_of(plan, site.rank)), on_files_(request.store == "file") {
+TrainingSaves::TrainingSaves(const Request& request, const Site& site, uint64_t epochs, uint64_t steps,
+                             Plan& plan)
+    : steps_an_epoch_(steps),
+      rank_(site.rank),
+      own_(share_of(plan, site.rank)),
+      on_files_(request.store == "file") {
   const Value configuration = parse_yaml(dump_json(plan.configuration), "the configuration");
   const Value section = configuration["checkpoint"];
   layout_.model = model_to_save(configuration);
@@ -89,7 +100,8 @@ TrainingSaves::TrainingSaves(const Request& request, const Site& site, uint64_t 
   Request placed = request;
   placed.options.set("checkpoint.checkpoint_folder", section["checkpoint_folder"]);
   // A name of its own, so that the checkpoints can share a folder with the dataset.
-  placement_.folders = place_folders(placed, "checkpoint.checkpoint_folder", plan.model + "-checkpoints", site);
+  placement_.folders =
+      place_folders(placed, "checkpoint.checkpoint_folder", plan.model + "-checkpoints", site);
   folders_.emplace(kWorkloadName, claimed_checkpoints, placement_.folders, rank_);
   evidence_.first_process = own_.first;
   add_to(plan);
@@ -124,13 +136,14 @@ void TrainingSaves::add_to(Plan& plan) const {
   const uint64_t count = epochs_.count * steps_.count;
   const uint64_t bytes = layout_.total_bytes();
   const bool by_steps = steps_.first <= steps_an_epoch_;
-  plan.changed.emplace_back("workflow.checkpoint");
-  plan.settings["checkpoint"] = {{"model", model_section(layout_.model)},
-                                 {"scale", layout_.scale},
-                                 {"every", plural(by_steps ? steps_.stride : epochs_.stride, by_steps ? "step" : "epoch")},
-                                 {"first_epoch", epochs_.first},
-                                 {"fsync", pattern_.fsync},
-                                 {"async", copy_s_ > 0}};
+
+  plan.settings["checkpoint"] = {
+      {"model", model_section(layout_.model)},
+      {"scale", layout_.scale},
+      {"every", plural(by_steps ? steps_.stride : epochs_.stride, by_steps ? "step" : "epoch")},
+      {"first_epoch", epochs_.first},
+      {"fsync", pattern_.fsync},
+      {"async", copy_s_ > 0}};
   plan.needs.write_bytes += count * bytes;
   plan.needs.space_bytes += count * bytes;
   plan.needs.memory_bytes += save_memory(layout_, pattern_, own_);
@@ -145,9 +158,10 @@ Task<void> TrainingSaves::preflight(Session& session) {
   const uint64_t freed = co_await folders_->inspect(session, subfolders);
   if (!on_files_ || !session.storage().keeps_data()) co_return;
   const uint64_t bytes = subfolders.size() * layout_.total_bytes();
-  check_space(placement_, rank_, bytes - std::min(freed, bytes), subfolders.size() * layout_.all_files().size(),
-              fmt::format("keeping {} takes {}", plural(subfolders.size(), "checkpoint"), format_bytes(bytes)),
-              "Save less often, or set checkpoint.scale.");
+  check_space(
+      placement_, rank_, bytes - std::min(freed, bytes), subfolders.size() * layout_.all_files().size(),
+      fmt::format("keeping {} takes {}", plural(subfolders.size(), "checkpoint"), format_bytes(bytes)),
+      "Save less often, or set checkpoint.scale.");
 }
 
 Task<void> TrainingSaves::begin_epoch(Session& session, uint64_t epoch) {

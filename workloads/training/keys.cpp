@@ -95,6 +95,18 @@ const std::vector<ConfigKey>& config_keys() {
       {"train.total_training_steps", setting, whole_number<-1, kMostFiles>, nullptr},
       {"train.seed", setting, whole_number<0, Value::kLargest>, 123},
       {"train.seed_change_epoch", setting, yes_or_no, true},
+      // Checkpoints read these, and put what defines them among the settings.
+      {"workflow.checkpoint", inert, yes_or_no, false},
+      {"model.model_size_bytes", inert, any_text, nullptr},
+      {"checkpoint.checkpoint_folder", inert, any_text, nullptr},
+      {"checkpoint.model", inert, any_text, nullptr},
+      {"checkpoint.scale", inert, any_text, nullptr},
+      {"checkpoint.steps_between_checkpoints", inert, whole_number<-1, kMostFiles>, nullptr},
+      {"checkpoint.checkpoint_after_epoch", inert, whole_number<1, kMany>, nullptr},
+      {"checkpoint.epochs_between_checkpoints", inert, whole_number<1, kMany>, nullptr},
+      {"checkpoint.fsync", inert, yes_or_no, nullptr},
+      {"checkpoint.async", inert, yes_or_no, nullptr},
+      {"checkpoint.copy_bytes_per_s", inert, any_text, nullptr},
       {"metric.au", setting, utilization_floor, 0.9},
   };
   return keys;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/async/group.h"
+#include "workloads/checkpoint/in_training.h"
 #include "workloads/training/dataset_check.h"
 #include "workloads/training/run_plan.h"
 
@@ -16,12 +17,15 @@ class TrainingJob final : public Job {
         dataset_(config.dataset, config.folders[site.rank]),
         run_(plan_run(request, config, dataset_, site)) {
     plan_ = run_.plan;
+    if (config.get<bool>("workflow.checkpoint"))
+      saves_.emplace(request, site, run_.epochs, run_.loader.step.steps, plan_);
   }
 
   uint64_t useful_lanes() const override { return run_.accelerators.count; }
 
   Task<void> preflight(Session& session) override {
-    return check_dataset(session, dataset_, config_.files, run_.mode.direct);
+    co_await check_dataset(session, dataset_, config_.files, run_.mode.direct);
+    if (saves_) co_await saves_->preflight(session);
   }
 
   Task<void> run(Session& session) override {
@@ -30,6 +34,7 @@ class TrainingJob final : public Job {
     files.path = [this](uint64_t nth) { return dataset_.path_of(dataset_.group().file(nth)); };
     const LaneWork work = [this](Lane& lane) { return train(lane); };
     for (uint64_t epoch = 1; epoch <= run_.epochs; ++epoch) {
+      if (saves_) co_await saves_->begin_epoch(session, epoch);
       co_await session.empty_cache(files, run_.host_read_bytes);
       schedule_ = schedule_for(epoch);
       evidence_.epochs.emplace_back(run_.accelerators.count);
@@ -38,7 +43,11 @@ class TrainingJob final : public Job {
     }
   }
 
-  Json evidence() const override { return evidence_; }
+  Json evidence() const override {
+    RunEvidence evidence = evidence_;
+    if (saves_) evidence.checkpoints = saves_->evidence();
+    return evidence;
+  }
 
  private:
   Schedule schedule_for(uint64_t epoch) const {
@@ -63,12 +72,15 @@ class TrainingJob final : public Job {
   Task<void> train(Lane& lane) {
     const Share own = lane.share_of(run_.accelerators);
     std::vector<std::unique_ptr<Loader>> loaders;
+    std::vector<std::unique_ptr<Interlude>> interludes;
     TaskGroup group(lane.loop());
     for (uint64_t accelerator = own.first; accelerator < own.end(); ++accelerator) {
       Loader& loader = *loaders.emplace_back(
           make_loader(run_.loader, SampleReader(lane, schedule_, accelerator, run_.mode)));
-      group.spawn(train_epoch(lane, loader, run_.loader.step,
-                              evidence_.epochs.back()[accelerator - run_.accelerators.first]));
+      const uint64_t nth = accelerator - run_.accelerators.first;
+      interludes.push_back(saves_ ? saves_->interlude_for(lane, group, nth) : nullptr);
+      group.spawn(
+          train_epoch(lane, loader, run_.loader.step, evidence_.epochs.back()[nth], interludes.back().get()));
       group.spawn(loader.run());
     }
     co_await group.join();
@@ -79,6 +91,7 @@ class TrainingJob final : public Job {
   RunPlan run_;
   Schedule schedule_;
   RunEvidence evidence_;
+  std::optional<checkpoint::TrainingSaves> saves_;
 };
 
 }  // namespace
