@@ -153,7 +153,7 @@ Ruling open_tunables(const RunIdentity& run, const Plan& plan) {
 }  // namespace
 
 std::vector<Rule> rules() {
-  return {{"division", "training", "The model and accelerator are a listed pair", pair_is_listed},
+  return {{"2.1.11", "training", "The model and accelerator are a listed pair", pair_is_listed},
           {"3.1.2", "training", "The dataset covers 500 steps and 5 × the clients' memory",
            dataset_is_large_enough},
           {"3.2.1", "training", "At least the calculated size is generated", enough_is_generated},
