@@ -73,17 +73,19 @@ bool RankSession::conduct() {
 
 Task<void> RankSession::begin() {
   const Plan& plan = job_->plan();
+  // A job that only talks to a server has none.
+  const std::vector<std::string>& folders = plan.folders.at(cluster_.rank());
   const std::function<void()> check = [&] {
     check_host(plan, cluster_.rank(), settings_);
-    if (!settings_.on_files) return;
+    if (!settings_.on_files || folders.empty()) return;
     std::vector<FileSystem> file_systems;
-    for (const std::string& folder : plan.folders.at(cluster_.rank()))
-      file_systems.push_back(file_system_of(folder));
+    for (const std::string& folder : folders) file_systems.push_back(file_system_of(folder));
     evidence_.file_system = file_systems.at(0).type;
     counter_.emplace(file_systems);
   };
   if (!loop_.is_virtual()) {
-    const Meter::Operation operation(meter_, Meter::Kind::other, plan.folders.at(cluster_.rank()).at(0));
+    const std::string subject = folders.empty() ? "this host" : folders.front();
+    const Meter::Operation operation(meter_, Meter::Kind::other, subject);
     co_await offload(loop_, check);
     if (settings_.on_files && cluster_.size() > 1) co_await prove_folders_are_shared(*this, plan);
   }
