@@ -67,6 +67,10 @@ def pairs(entries):
     return {entry.key: entry.value for entry in entries}
 
 
+def saved_answers(folder):
+    return json.loads((folder / "answers.json").read_text())["lists"][-1]["answers"]
+
+
 def test_five_hnsw_runs_have_the_recall_that_numpy_finds(milvus, port, client, name, tmp_path):
     random = np.random.default_rng(1)
     # Over 4 MiB, so that it takes two inserts.
@@ -105,6 +109,15 @@ def test_a_foreign_collection_is_never_dropped(milvus, port, client, name):
     assert rows(client, name) == 1
 
 
+def test_a_copy_of_stokers_collection_is_the_users(milvus, stoker, port, client, name):
+    server = ["--vdb-engine", "milvus", "--host", "127.0.0.1", "--port", port]
+    stoker(f"whatif vectordb HNSW datagen {SMALL} --collection {name}_first", *server)
+    properties = client.describe_collection(f"{name}_first")["properties"]
+    assert "stoker.dataset" in properties
+    client.create_collection(name, dimension=8, properties=properties)
+    assert "not made by Stoker" in milvus(f"HNSW datagen {SMALL} --force", port, code=2).err
+
+
 def test_datagen_keeps_repairs_or_replaces_its_own_collection(milvus, gateway, client, name):
     assert "does not exist" in milvus("HNSW run", gateway.port, code=2).err
     milvus(f"HNSW datagen {SMALL}", gateway.port)
@@ -133,7 +146,9 @@ def test_an_unreachable_server_is_refused(milvus):
 
 def test_a_missing_index_type_is_refused_and_leaves_nothing(milvus, port, gateway, client, name):
     assert "no DISKANN index" in milvus(f"DISKANN datagen {SMALL}", port, code=2).err
-    gateway.answers = FULL_MILVUS | {"CreateIndex": lambda request: refusal("invalid index type: AISAQ", 1100)}
+    gateway.answers = FULL_MILVUS | {
+        "CreateIndex": lambda request: refusal("invalid index type: AISAQ", 1100)
+    }
     assert "invalid index type" in milvus(f"AISAQ datagen {SMALL}", gateway.port, code=2).err
     assert not client.has_collection(name)
 
@@ -179,7 +194,9 @@ def test_tls_and_a_token(milvus, peers, port, client, name, tmp_path):
         assert "not trusted" in milvus(datagen, secure.port, "--tls", token=token, code=2).err
         assert "Set MILVUS_TOKEN" in milvus(datagen, secure.port, *trust, code=2).err
         assert "Check MILVUS_TOKEN" in milvus(datagen, secure.port, *trust, token="root:no", code=2).err
-        runs = [milvus(words, secure.port, *trust, token=token) for words in (datagen, "HNSW run --queries 5")]
+        runs = [
+            milvus(words, secure.port, *trust, token=token) for words in (datagen, "HNSW run --queries 5")
+        ]
     assert rows(client, name) == 1000
     saved = [path.read_text(errors="replace") for path in (tmp_path / "results").rglob("*") if path.is_file()]
     assert saved and not any("hunter2" in text for text in [*saved, *(run.out + run.err for run in runs)])
@@ -192,7 +209,9 @@ def test_tls_and_a_token(milvus, peers, port, client, name, tmp_path):
 def test_failed_searches_earn_nothing_and_a_lost_server_ends_the_run(milvus, gateway):
     milvus(f"HNSW datagen {SMALL}", gateway.port)
     # A refusal, an answer, and an answer with hits for no query.
-    replies = itertools.cycle([milvus_pb2.SearchResults(status=refusal("busy")), None, milvus_pb2.SearchResults()])
+    replies = itertools.cycle(
+        [milvus_pb2.SearchResults(status=refusal("busy")), None, milvus_pb2.SearchResults()]
+    )
     gateway.answers["Search"] = lambda request: next(replies)
     run = milvus("HNSW run --queries 12", gateway.port, code=(0, 1, 4))
     assert run.metrics["latency_s"]["query"]["count"] == 4

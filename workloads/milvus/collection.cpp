@@ -16,23 +16,28 @@ using namespace std::chrono_literals;
 
 constexpr int kInt64 = 5;
 constexpr int kFloatVector = 101;
-constexpr int kBoundedStaleness =
-    2;  // pymilvus's default. Zero, strong, makes searches wait for a clock tick.
+/// pymilvus's default. Zero, strong, makes searches wait for a clock tick.
+constexpr int kBoundedStaleness = 2;
 constexpr int kIndexNotFound = 700;
 constexpr const char* kVectorField = "vector";
 
 constexpr const char* kMarkKey = "stoker.dataset";
 constexpr int kMarkVersion = 1;
 
-std::string mark_of(const vectordb::Dataset& dataset) {
-  return dump_json({{"made_by", "stoker"}, {"format_version", kMarkVersion}, {"dataset", dataset}}, -1);
+/// It names its collection, because a user who copies the schema or renames the collection takes it along.
+std::string mark_of(const vectordb::Dataset& dataset, const std::string& name) {
+  return dump_json(
+      {{"made_by", "stoker"}, {"collection", name}, {"format_version", kMarkVersion}, {"dataset", dataset}},
+      -1);
 }
 
-std::optional<vectordb::Dataset> read_mark(const std::string& text, const std::string& title) {
+std::optional<vectordb::Dataset> read_mark(const std::string& text, const std::string& name,
+                                           const std::string& title) {
   Json mark;
   try {
     mark = parse_json(text, title);
-    if (lookup_text(mark, "made_by") != "stoker") return std::nullopt;
+    if (lookup_text(mark, "made_by") != "stoker" || lookup_text(mark, "collection") != name)
+      return std::nullopt;
   } catch (const Refusal&) {
     return std::nullopt;
   }
@@ -86,8 +91,8 @@ std::string Collection::server_version() {
 std::optional<Description> Collection::describe() {
   if (service_.call({"HasCollection"}, named()).number(2) == 0) return std::nullopt;
   const Fields reply = service_.call({"DescribeCollection"}, named());
-  Description description{reply.number(3), read_mark(reply.pair(13, kMarkKey), title())};
-  if (!description.dataset) description.dataset = read_mark(reply.message(2).bytes(2), title());
+  Description description{reply.number(3), read_mark(reply.pair(13, kMarkKey), name_, title())};
+  if (!description.dataset) description.dataset = read_mark(reply.message(2).bytes(2), name_, title());
   return description;
 }
 
@@ -118,7 +123,7 @@ std::optional<IndexStatus> Collection::index_status() {
 }
 
 void Collection::create(const vectordb::Dataset& dataset, uint32_t shards) {
-  const std::string mark = mark_of(dataset);
+  const std::string mark = mark_of(dataset, name_);
   const Pairs shape = {{"dim", std::to_string(dataset.dimension)}};
   // The mark goes in two places: Milvus Lite forgets a description, and a server may drop an unknown
   // property.
