@@ -143,6 +143,18 @@ def test_a_run_refuses_what_contradicts_the_index_and_reuses_its_ground_truth(st
     assert "not whole" in refusal("run")
 
 
+def test_ground_truth_follows_an_edit_that_the_files_digest_misses(stoker, disk_dir, tmp_path):
+    vectors = own_vectors(count=2048)
+    file = write_vectors(tmp_path / "v.fbin", vectors)
+    queries = write_vectors(tmp_path / "q.fbin", -vectors[:50])
+    for _ in range(2):
+        vectordb(stoker, "DISKANN", "datagen", disk_dir, "--vector-file", file, "--force", *SMALL[4:])
+        run = vectordb(stoker, "DISKANN", "run", disk_dir, *SEARCH, "--query-file", queries)
+        assert confirmed_recall(stoker, run, vectors) >= 0.95
+        vectors[::2] *= -1  # The digest samples the odd ones.
+        write_vectors(file, vectors)
+
+
 def test_a_sharded_build_resumes_after_a_kill(stoker, disk_dir):
     flags = [*SMALL[2:], "--num-vectors", 6000, "--build-memory", "33.3MiB"]
     folder = disk_dir / "stoker_diskann"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <mutex>
 #include <utility>
@@ -56,6 +57,14 @@ std::string fbin_bytes(std::span<const float> vectors, uint32_t dimension) {
   const uint32_t header[] = {static_cast<uint32_t>(vectors.size() / dimension), dimension};
   return std::string(reinterpret_cast<const char*>(header), sizeof header)
       .append(reinterpret_cast<const char*>(vectors.data()), vectors.size_bytes());
+}
+
+/// The digest only samples the user's file, so its time stands in for the vectors between the samples.
+std::string version_of_file(const Dataset& dataset) {
+  if (dataset.vector_file.empty()) return {};
+  std::error_code ignored;
+  const auto changed = std::filesystem::last_write_time(dataset.vector_file, ignored);
+  return fmt::format("{}@{}", dataset.vector_file_digest, changed.time_since_epoch().count());
 }
 
 /// Nothing if the file is missing or damaged: it can always be made again.
@@ -119,7 +128,7 @@ Task<GroundTruth> obtain_ground_truth(Session& session, const Dataset& dataset,
     const std::string query_bytes = fbin_bytes(queries, dataset.dimension);
     const std::string key = fmt::format("{} {} {} {} {} {} {} {}", kGroundTruthFormat, dataset.num_vectors,
                                         dataset.metric_type, dataset.distribution, dataset.seed,
-                                        dataset.vector_file_digest, top_k, sha256_hex(query_bytes));
+                                        version_of_file(dataset), top_k, sha256_hex(query_bytes));
     const std::string folder = join_path(keep_in, sha256_hex(key).substr(0, 24));
     const auto kept =
         read_kept_truth(join_path(folder, "neighbours.json"), queries.size() / dataset.dimension * top_k);
