@@ -13,17 +13,24 @@ std::unique_ptr<Backend> make_backend(const std::string& store, const BackendCon
   return make_s3_backend(config);
 }
 
-std::optional<std::string> peek(const std::string& store, const std::string& path) {
-  const std::unique_ptr<Backend> backend = make_backend(store, {.folders = {parent_path(path)}});
+void examine(const std::string& store, const std::string& folder, const Examination& look) {
+  const std::unique_ptr<Backend> backend = make_backend(store, {.folders = {folder}});
   Loop loop(backend->make_poller());
   Timeline timeline;
   Meter meter(loop, timeline);
   const std::unique_ptr<Storage> storage = backend->make_storage(loop, meter);
   try {
-    return loop.run(storage->read_text(path));
+    look(loop, *storage);
   } catch (const Failure& failure) {
     throw Refusal(failure.what(), failure.fix());
   }
+}
+
+std::optional<std::string> peek(const std::string& store, const std::string& path) {
+  std::optional<std::string> text;
+  examine(store, parent_path(path),
+          [&](Loop& loop, Storage& storage) { text = loop.run(storage.read_text(path)); });
+  return text;
 }
 
 }  // namespace stoker

@@ -25,6 +25,9 @@ Site survey_site(const Request& request, const Environment& environment, Cluster
   Site site{.hosts = survey_hosts(request, environment, cluster), .rank = cluster.rank()};
   const std::string store = environment.model ? "null" : request.store;
   site.peek = [store](const std::string& path) { return peek(store, path); };
+  site.examine = [store](const std::string& folder, const Examination& look) {
+    examine(store, folder, look);
+  };
   return site;
 }
 

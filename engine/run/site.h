@@ -11,11 +11,17 @@
 // Where a job runs, and how its work and data are spread there.
 namespace stoker {
 
+class Loop;
+class Storage;
+using Examination = std::function<void(Loop& loop, Storage& storage)>;
+
 struct Site {
   std::vector<Host> hosts;  ///< one for each rank
   int rank = 0;
   /// Reads a small file such as a manifest while planning; nothing if it is not there.
   std::function<std::optional<std::string>(const std::string& path)> peek;
+  /// Lends a loop and the store for a longer look at a folder while planning. Failures become Refusals.
+  std::function<void(const std::string& folder, const Examination& look)> examine;
 };
 
 /// Consecutive global numbers of accelerators, checkpoint ranks or clients.
