@@ -101,6 +101,16 @@ def test_five_hnsw_runs_have_the_recall_that_numpy_finds(milvus, port, client, n
         assert json.loads(result.read_text())["metrics"]["recall"] == pytest.approx(recall)
 
 
+def test_two_ranks_insert_each_vector_once(milvus, peers, port, client, name):
+    peers.program("mpirun")
+    ranks = "--hosts localhost,localhost --allow-run-as-root"
+    milvus(f"HNSW datagen {SMALL} {ranks}", port)
+    run = milvus(f"HNSW run --queries 20 {ranks}", port)
+    assert sorted(row["id"] for row in client.query(name, "id >= 0", limit=1000)) == list(range(300))
+    assert run.metrics["recall"] > 0.95
+    assert "storage_unverified" in run.findings
+
+
 def test_a_foreign_collection_is_never_dropped(milvus, port, client, name):
     client.create_collection(name, dimension=8)
     client.insert(name, [{"id": 1, "vector": [0.5] * 8}])
@@ -136,6 +146,11 @@ def test_datagen_keeps_repairs_or_replaces_its_own_collection(milvus, gateway, c
     assert rows(client, name) == 300
     milvus(f"{other} --force", gateway.port)
     assert rows(client, name) == 50
+
+
+def test_datasize_needs_no_server(milvus):
+    with closed_port() as nobody:
+        assert milvus("DISKANN datasize", nobody).metrics["least_space_bytes"] == 1_000_000 * (6144 + 8192)
 
 
 def test_an_unreachable_server_is_refused(milvus):

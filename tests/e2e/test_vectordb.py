@@ -175,6 +175,19 @@ def test_a_sharded_build_resumes_after_a_kill(stoker, disk_dir):
     assert confirmed_recall(stoker, run, stored_vectors(disk_dir)) >= 0.95
 
 
+def test_two_ranks_share_the_shards_and_the_queries(stoker, peers, disk_dir):
+    peers.program("mpirun")
+    ranks = ["--hosts", "localhost,localhost", "--allow-run-as-root"]
+    flags = [*SMALL[2:], "--num-vectors", 3000, "--build-memory", "32.8MiB"]
+    built = vectordb(stoker, "AISAQ", "datagen", disk_dir, *flags, *ranks, env={"OMP_NUM_THREADS": 1})
+    assert built.metrics["engine"]["build_shards"] > 2
+    run = vectordb(stoker, "AISAQ", "run", disk_dir, *SEARCH, *ranks)
+    assert confirmed_recall(stoker, run, stored_vectors(disk_dir)) >= 0.95
+    assert run.metrics["recall_queries"] == 100
+    alone = vectordb(stoker, "AISAQ", "run", disk_dir, *SEARCH)
+    assert run.metrics["query_read_bytes"] == alone.metrics["query_read_bytes"]
+
+
 def test_an_index_spreads_over_several_folders(stoker, disk_dir):
     both = f"{disk_dir}/a,{disk_dir}/b"
     vectordb(stoker, "AISAQ", "datagen", both, *SMALL, "--inline-pq", 4)

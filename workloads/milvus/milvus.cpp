@@ -10,6 +10,7 @@
 #include "engine/base/units.h"
 #include "workloads/milvus/collection.h"
 #include "workloads/milvus/searcher.h"
+#include "workloads/vectordb/native/index.h"
 
 namespace stoker::milvus {
 namespace {
@@ -18,6 +19,16 @@ using vectordb::Dataset;
 
 /// Well under the 64 MB that a server takes in one request.
 constexpr uint64_t kInsertBytes = 4 * kMiB;
+
+/// The vectors, and one copy of the graph's nodes. What else a server keeps depends on its configuration.
+uint64_t least_stored_bytes(const Dataset& dataset) {
+  const vectordb::NodeShape shape(dataset);
+  const vectordb::RecordLayout on_disk(shape.bytes());
+  const uint64_t graph = dataset.index == "HNSW"
+                             ? dataset.num_vectors * shape.bytes()
+                             : on_disk.blocks_for(dataset.num_vectors) * on_disk.block_bytes;
+  return dataset.num_vectors * dataset.dimension * sizeof(float) + graph;
+}
 
 class MilvusEngine final : public vectordb::Engine {
  public:
@@ -31,6 +42,12 @@ class MilvusEngine final : public vectordb::Engine {
   void complete_plan(Plan& plan) override {
     plan.facts.push_back({"Server", fmt::format("{}{}, collection {}", server_.address(),
                                                 server_.tls ? " with TLS" : "", name_)});
+    const uint64_t stored = least_stored_bytes(dataset());
+    plan.sizing["least_space_bytes"] = stored;
+    plan.facts.push_back(
+        {"On storage",
+         fmt::format("at least {} for the vectors and the graph; the server keeps further copies",
+                     format_bytes(static_cast<double>(stored)))});
     plan.needs.memory_bytes += builds_ ? 8 * kInsertBytes : settings_.query.clients * 512 * kKiB;
     if (!builds_) plan.needs.in_flight = std::max(plan.needs.in_flight, settings_.query.clients);
   }
