@@ -58,7 +58,7 @@ Task<void> CheckpointJob::preflight(Session& session) {
       fmt::format("keeping {} of {} takes {}{}", plural(needs.space_bytes / each, "checkpoint"),
                   format_bytes(each), format_bytes(needs.space_bytes),
                   freed == 0 ? "" : fmt::format(", less the {} that they replace", format_bytes(freed))),
-      "Free some space, or use --keep-last or --scale in a what-if run.");
+      "Or use --keep-last or --scale in a what-if run.");
 }
 
 Task<void> CheckpointJob::find_earlier_saves(Session& session) {

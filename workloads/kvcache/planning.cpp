@@ -78,7 +78,7 @@ void describe_option(const Settings& settings, const Option& option, const Deman
   plan.facts.push_back({fmt::format("Option {}", option.number), text});
   if (!demand.requests_per_s) return;
   plan.facts.push_back(
-      {"  offers",
+      {"It offers",
        fmt::format("{} requests/s: {} of reads and {} of writes, in objects of {} (at most {})",
                    format_number(*demand.requests_per_s), format_rate(demand.read_bytes_per_s.value_or(0)),
                    format_rate(demand.write_bytes_per_s.value_or(0)), size_text(demand.mean_object_bytes),

@@ -144,7 +144,7 @@ Task<void> LoadJob::preflight(Session& session) {
   const uint64_t bytes = plan_.needs.space_bytes;
   session.require_space(bytes - std::min(freed, bytes), plan_.needs.files,
                         fmt::format("the weights take {}", format_bytes(bytes)),
-                        "Free some space, or use --model-size or --scale.");
+                        "Or use --model-size or --scale.");
 }
 
 Task<void> LoadJob::write_weights(Session& session) {

@@ -187,7 +187,7 @@ Task<void> ScratchJob::preflight(Session& session) {
   const uint64_t bytes = plan_.needs.space_bytes;
   session.require_space(bytes - std::min(freed, bytes), file_count(),
                         fmt::format("the working set takes {}", format_bytes(bytes)),
-                        "Free some space, or lower --working-set.");
+                        "Or lower --working-set.");
   if (on_own_drives_ && session.storage().keeps_data()) measure_capacity();
 }
 
