@@ -15,6 +15,7 @@
 #include "runner/backends.h"
 #include "runner/briefing.h"
 #include "runner/hosts.h"
+#include "runner/numa_choice.h"
 #include "runner/saving.h"
 #include "workloads/registry.h"
 
@@ -119,6 +120,7 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
     planned.job = workload.plan(request, site);
     planned.evidence.plan = placed(planned.job->plan(), site);
     planned.evidence.run = identify(request, environment, planned.evidence.plan);
+    planned.numa_node = choose_numa_node(request, planned.evidence, site.rank);
     if (site.rank == 0) check_may_run(request, environment, planned.evidence);
     return planned.evidence.plan;
   });

@@ -15,6 +15,7 @@ struct PlannedJob {
   Evidence evidence;  ///< without ranks
   RunSettings settings;
   std::string driver;
+  std::optional<int> numa_node;
   std::vector<power::Source> power_sources;
 };
 

@@ -8,6 +8,7 @@
 
 #include "engine/base/log.h"
 #include "engine/cluster/world.h"
+#include "engine/host/numa.h"
 #include "runner/backends.h"
 #include "runner/hardware_watch.h"
 #include "runner/hosts.h"
@@ -31,9 +32,14 @@ std::unique_ptr<Backend> backend_for(const PlannedJob& planned, const Environmen
 
 RankEvidence run_this_rank(PlannedJob& planned, const Environment& environment, Cluster& cluster) {
   HardwareWatch watch(planned.evidence, cluster.rank(), planned.power_sources);
+  std::optional<numa::Binding> binding;
+  if (planned.numa_node) binding.emplace(*planned.numa_node);
+  const bool is_bound = binding && binding->cores() > 0;
+  if (is_bound) planned.settings.lanes = std::min(planned.settings.lanes, binding->cores());
   RankEvidence rank =
       run_job(planned.job, backend_for(planned, environment, cluster.rank()), cluster, planned.settings);
   watch.finish(rank, planned.evidence.power);
+  if (is_bound) rank.inventory["bound_to_numa_node"] = *planned.numa_node;
   return rank;
 }
 

@@ -24,6 +24,8 @@ const std::vector<OptionSpec>& common_options() {
       {"--dry-run", "", "", "Print the plan and check the rules, and touch nothing"},
       {"--skip-fs-separation-gate", "", "", "Run even though data and results share a file system"},
       {"--driver", "", "auto|io_uring|threads", "What carries file I/O (default: auto)"},
+      {"--numa", "", "auto|off|NODE",
+       "Where threads and buffers go (default: by the drives or network ports)"},
       {"--cache-control", "", "auto|drop|evict|none",
        "How the page cache is emptied: whole, file by file, or not"},
       {"--verify", "", "", "Compare every byte read with what was written"},

@@ -61,6 +61,9 @@ class UringDriver final : public Driver {
       io_uring_queue_exit(&ring_);
       throw Refusal(fmt::format("this kernel's io_uring lacks {}", *missing));
     }
+    // The kernel's workers would otherwise ignore a NUMA binding, and taskset.
+    if (cpu_set_t own; sched_getaffinity(0, sizeof own, &own) == 0)
+      io_uring_register_iowq_aff(&ring_, sizeof own, &own);
   }
   UringDriver(const UringDriver&) = delete;
   ~UringDriver() override { io_uring_queue_exit(&ring_); }

@@ -1,0 +1,28 @@
+"""Training datasets for benchmarks."""
+
+import json
+from pathlib import Path
+
+from harness import Bench
+
+
+def generate(bench: Bench, model: str, folder: Path, files: int) -> Path:
+    """Returns the folder that holds the files."""
+    bench.stoker(f"whatif training {model} datagen -dd", folder, "-p", f"dataset.num_files_train={files}")
+    return folder / model / "train"
+
+
+def generate_linked(bench: Bench, folder: Path, distinct: int, files: int) -> Path:
+    """RetinaNet files that are hard links to fewer, so that a long epoch fits in memory."""
+    train = generate(bench, "retinanet", folder, distinct)
+    originals = sorted(train.iterdir())
+    for number in range(files):
+        name = f"img_{number:0{len(str(files))}}_of_{files}.jpeg"
+        (train / name).hardlink_to(originals[number % distinct])
+    for original in originals:
+        original.unlink()
+    manifest = train.parent / "stoker-manifest.json"
+    stated = json.loads(manifest.read_text())
+    stated["details"]["files"] = files
+    manifest.write_text(json.dumps(stated))
+    return train
