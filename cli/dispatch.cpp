@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/commands/grammar.h"
 #include "cli/help.h"
 #include "cli/parser.h"
 #include "cli/workload_command.h"
@@ -15,29 +16,9 @@
 namespace stoker {
 namespace {
 
-const std::vector<std::string> kDivisions = {"closed", "open", "whatif"};
-
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
 Outcome help_outcome(std::string text) { return {.document = {{"help", text}}, .text = std::move(text)}; }
-
-const Workload* workload_named(const std::string& word) {
-  for (const Workload& workload : all_workloads()) {
-    if (same_name(workload.name, word)) return &workload;
-  }
-  return nullptr;
-}
-
-const Command* command_named(const std::vector<std::string>& words) {
-  const Command* longest = nullptr;
-  for (const Command& command : all_commands()) {
-    const std::vector<std::string> name = split(command.name, " ");
-    const bool matches =
-        name.size() <= words.size() && std::equal(name.begin(), name.end(), words.begin(), same_name);
-    if (matches && (longest == nullptr || command.name.size() > longest->name.size())) longest = &command;
-  }
-  return longest;
-}
 
 [[noreturn]] void refuse_command(const std::vector<std::string>& words) {
   if (workload_named(words[0]) != nullptr) {
@@ -46,7 +27,7 @@ const Command* command_named(const std::vector<std::string>& words) {
         fmt::format("Write `stoker whatif {} ...` to try anything, or closed or open to follow the rules.",
                     words[0]));
   }
-  std::vector<std::string> names = kDivisions;
+  std::vector<std::string> names = all_divisions();
   std::vector<std::string> family;
   for (const Command& command : all_commands()) {
     names.push_back(command.name);
@@ -59,8 +40,7 @@ const Command* command_named(const std::vector<std::string>& words) {
 
 std::string help_for(std::vector<std::string> words) {
   std::erase_if(words, asks_for_help);
-  if (!words.empty() && std::count(kDivisions.begin(), kDivisions.end(), lower(words[0])) > 0)
-    words.erase(words.begin());
+  if (!words.empty() && is_division(words[0])) words.erase(words.begin());
   if (const Workload* workload = words.empty() ? nullptr : workload_named(words[0]))
     return workload_help(*workload);
   const Command* command = command_named(words);
@@ -80,8 +60,8 @@ Outcome dispatch(const std::vector<std::string>& given) {
   if (words[0] == "help") return help_outcome(help_for({words.begin() + 1, words.end()}));
   if (std::any_of(words.begin(), words.end(), asks_for_help)) return help_outcome(help_for(words));
 
-  if (const std::string division = lower(words[0]);
-      std::count(kDivisions.begin(), kDivisions.end(), division) > 0) {
+  if (is_division(words[0])) {
+    const std::string division = lower(words[0]);
     if (words.size() < 2)
       throw Refusal(fmt::format("{} needs a workload.", division), "See `stoker --help`.");
     const Request request = parse_request(division, find_workload(words[1]), std::span(words).subspan(2));

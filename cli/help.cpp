@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "cli/parser.h"
+#include <utility>
+
+#include "cli/commands/grammar.h"
 #include "engine/base/text.h"
 #include "reporting/text/figures.h"
 #include "reporting/text/table.h"
@@ -39,33 +41,23 @@ std::string general_help() {
   Table commands;
   for (const Command& command : all_commands())
     commands.add({command.name + " " + command.operands, command.summary});
-  return "Stoker tells whether a storage system can keep AI accelerators busy.\n\n"
-         "Usage: stoker <closed|open|whatif> WORKLOAD [MODEL] ACTION [file|object|null] [flags]\n"
-         "       stoker COMMAND [flags]\n\nWorkloads:\n" +
-         workloads.terminal() + "\nCommands:\n" + commands.terminal() +
-         examples_help(
-             "stoker quick /mnt/nvme\n"
-             "stoker whatif training unet3d datagen --data-dir /mnt/nvme --params "
-             "dataset.num_files_train=168\n"
-             "stoker whatif training unet3d run --data-dir /mnt/nvme --accelerator-type b200\n"
-             "stoker whatif training --help") +
-         "\nExit codes: 0 pass, 1 measured and short, 2 refused, 3 broke midway, 4 invalid, 128 + signal.\n";
+  return fmt::format(
+      "Stoker {}.\n\nUsage: {}\n       {}\n\nWorkloads:\n{}\nCommands:\n{}{}\nExit codes: {}.\n", kPurpose,
+      kWorkloadUsage, kCommandUsage, workloads.terminal(), commands.terminal(),
+      examples_help(std::string(kFirstExamples)), kExitCodes);
 }
 
 std::string command_help(const Command& command) {
   std::vector<OptionSpec> options = command.options;
   options.insert(options.end(), output_options().begin(), output_options().end());
-  return fmt::format("{}.\n\nUsage: stoker {} {}{}[flags]\n", command.summary, command.name, command.operands,
-                     command.operands.empty() ? "" : " ") +
+  return fmt::format("{}.\n\nUsage: {}\n", command.summary, usage_of(command)) +
          options_help("Flags", options) + examples_help(command.examples);
 }
 
 std::string workload_help(const Workload& workload) {
   std::vector<OptionSpec> shared = common_options();
   shared.insert(shared.end(), output_options().begin(), output_options().end());
-  return fmt::format("{}.\n\nUsage: stoker <closed|open|whatif> {} [{}] <{}> [{}] [flags]\n\n",
-                     workload.summary, workload.name, workload.model_word, join(workload.actions, "|"),
-                     join(workload.stores, "|")) +
+  return fmt::format("{}.\n\nUsage: {}\n\n", workload.summary, usage_of(workload)) +
          wrap(workload.model_word + ": ", join(workload.models, ", ")) +
          options_help("Flags", workload.options) + options_help("Flags of every workload", shared) +
          examples_help(workload.examples);

@@ -11,19 +11,6 @@
 namespace stoker {
 namespace {
 
-bool looks_like_flag(const std::string& word) {
-  return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0 &&
-         word[1] != '.';
-}
-
-const OptionSpec* find_option(const std::vector<OptionSpec>& table, const std::string& word) {
-  const std::string name = word.substr(0, word.find('='));
-  const auto found = std::find_if(table.begin(), table.end(), [&](const OptionSpec& spec) {
-    return looks_like_flag(name) && (same_name(spec.name, name) || spec.alias == name);
-  });
-  return found == table.end() ? nullptr : &*found;
-}
-
 [[noreturn]] void refuse_flag(const std::vector<OptionSpec>& table, const std::string& word,
                               const std::string& command) {
   std::vector<std::string> names;
@@ -44,15 +31,6 @@ void fill_from_environment(const std::vector<OptionSpec>& table, Options& option
 
 }  // namespace
 
-const std::vector<OptionSpec>& output_options() {
-  static const std::vector<OptionSpec> options = {
-      {"--json", "", "", "Print one JSON document, whatever the outcome"},
-      {"--quiet", "-q", "", "Print no progress"},
-      {"--verbose", "-v", "", "Print more of what happens"},
-  };
-  return options;
-}
-
 Invocation parse_arguments(std::span<const std::string> words, std::vector<OptionSpec> table,
                            const std::vector<std::string>& keywords, const std::string& command) {
   table.insert(table.end(), output_options().begin(), output_options().end());
@@ -69,13 +47,13 @@ Invocation parse_arguments(std::span<const std::string> words, std::vector<Optio
     }
     only_operands = word == "--";
     if (only_operands) continue;
-    const OptionSpec* spec = find_option(table, word);
+    const OptionSpec* spec = option_named(table, word);
     if (spec == nullptr) refuse_flag(table, word, command);
 
     const size_t equals = word.find('=');
     std::string text = equals == std::string::npos ? "true" : word.substr(equals + 1);
     if (equals == std::string::npos && !spec->is_switch()) {
-      if (at + 1 == words.size() || find_option(table, words[at + 1]) != nullptr) {
+      if (at + 1 == words.size() || option_named(table, words[at + 1]) != nullptr) {
         throw Refusal(fmt::format("{} needs a value.", spec->name),
                       fmt::format("Write {} {}.", spec->name, spec->argument));
       }

@@ -2,12 +2,9 @@
 
 #include <span>
 
-#include "cli/commands/command.h"
+#include "cli/commands/grammar.h"
 
 namespace stoker {
-
-/// --json, --quiet and --verbose, which every command takes.
-const std::vector<OptionSpec>& output_options();
 
 /// Sorts words into flags and operands by a table, and fills in flags from the environment.
 ///

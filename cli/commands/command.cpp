@@ -19,6 +19,8 @@ Command runs_rm_command();
 Command system_collect_command();
 Command system_show_command();
 Command clean_command();
+Command completion_command();
+Command man_command();
 Command version_command();
 
 const std::vector<Command>& all_commands() {
@@ -40,6 +42,8 @@ const std::vector<Command>& all_commands() {
       system_collect_command(),
       system_show_command(),
       clean_command(),
+      completion_command(),
+      man_command(),
       version_command(),
       // clang-format on
   };

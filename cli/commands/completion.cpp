@@ -1,0 +1,150 @@
+#include <algorithm>
+
+#include "cli/commands/grammar.h"
+#include "engine/base/builtin.h"
+#include "engine/base/text.h"
+#include "workloads/registry.h"
+
+// The scripts know no command or flag: at each Tab they ask the program that is being typed.
+namespace stoker {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* kBashScript = R"(# Bash completion for Stoker.
+_stoker() {
+  mapfile -t COMPREPLY < <("${1/#\~/$HOME}" completion bash --line="${COMP_LINE:0:COMP_POINT}" 2>/dev/null)
+}
+complete -o default -F _stoker stoker
+)";
+
+constexpr const char* kZshScript = R"zsh(#compdef stoker
+_stoker() {
+  local -a found
+  found=(${(f)"$(${~words[1]} completion zsh --line="${words[1,CURRENT-1]} $PREFIX" 2>/dev/null)"})
+  compset -P '--*='
+  if (( $#found )); then compadd -a found; else _files; fi
+}
+if [[ $funcstack[1] == _stoker ]]; then _stoker "$@"; else compdef _stoker stoker; fi
+)zsh";
+
+void append_words(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+/// The choices in a pattern such as "auto|off|NODE"; beside words in lower case, capitals stand for a value.
+Words choices_in(const std::string& pattern) {
+  if (pattern.find('|') == std::string::npos) return {};
+  Words choices = split(pattern, "|");
+  if (choices[0] == lower(choices[0]))
+    std::erase_if(choices, [](const std::string& choice) { return choice != lower(choice); });
+  return choices;
+}
+
+Words values_of(const OptionSpec& spec, const Workload* workload) {
+  if (spec.name == "--model" && workload != nullptr) return workload->models;
+  if (spec.name == "--accelerator-type") return builtin_names("accelerators");
+  return choices_in(spec.argument);
+}
+
+/// The words that can follow `typed` in the name of a command.
+Words command_words_after(const Words& typed) {
+  Words next;
+  for (const Command& command : all_commands()) {
+    const Words name = split(command.name, " ");
+    if (name.size() > typed.size() && std::equal(typed.begin(), typed.end(), name.begin(), same_name))
+      next.push_back(name[typed.size()]);
+  }
+  return next;
+}
+
+Words workload_words_after(const Workload& workload, const Words& operands) {
+  const auto has_one_of = [&](const Words& names) {
+    return std::ranges::find_first_of(operands, names, same_name) != operands.end();
+  };
+  if (has_one_of(workload.actions)) return has_one_of(workload.stores) ? Words{} : workload.stores;
+  Words next = operands.empty() ? workload.models : Words{};
+  append_words(next, workload.actions);
+  return next;
+}
+
+/// What can stand in place of `partial`. Nothing leaves it to the shell, which offers files.
+Words candidates_after(const Words& typed, const std::string& partial) {
+  const bool has_division = !typed.empty() && is_division(typed[0]);
+  const Workload* workload = has_division && typed.size() > 1 ? workload_named(typed[1]) : nullptr;
+  const Command* command = command_named(typed);
+
+  std::vector<OptionSpec> table = output_options();
+  const auto add_flags = [&](const auto& more) { table.insert(table.end(), more.begin(), more.end()); };
+  if (command != nullptr) add_flags(command->options);
+  if (workload != nullptr) {
+    add_flags(workload->options);
+    add_flags(common_options());
+  }
+
+  Words next;
+  if (partial.starts_with('-')) {
+    const OptionSpec* spec = option_named(table, partial);
+    if (spec != nullptr && partial.find('=') != std::string::npos) return values_of(*spec, workload);
+    for (const OptionSpec& each : table) next.push_back(each.name);
+    next.emplace_back("--help");
+    return next;
+  }
+
+  Words operands;
+  for (size_t at = 0; at < typed.size(); ++at) {
+    const OptionSpec* spec = option_named(table, typed[at]);
+    if (!looks_like_flag(typed[at])) operands.push_back(typed[at]);
+    const bool value_follows =
+        spec != nullptr && !spec->is_switch() && typed[at].find('=') == std::string::npos;
+    if (value_follows && ++at == typed.size()) return values_of(*spec, workload);
+  }
+  if (workload != nullptr) return workload_words_after(*workload, {operands.begin() + 2, operands.end()});
+  if (command != nullptr) return operands.size() == 1 ? choices_in(command->operands) : Words{};
+  if (has_division && typed.size() == 1) {
+    for (const Workload& each : all_workloads()) next.push_back(each.name);
+  }
+  if (operands.empty()) next = all_divisions();
+  append_words(next, command_words_after(operands));
+  return next;
+}
+
+/// `line` is the command line up to the cursor, from the program's name on.
+Words completions_of(const std::string& line) {
+  Words typed = split(line, " \t");
+  std::string partial;
+  if (!typed.empty() && line.ends_with(typed.back())) {
+    partial = typed.back();
+    typed.pop_back();
+  }
+  if (typed.empty()) return {};
+  typed.erase(typed.begin());
+  Words found = candidates_after(typed, partial);
+  // The shells replace only what follows the sign in --driver=au.
+  const std::string start = lower(partial.substr(partial.starts_with('-') ? partial.find('=') + 1 : 0));
+  std::erase_if(found, [&](const std::string& word) { return !lower(word).starts_with(start); });
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+Outcome run_completion(const Invocation& invocation) {
+  const std::string shell = Value::scalar("the shell", invocation.operands[0]).one_of({"bash", "zsh"});
+  if (const Value line = invocation.options["--line"]) {
+    const Words found = completions_of(line.text());
+    return {.document = {{"completions", found}}, .text = found.empty() ? "" : join(found, "\n") + "\n"};
+  }
+  const char* script = shell == "bash" ? kBashScript : kZshScript;
+  return {.document = {{"script", script}}, .text = script};
+}
+
+}  // namespace
+
+Command completion_command() {
+  return {.name = "completion",
+          .summary = "Print the script that lets a shell complete commands and flags",
+          .operands = "bash|zsh",
+          .options = {{"--line", "", "TEXT", "Instead print the words that can end this command line"}},
+          .examples = "source <(stoker completion bash)",
+          .run = run_completion};
+}
+
+}  // namespace stoker
