@@ -20,6 +20,7 @@ add_subdirectory(workloads)
 add_subdirectory(reporting)
 add_subdirectory(runner)
 add_subdirectory(cli)
+include(cmake/package.cmake)
 
 if(STOKER_TESTS)
   enable_testing()
