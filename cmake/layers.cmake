@@ -1,14 +1,30 @@
+# A line for each layer, "name|folder|uses", which scripts/layers.py holds the includes against.
+set(stoker_layer_table ${PROJECT_BINARY_DIR}/layers.txt)
+file(WRITE ${stoker_layer_table} "")
+
 # stoker_layer(NAME [FOLDER dir] [USES target...] [LIBRARIES library...])
 #
 # Makes the static library stoker_NAME from the .cpp files directly in FOLDER (default: this one).
-# USES are the layers that its headers may include; LIBRARIES stay private to its sources.
+# USES are the layers that it may include, with those that they use; LIBRARIES stay private to its sources.
 function(stoker_layer name)
   cmake_parse_arguments(layer "" "FOLDER" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${layer_FOLDER}/*.cpp)
   add_library(stoker_${name} STATIC ${sources})
   target_include_directories(stoker_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${layer_FOLDER})
+  file(APPEND ${stoker_layer_table} "${name}|${folder}|${layer_USES}\n")
   list(TRANSFORM layer_USES PREPEND stoker_)
   target_link_libraries(stoker_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+endfunction()
+
+# stoker_layer_group(NAME layer...)
+#
+# One name for several layers.
+function(stoker_layer_group name)
+  file(APPEND ${stoker_layer_table} "${name}||${ARGN}\n")
+  list(TRANSFORM ARGN PREPEND stoker_ OUTPUT_VARIABLE members)
+  add_library(stoker_${name} INTERFACE)
+  target_link_libraries(stoker_${name} INTERFACE ${members})
 endfunction()
 
 # stoker_embed(TARGET FUNCTION folder)
