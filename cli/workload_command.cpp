@@ -79,7 +79,8 @@ Outcome run_request(const Request& request) {
   Request once = request;
   once.options.erase("--loops");
   Outcome outcome = outcome_of(once, execute(once));
-  if (loops == 1 || request.action != "run" || request.options.has("--dry-run")) return outcome;
+  const bool measures = request.action == "run" || request.action == "search";
+  if (loops == 1 || !measures || request.options.has("--dry-run")) return outcome;
 
   // The document is the last run's, with the worst verdict and a line for each run.
   Json runs = Json::array();

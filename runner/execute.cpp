@@ -4,22 +4,14 @@
 
 #include <algorithm>
 
-#include "engine/base/log.h"
-#include "engine/base/text.h"
 #include "reporting/metrics/assess.h"
-#include "reporting/metrics/describe.h"
 #include "runner/launcher.h"
 #include "runner/planning.h"
 #include "runner/saving.h"
+#include "runner/search/search.h"
 
 namespace stoker {
 namespace {
-
-void announce(const Evidence& evidence) {
-  log::info(title_of(evidence.run));
-  for (const std::string& line : split(describe_plan(evidence.plan.facts, evidence.plan.needs), "\n"))
-    log::info(line);
-}
 
 double virtual_elapsed_s(const std::vector<RankEvidence>& ranks) {
   double elapsed = 0;
@@ -41,7 +33,7 @@ Execution execute_on(Cluster* cluster, const Request& request, const Environment
   std::optional<std::string> run_dir;
   const StartListener on_start = [&](const Evidence& planned) {
     if (saves) run_dir = make_run_folder(results_dir, planned.run);
-    if (environment.save && environment.announce) announce(planned);
+    if (environment.save && environment.announce) announce_plan(planned);
   };
   Evidence evidence;
   try {
@@ -66,6 +58,8 @@ Execution execute_on(Cluster* cluster, const Request& request, const Environment
 }  // namespace
 
 Execution execute(const Request& request, const Environment& environment) {
+  if (request.action == "search") return search::execute_search(request, environment);
+  if (request.action == "run") search::refuse_search_flags(request);
   if (environment.cluster != nullptr) return execute_on(environment.cluster, request, environment);
   if (Cluster* ranks = environment.model ? nullptr : launched_ranks()) {
     return with_one_outcome(*ranks, [&] { return execute_on(ranks, request, environment); });

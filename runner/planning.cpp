@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "engine/base/files.h"
+#include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/base/version.h"
 #include "engine/host/file_system.h"
 #include "engine/host/machine.h"
 #include "engine/record/tree.h"
+#include "reporting/metrics/describe.h"
 #include "reporting/metrics/hosts.h"
 #include "reporting/rules/rule.h"
 #include "runner/backends.h"
@@ -17,6 +19,7 @@
 #include "runner/hosts.h"
 #include "runner/numa_choice.h"
 #include "runner/saving.h"
+#include "runner/search/search.h"
 #include "workloads/registry.h"
 
 namespace stoker {
@@ -102,6 +105,12 @@ uint64_t own_cores(const Site& site) {
 
 }  // namespace
 
+void announce_plan(const Evidence& evidence) {
+  log::info(title_of(evidence.run));
+  for (const std::string& line : split(describe_plan(evidence.plan.facts, evidence.plan.needs), "\n"))
+    log::info(line);
+}
+
 std::string results_dir_of(const Options& options) {
   const std::string folder = options["--results-dir"].text_or("results");
   if (trim(folder).empty()) options["--results-dir"].refuse("is empty.", "Name a folder for the results.");
@@ -130,6 +139,7 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
 }
 
 Evidence plan_request(const Request& request, const Environment& environment) {
+  if (request.action == "search") return search::plan_search(request, environment);
   const std::unique_ptr<Cluster> local = make_local_cluster();
   Environment unsaved = environment;
   unsaved.save = false;

@@ -21,6 +21,9 @@ struct PlannedJob {
 
 PlannedJob plan_job(const Request& request, const Environment& environment, Cluster& cluster);
 
+/// Logs the title and the plan of a run that is about to start.
+void announce_plan(const Evidence& evidence);
+
 /// --results-dir, or its default.
 std::string results_dir_of(const Options& options);
 

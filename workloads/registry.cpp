@@ -7,6 +7,7 @@
 #include "workloads/kvcache/workload.h"
 #include "workloads/milvus/milvus.h"
 #include "workloads/modelload/modelload.h"
+#include "workloads/precondition/precondition.h"
 #include "workloads/scratch/scratch.h"
 #include "workloads/training/workload.h"
 #include "workloads/vectordb/workload.h"
@@ -15,8 +16,9 @@ namespace stoker {
 
 const std::vector<Workload>& all_workloads() {
   static const std::vector<Workload> workloads = {
-      training::workload(), checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
-      kvcache::workload(),  modelload::workload(),  scratch::workload(),
+      training::workload(),     checkpoint::workload(), vectordb::workload({milvus::engine_kind()}),
+      kvcache::workload(),      modelload::workload(),  scratch::workload(),
+      precondition::workload(),
   };
   return workloads;
 }

@@ -5,9 +5,15 @@
 #include <algorithm>
 
 #include "cli/commands/command.h"
+#include "cli/commands/report_files.h"
+#include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
+#include "reporting/html/pages.h"
 #include "reporting/metrics/describe.h"
+#include "reporting/submission/report.h"
 #include "reporting/text/figures.h"
 #include "reporting/text/table.h"
 
@@ -50,6 +56,24 @@ std::string describe_quick(const QuickReport& report, const std::vector<Finding>
                             shell_word(report.results_dir));
 }
 
+/// Returns the page's path. A page that cannot be written does not undo the runs.
+std::optional<std::string> write_quick_page(const QuickReport& report, const Value& flag,
+                                            std::vector<Finding>& findings) {
+  if (report.runs.empty()) return std::nullopt;
+  std::vector<Result> runs;
+  runs.reserve(report.runs.size());
+  for (const Execution& run : report.runs) runs.push_back(run.result);
+  const std::string path =
+      flag.text_or(join_path(report.results_dir, "quick-" + folder_stamp(runs[0].run.started) + ".html"));
+  try {
+    write_report_file(Value::scalar("--html", path), [&] { return html::report_page(Report(runs)); });
+    return path;
+  } catch (const Refusal& refusal) {
+    findings.push_back({"no_page", fmt::format("No page was written: {}", refusal.what())});
+    return std::nullopt;
+  }
+}
+
 Outcome run_quick_command(const Invocation& invocation) {
   constexpr double kDefaultSeconds = 100;
   const double seconds = invocation.options["--duration"].seconds_or(kDefaultSeconds);
@@ -71,17 +95,22 @@ Outcome run_quick_command(const Invocation& invocation) {
         outcome.findings.insert(outcome.findings.begin(), finding);
     }
   }
+  const auto page = write_quick_page(report, invocation.options["--html"], outcome.findings);
   outcome.document = {{"driver", report.runs.empty() ? std::nullopt : report.runs[0].result.driver},
                       {"results_dir", report.results_dir},
+                      {"html", page},
                       {"runs", runs}};
   outcome.text = describe_quick(report, outcome.findings);
+  if (page) outcome.text += fmt::format("With charts, in a browser: {}\n", printable(absolute_path(*page)));
   return outcome;
 }
 
 }  // namespace
 
 Command quick_command() {
-  std::vector<OptionSpec> options = {{"--duration", "", "SECONDS", "The time to aim for (default: 100)"}};
+  std::vector<OptionSpec> options = {
+      {"--duration", "", "SECONDS", "The time to aim for (default: 100)"},
+      {"--html", "", "FILE", "Where the page goes (default: beside the results)"}};
   for (const OptionSpec& spec : common_options()) {
     for (const char* name :
          {"--results-dir", "--systemname", "--driver", "--cache-control", "--io-timeout", "--power"}) {

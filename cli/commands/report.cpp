@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
+#include "cli/commands/report_files.h"
 #include "cli/commands/results_option.h"
 #include "engine/base/error.h"
-#include "engine/base/files.h"
 #include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
@@ -18,18 +16,6 @@ namespace stoker {
 namespace {
 
 constexpr size_t kMostRunsInFull = 3;
-
-/// Writes the form of the report that a flag asks for.
-void save_report_as(const Value& flag, const Report& report, std::string (*render)(const Report&)) {
-  if (!flag) return;
-  const std::string path = flag.text();
-  if ((path_exists(path) && !std::filesystem::is_regular_file(path)) || !is_folder(parent_path(path))) {
-    flag.refuse(fmt::format("cannot be written to '{}'.", printable(path)),
-                "Name a plain file in a folder that exists, or print the report with --format.");
-  }
-  write_file(path, render(report));
-  log::info(fmt::format("Wrote {}", path));
-}
 
 std::vector<Result> load_runs_to_report(const Invocation& invocation) {
   const std::vector<std::string> folders = folders_to_read(invocation);
@@ -47,9 +33,9 @@ Outcome report_on(std::vector<Result> runs, const Options& options) {
       options["--format"] ? options["--format"].one_of({"text", "markdown", "csv"}) : "text";
   const Value system = options["--system"];
   const Report report(std::move(runs), system ? std::optional(read_system(system.text())) : std::nullopt);
-  save_report_as(options["--csv"], report, report_csv);
-  save_report_as(options["--markdown"], report, report_markdown);
-  save_report_as(options["--html"], report, html::report_page);
+  write_report_file(options["--csv"], [&] { return report_csv(report); });
+  write_report_file(options["--markdown"], [&] { return report_markdown(report); });
+  write_report_file(options["--html"], [&] { return html::report_page(report); });
 
   const bool in_full = options.has("--full") || report.runs().size() <= kMostRunsInFull;
   return {.findings = report.findings(),

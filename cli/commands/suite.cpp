@@ -142,7 +142,8 @@ Command suite_command() {
       {"--only", "", "NAMES", "Only these entries or workloads, such as training/unet3d,kvcache"},
       {"--restart", "", "", "Repeat what earlier sittings finished, and set their runs aside"},
       {"--assume-rate", "", "RATE", "The storage's rate, for the estimate of time (default: 1GiB/s)"},
-      {"--print", "", "", "Print a built-in suite (closed, small), to start your own from"}};
+      {"--print", "", "",
+       "Print a built-in suite (closed, compare, nightly, small), to start your own from"}};
   options.insert(options.end(), suite::suite_overrides().begin(), suite::suite_overrides().end());
   return {.name = "suite",
           .summary = "Run a campaign from one YAML file; run it again to resume",

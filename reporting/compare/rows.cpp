@@ -27,8 +27,9 @@ Bound bound_of(const Repeats& runs, const TrackedMetric& metric) {
   if (metric.role == Role::rate && any([](const Result* run) { return follows_demand(*run); })) {
     return Bound::demand;
   }
-  const bool capped = any([](const Result* run) { return has_finding(run->findings, "limit_not_reached"); });
-  return metric.role == Role::limit && capped ? Bound::ceiling : Bound::none;
+  const char* capped_by = metric.role == Role::limit ? "limit_not_reached" : "not_saturated";
+  const bool capped = any([&](const Result* run) { return has_finding(run->findings, capped_by); });
+  return capped && (metric.role == Role::limit || metric.role == Role::rate) ? Bound::ceiling : Bound::none;
 }
 
 Figure figure_of(const Repeats& runs, const std::string& key) {

@@ -18,6 +18,8 @@
 #include "reporting/submission/tree_index.h"
 #include "reporting/system/pdf.h"
 #include "runner/planning.h"
+#include "runner/suite/budget.h"
+#include "runner/suite/pruning.h"
 
 namespace stoker::suite {
 namespace {
@@ -64,6 +66,7 @@ class Campaign {
       return std::move(outcome_);
     }
     if (has_runs) validate(tree);
+    prune();
     if (std::ranges::all_of(suite_.entries, [&](const Entry& entry) { return is_finished(entry); })) {
       if (suite_.archive) archive(tree);
       journal_.reached_end = true;
@@ -171,6 +174,17 @@ class Campaign {
     for (const Finding& finding : outcome_.validation->findings) outcome_.findings.push_back(finding);
   }
 
+  void prune() {
+    try {
+      const Pruned pruned = prune_evidence(suite_, launcher_.now());
+      if (pruned.runs == 0) return;
+      log::info(fmt::format("Pruned the evidence of {} ({})", plural(pruned.runs, "old run"),
+                            format_bytes(static_cast<double>(pruned.bytes))));
+    } catch (const Error& error) {
+      outcome_.findings.push_back({"not_pruned", fmt::format("No evidence was pruned: {}", error.what())});
+    }
+  }
+
   void archive(const std::string& tree) {
     std::string path;
     for (int later = 0; path.empty() || path_exists(path); ++later) {
@@ -209,12 +223,20 @@ SuiteOutcome run_suite(const Suite& suite, const Sitting& sitting, Launcher& lau
   for (const Finding& breach : forecast.checklist.findings())
     log::warn(fmt::format("rule {}: {}", breach.id, breach.message));
 
-  Campaign campaign(suite, sitting, launcher);
+  const std::unique_ptr<Launcher> budgeted = within_budget(suite.budget, launcher);
+  const Deadline deadline(suite.budget.seconds);
+  Campaign campaign(suite, sitting, *budgeted);
   campaign.begin();
   for (const Entry* entry : chosen_entries(suite, sitting)) {
     if (stop_signal() == 0) campaign.run_entry(*entry);
   }
-  return campaign.finish();
+  SuiteOutcome outcome = campaign.finish();
+  if (deadline.has_passed()) {
+    outcome.findings.insert(outcome.findings.begin(),
+                            {"over_budget", fmt::format("The time budget of {} ran out.",
+                                                        format_seconds(suite.budget.seconds.value_or(0)))});
+  }
+  return outcome;
 }
 
 }  // namespace stoker::suite

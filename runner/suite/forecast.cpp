@@ -13,6 +13,7 @@
 #include "reporting/metrics/assess.h"
 #include "reporting/validation/set_rules.h"
 #include "reporting/validation/tree_rules.h"
+#include "runner/suite/budget.h"
 
 namespace stoker::suite {
 namespace {
@@ -53,6 +54,7 @@ class Forecaster {
   }
 
   Forecast finish() {
+    hold_to_budget(suite_.budget, forecast_);
     if (!suite_.is_whatif()) {
       check_sets();
       check_description();

@@ -57,7 +57,7 @@ BlockProgress block_progress(const Suite& suite, const Block& block, const Block
 
 std::vector<const Entry*> chosen_entries(const Suite& suite, const Sitting& sitting) {
   const auto is_named = [](const Entry& entry, const std::string& name) {
-    return same_name(entry.name, name) || same_name(entry.name.substr(0, entry.name.find('/')), name);
+    return same_name(entry.name, name) || same_name(entry.name.substr(0, name.size() + 1), name + "/");
   };
   std::vector<std::string> names;
   std::vector<const Entry*> chosen;
@@ -76,7 +76,7 @@ std::vector<const Entry*> chosen_entries(const Suite& suite, const Sitting& sitt
 
 Journal journal_for(const Suite& suite, const Sitting& sitting) {
   Journal journal = read_journal(suite);
-  if (journal.reached_end && suite.is_whatif()) journal.blocks.clear();
+  if ((journal.reached_end && suite.is_whatif()) || !suite.resumes) journal.blocks.clear();
   journal.reached_end = false;
   if (!sitting.restart) return journal;
   for (const Entry* entry : chosen_entries(suite, sitting)) {

@@ -11,6 +11,7 @@
 #include "engine/host/machine.h"
 #include "engine/record/tree.h"
 #include "runner/planning.h"
+#include "runner/suite/budget.h"
 #include "runner/suite/entry_kinds.h"
 
 namespace stoker::suite {
@@ -36,6 +37,9 @@ std::vector<OptionSpec> suite_wide_flags() {
 
 /// A path on the command line starts from the working folder, not from the file's.
 Value with_overrides(Value keys, const Options& overrides) {
+  const Value storage = overrides["--storage-dir"] ? overrides["--storage-dir"] : keys["storage_dir"];
+  if (!keys["store"] && storage.text_or("").starts_with("s3://"))
+    keys.set("store", Value::scalar("store", "object"));
   for (const OptionSpec& spec : suite_overrides()) {
     Value value = overrides[spec.name];
     if (!value) continue;
@@ -90,6 +94,20 @@ std::optional<SystemDescription> read_description(const Value& file, const Suite
     file.refuse(fmt::format("names {}, which does not exist.", path),
                 "Draft it with `stoker system collect`.");
   return std::nullopt;
+}
+
+/// The keys of a suite that runs again and again into one tree.
+void read_history_keys(const Value& keys, Suite& suite) {
+  suite.resumes = keys["resume"].boolean_or(true);
+  if (keys["keep_evidence"]) suite.keep_evidence_s = keys["keep_evidence"].seconds();
+  // A rehearsal has its own data and its own journal.
+  const bool rehearses = keys["rehearse"].boolean_or(false);
+  if (rehearses) suite.name += "-rehearsal";
+  if (suite.is_whatif() || (suite.resumes && !suite.keep_evidence_s && !rehearses)) return;
+  keys[rehearses       ? "rehearse"
+       : suite.resumes ? "keep_evidence"
+                       : "resume"]
+      .refuse("is for what-if suites: a submission is one whole set of full-size runs.", "Leave it out.");
 }
 
 Defaults read_defaults(const Value& keys, const Suite& suite, const std::string& base_folder) {
@@ -147,6 +165,8 @@ const std::vector<OptionSpec>& suite_overrides() {
       {"--system-file", "", "FILE", "Its description, in place of the file's system_file"},
       {"--organization", "", "ORG", "The submitter, in place of the file's organization"},
       {"--hosts", "-s", "HOST...", "The client hosts, in place of the file's hosts"},
+      {"--label", "", "TEXT", "A note kept with every run, such as a build's name"},
+      {"--rehearse", "", "", "Run every entry at the small size that its `rehearsal:` gives"},
       {"--cache-control", "", "auto|drop|evict|none", "In place of the file's cache_control"},
   };
   return overrides;
@@ -161,7 +181,8 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   Options shared;
   read_flags(shared, keys, suite_wide_flags(),
              {"format_version", "name", "division", "organization", "systemname", "system_file",
-              "results_dir", "storage_dir", "store", "clean", "archive", "workloads"},
+              "results_dir", "storage_dir", "store", "clean", "archive", "resume", "budget", "keep_evidence",
+              "rehearse", "workloads"},
              base_folder);
 
   Suite suite = {
@@ -175,6 +196,8 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   suite.system = read_system_name(keys["systemname"], suite);
   suite.description = read_description(keys["system_file"], suite, base_folder);
   suite.archive = keys["archive"].boolean_or(!suite.is_whatif());
+  suite.budget = read_budget(keys["budget"]);
+  read_history_keys(keys, suite);
 
   Defaults defaults = read_defaults(keys, suite, base_folder);
   defaults.options = shared.set("--results-dir", suite.results_dir).set("--systemname", suite.system);

@@ -39,6 +39,12 @@ struct Entry {
   std::vector<Block> blocks;
 };
 
+/// What one sitting may spend.
+struct Budget {
+  std::optional<double> seconds;
+  std::optional<uint64_t> write_bytes;
+};
+
 struct Suite {
   std::string name;
   std::string division;
@@ -47,6 +53,10 @@ struct Suite {
   std::string results_dir;
   std::optional<SystemDescription> description;
   bool archive = false;
+  /// Otherwise every sitting starts from the top, and the runs of an unfinished one stay in the tree.
+  bool resumes = true;
+  Budget budget;
+  std::optional<double> keep_evidence_s;
   std::vector<Entry> entries;
 
   bool is_whatif() const { return division == "whatif"; }

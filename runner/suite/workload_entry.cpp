@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
@@ -29,11 +30,16 @@ std::vector<OptionSpec> entry_flags(const Workload& workload) {
   return table;
 }
 
+/// Preconditioning lies outside every division, and its files must outlast its entry.
+bool prepares_drives(const Workload& workload) { return workload.name == "precondition"; }
+
+bool rehearses(const Defaults& defaults) { return defaults.keys["rehearse"].boolean_or(false); }
+
 /// The entry's request for one action, whose own block of flags goes over the entry's.
 Request entry_request(const Value& entry, const Defaults& defaults, const Workload& workload,
                       const std::string& action) {
   const Value store = entry["store"] ? entry["store"] : defaults.keys["store"];
-  Request request = {.division = defaults.division,
+  Request request = {.division = prepares_drives(workload) ? "whatif" : defaults.division,
                      .workload = workload.name,
                      .model = entry["model"].text_or(""),
                      .action = action,
@@ -45,11 +51,23 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
   const std::vector<OptionSpec> table = entry_flags(workload);
   const std::string prefix_flag = request.store == "object" ? workload.folder_flag : "";
   read_flags(request.options, entry, table,
-             {"workload", "model", "name", "store", "runs", "warm_up", "clean", "datagen", "run"},
+             {"workload", "model", "name", "store", "runs", "warm_up", "clean", "datagen", "run", "action",
+              "rehearsal"},
              defaults.base_folder, prefix_flag);
   // Sizing must be asked about the very run that will follow.
   if (const Value own = entry[action == "datagen" ? "datagen" : "run"]) {
     read_flags(request.options, own, table, {}, defaults.base_folder, prefix_flag);
+  }
+  if (const Value small = entry["rehearsal"]) {
+    Options unused;
+    read_flags(rehearses(defaults) ? request.options : unused, small, table, {"runs"}, defaults.base_folder,
+               prefix_flag);
+    for (const Value& key : rehearses(defaults) ? small.entries() : std::vector<Value>()) {
+      if (!key) request.options.erase("--" + replace_all(lower(key.key()), "_", "-"));
+    }
+  } else if (rehearses(defaults)) {
+    entry.refuse("has no `rehearsal:`, so it would run at full size.",
+                 "Add one with the flags that make it small, or leave --rehearse out.");
   }
   if (request.options[workload.folder_flag] || request.store == "null") return request;
 
@@ -64,11 +82,23 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
   return request;
 }
 
-Block runs_block(const Value& entry, const Request& request) {
+/// A what-if run is saved beside a submission's tree, where the suite's journal does not follow it.
+Step outside_the_tree(Step step) {
+  step.arguments.clear();
+  step.run = [run = step.run](Launcher& launcher) {
+    Result result = run(launcher);
+    result.run_dir.reset();
+    return result;
+  };
+  return step;
+}
+
+Block runs_block(const Value& entry, const Request& request, const Defaults& defaults) {
   constexpr int64_t kMostRuns = 1000;
-  const Protocol protocol = protocol_of(request.workload);
-  const int64_t runs = entry["runs"].integer_or(protocol.runs, 1, kMostRuns);
-  Block block = {.name = "run", .consecutive = protocol.consecutive};
+  const Protocol protocol = request.action == "run" ? protocol_of(request.workload) : Protocol();
+  const Value fewer = rehearses(defaults) ? entry["rehearsal"]["runs"] : Value();
+  const int64_t runs = (fewer ? fewer : entry["runs"]).integer_or(protocol.runs, 1, kMostRuns);
+  Block block = {.name = request.action, .consecutive = protocol.consecutive};
   if (entry["warm_up"].boolean_or(protocol.warm_up)) {
     Request warm_up = request;
     warm_up.options.set("--label", kWarmUpLabel);
@@ -76,7 +106,9 @@ Block runs_block(const Value& entry, const Request& request) {
     block.steps.back().counts = false;
   }
   for (int64_t run = 1; run <= runs; ++run) {
-    block.steps.push_back(request_step(runs == 1 ? "run" : fmt::format("run {} of {}", run, runs), request));
+    const Step step =
+        request_step(request.action + (runs == 1 ? "" : fmt::format(" {} of {}", run, runs)), request);
+    block.steps.push_back(request.division == defaults.division ? step : outside_the_tree(step));
   }
   return block;
 }
@@ -94,16 +126,33 @@ Block clean_block(const Request& request, const std::vector<std::string>& suite_
   return {.name = "clean", .steps = {{.title = "clean", .run = clean}}, .undoes_earlier = true};
 }
 
+/// It refuses when it is planned and not when it is read, so that --only can leave it out.
+Entry entry_without_objects(const Value& entry, const Workload& workload) {
+  const auto refuse = [name = workload.name](Launcher&) -> Evidence {
+    throw Refusal(fmt::format("{} cannot use an object store.", name),
+                  "Name the other workloads with --only, or give this entry `store: file` and a folder.");
+  };
+  return {.name = entry["name"].text_or(workload.name),
+          .blocks = {{.name = "run", .steps = {{.title = "run", .plan = refuse}}}}};
+}
+
 }  // namespace
 
 Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   const Workload& workload = workload_named_by(entry["workload"]);
-  const Request run = entry_request(entry, defaults, workload, "run");
+  const bool inherits_objects = !entry["store"] && same_name(defaults.keys["store"].text_or(""), "object");
+  if (inherits_objects && std::ranges::count(workload.stores, "object") == 0)
+    return entry_without_objects(entry, workload);
+  std::vector<std::string> measuring = workload.actions;
+  std::erase_if(measuring, [](const std::string& action) { return action != "run" && action != "search"; });
+  const Request run =
+      entry_request(entry, defaults, workload, entry["action"] ? entry["action"].one_of(measuring) : "run");
   Entry made = {.name = entry["name"].text_or(workload.name +
-                                              (run.model.empty() ? "" : "/" + lower(file_name(run.model))))};
+                                              (run.model.empty() ? "" : "/" + lower(file_name(run.model))) +
+                                              (run.action == "run" ? "" : "/" + run.action))};
 
   // The tree has a place for training's sizing alone, and the rules ask for no other.
-  if (workload.name == "training") {
+  if (workload.name == "training" && run.action == "run") {
     made.blocks.push_back(
         {"datasize", {request_step("datasize", entry_request(entry, defaults, workload, "datasize"))}});
   }
@@ -114,8 +163,9 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
     made.blocks.push_back(
         {"datagen", {request_step("datagen", entry_request(entry, defaults, workload, "datagen"))}});
   }
-  made.blocks.push_back(runs_block(entry, run));
-  if (entry["clean"].boolean_or(defaults.keys["clean"].boolean_or(false)) && run.store != "null") {
+  made.blocks.push_back(runs_block(entry, run, defaults));
+  const bool usually_cleans = defaults.keys["clean"].boolean_or(false) && !prepares_drives(workload);
+  if (entry["clean"].boolean_or(usually_cleans) && run.store != "null") {
     made.blocks.push_back(clean_block(run, defaults.storage_folders));
   }
   return made;

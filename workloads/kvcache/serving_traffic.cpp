@@ -38,7 +38,8 @@ struct Visitor {
   size_t service_class = 0;
   std::vector<Block> history;
   uint64_t history_tokens = 0;
-  std::optional<TimePoint> arrival;  ///< of the request that has no token yet
+  std::optional<TimePoint> arrival;    ///< of the request that has no token yet
+  std::optional<Duration> cache_wait;  ///< of that request, once its context is back
 };
 
 /// One request's way to its first token.
@@ -152,8 +153,10 @@ class ServingTraffic final : public Traffic {
     TimePoint ready = trial_.now();
     for (const Block& block : restore.lost) ready += prefill_time(block.tokens);
     const TimePoint first_token = ready + prefill_time(prompt) + trial_.settings.token_time;
+    visitor.cache_wait = ready - arrival;
     co_await trial_.sleep_until(first_token);
     visitor.arrival.reset();
+    visitor.cache_wait.reset();
     ++trial_.record.offered;
     ClassRecord& record = trial_.record.classes[visitor.service_class];
     record.queue_wait.record(restore.admitted.value_or(began) - arrival);
@@ -211,8 +214,8 @@ class ServingTraffic final : public Traffic {
     ++trial_.record.offered;
     const Duration waited = trial_.end - *visitor.arrival;
     if (to_seconds(waited) > load_.classes[visitor.service_class].p95_s) {
-      trial_.record.classes[visitor.service_class].first_token.record(waited);
-      trial_.lane.meter().add_request(waited);
+      record_first_token(trial_.record.classes[visitor.service_class], waited,
+                         std::min(waited, visitor.cache_wait.value_or(waited)));
     }
   }
 

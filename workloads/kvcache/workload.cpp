@@ -37,6 +37,9 @@ std::vector<OptionSpec> kv_flags() {
       {"--rag-num-docs", "", "N", "Documents of each client (default 10)"},
       {"--context-tokens", "", "N", "The context that a returning user has (default 128000)"},
       {"--scale", "", "FACTOR", "Shrink every object and memory tier, as in 0.001 (whatif only)"},
+      {"--max-p99", "", "TIME", "search: the P99 of the wait for the cache that users accept (default 1s)"},
+      {"--max-users", "", "N", "search: the most users to try, over all clients (default 4,096 a client)"},
+      {"--probe-time", "", "SECONDS", "search: the length of each probe (default 30)"},
   };
 }
 
@@ -66,7 +69,7 @@ Workload workload() {
   return {.name = kWorkloadName,
           .summary = "LLM conversations whose context spills from GPU and memory to storage",
           .models = builtin_names(kModelFolder),
-          .actions = {"datasize", "run", "configview"},
+          .actions = {"datasize", "run", "search", "configview"},
           .folder_flag = "--cache-dir",
           .options = kv_flags(),
           .examples =
@@ -74,6 +77,7 @@ Workload workload() {
               "stoker whatif kvcache run --cache-dir /mnt/nvme/kv --option 1 --trials 1 --duration 30 "
               "--scale 0.01\n"
               "stoker whatif kvcache qwen3-32b run --cache-dir /mnt/nvme/kv --mode serving --num-users 50\n"
+              "stoker whatif kvcache search --cache-dir /mnt/nvme/kv --max-p99 500ms\n"
               "stoker whatif kvcache run --cache-dir /mnt/nvme/kv --mode returning",
           .plan = make_job,
           .quick = quick_requests,

@@ -9,11 +9,11 @@
 
 #include "engine/async/group.h"
 #include "engine/base/builtin.h"
-#include "engine/base/data_generator.h"
 #include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/host/file_system.h"
 #include "workloads/checkpoint/parameters.h"
+#include "workloads/checkpoint/rewrite.h"
 #include "workloads/checkpoint/transfer.h"
 
 namespace stoker::scratch {
@@ -38,28 +38,6 @@ checkpoint::FileSet claimed_files(const Claim& claim) {
   return scratch_files(details["seed"].integer(), details["files"].integer(1, kMostFiles),
                        details["file_size"].bytes());
 }
-
-/// New bytes with each rewrite, but for the first and last page, by which the file is known as Stoker's.
-class Rewrite final : public Content {
- public:
-  Rewrite(uint64_t seed, uint64_t generation, uint64_t size)
-      : seed_(seed), body_seed_(derive_seed(seed, generation)), size_(size) {}
-  uint64_t size() const override { return size_; }
-
-  void fill(uint64_t offset, std::span<std::byte> out) override {
-    generate_data(body_seed_, offset, out);
-    for (const uint64_t page : {uint64_t{0}, size_ - kDirectAlignment}) {
-      const uint64_t from = std::max(page, offset);
-      const uint64_t to = std::min(page + kDirectAlignment, offset + out.size());
-      if (from < to) generate_data(seed_, from, out.subspan(from - offset, to - from));
-    }
-  }
-
- private:
-  uint64_t seed_;
-  uint64_t body_seed_;
-  uint64_t size_;
-};
 
 class ScratchJob final : public Job {
  public:
@@ -235,7 +213,8 @@ Task<void> ScratchJob::churn(Lane& lane, uint64_t process, TimePoint end) {
 Task<void> ScratchJob::touch(Lane& lane, uint64_t process, uint64_t generation, bool reading) {
   const std::string name = slot_name(process * files_each_ + generation % files_each_);
   const std::string path = join_path(join_path(folders_->folder_of(process), kSubfolder), name);
-  Rewrite content(checkpoint::file_seed(seed_.value_or(0), kSubfolder, name), generation, file_bytes_);
+  checkpoint::Rewrite content(checkpoint::file_seed(seed_.value_or(0), kSubfolder, name), generation,
+                              file_bytes_);
   const TimePoint began = lane.loop().now();
   if (reading) {
     Verifier verifier(content, path);

@@ -38,7 +38,7 @@ Workload workload() {
       .name = "training",
       .summary = "Read a dataset as fast as emulated accelerators ask for it",
       .models = builtin_names("workloads/training"),
-      .actions = {"datasize", "datagen", "run", "configview"},
+      .actions = {"datasize", "datagen", "run", "search", "configview"},
       .folder_flag = "--data-dir",
       .options = {{"--data-dir", "-dd", "DIR", "Where the datasets are, on the storage under test",
                    "MLPSTORAGE_DATA_DIR"},
@@ -46,12 +46,15 @@ Workload workload() {
                    "b200 (the default), mi355, h100, a100, or your own YAML file"},
                   {"--num-accelerators", "-na", "N",
                    "How many to emulate, over all hosts (default: one a host)"},
-                  {"--max-accelerators", "-ma", "N", "The most that the dataset is sized for"},
+                  {"--max-accelerators", "-ma", "N",
+                   "The most that the dataset is sized for, or a search tries"},
+                  {"--probe-time", "", "SECONDS", "search: the length of each probe (default: 10)"},
                   {"--num-processes", "-np", "N", "datagen: write at least this many files at once"}},
       .examples =
           "stoker closed training unet3d datasize -at b200 -ma 2 -cm 256\n"
           "stoker whatif training retinanet datagen -dd /mnt/nvme --params dataset.num_files_train=24000\n"
           "stoker whatif training retinanet run -dd /mnt/nvme -at mi355 -na 2 --params train.epochs=2\n"
+          "stoker whatif training retinanet search -dd /mnt/nvme -ma 64\n"
           "stoker whatif training retinanet run null -na 512 --params train.epochs=1",
       .plan = plan,
       .quick = quick_requests,

@@ -39,6 +39,16 @@ std::vector<Request> quick_vector_requests(const QuickBudget& budget) {
   return {datagen, run};
 }
 
+/// The search reads these, and no configuration file holds them.
+std::vector<OptionSpec> with_search_flags(std::vector<OptionSpec> table) {
+  table.insert(table.end(),
+               {{"--max-p99", "", "TIME", "search: the P99 that queries must keep (default: 100ms)"},
+                {"--min-recall", "", "SHARE", "search: use the shortest list that reaches it (default: 0.9)"},
+                {"--max-clients", "", "N", "search: the most query clients to try (default: 256 a host)"},
+                {"--probe-time", "", "SECONDS", "search: the length of each probe (default: 10)"}});
+  return table;
+}
+
 }  // namespace
 
 Workload workload(EngineKinds other_engines) {
@@ -49,13 +59,14 @@ Workload workload(EngineKinds other_engines) {
           .summary = "Vector search: queries a second, at a recall, at a P99",
           .model_word = "INDEX",
           .models = {"DISKANN", "HNSW", "AISAQ"},
-          .actions = {"datasize", "datagen", "run", "configview"},
+          .actions = {"datasize", "datagen", "run", "search", "configview"},
           .stores = {"file", "null"},
           .folder_flag = kFolderFlag,
-          .options = flag_table(engines),
+          .options = with_search_flags(flag_table(engines)),
           .examples =
               "stoker whatif vectordb DISKANN datagen --storage-root /mnt/nvme --num-vectors 100000\n"
               "stoker whatif vectordb DISKANN run --storage-root /mnt/nvme --search-ef 20,50,100\n"
+              "stoker whatif vectordb DISKANN search --storage-root /mnt/nvme --max-p99 20ms\n"
               "stoker closed vectordb DISKANN run --host milvus1 --storage-root /mnt/nvme --loops 5",
           .plan = plan_vector_job,
           .quick = quick_vector_requests,

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/record/search_evidence.h"
+#include "reporting/metrics/scorer.h"
+
+namespace stoker::search {
+
+/// For training, vectordb or kvcache.
+Scorer scorer(const std::string& workload);
+
+/// One line of progress: "probe: 3 accelerators, AU 76.7%, P99 41 ms: fails".
+std::string describe_probe(const std::string& workload, const Probe& probe);
+
+// The parts of scorer():
+
+/// How a workload's loads and values are called.
+struct Terms {
+  const char* load;     ///< "accelerator"
+  const char* value;    ///< "AU"
+  Unit unit;            ///< of the value
+  const char* latency;  ///< "sample read"
+  const char* ceiling_flag;
+};
+const Terms& terms_of(const std::string& workload);
+
+/// The later try of each load, in rising order.
+std::vector<const Probe*> curve_of(const SearchEvidence& record);
+
+/// The last load before the P99 leaves twice its lowest value for good; nothing if it never does.
+std::optional<uint64_t> knee_of(const std::vector<const Probe*>& curve);
+
+/// Why the search found no more.
+struct Limit {
+  /// bandwidth, latency, opens, client or recall; or flag, dataset or slots if it ran out of loads to try.
+  std::string cause;
+  std::string message;
+
+  bool was_reached() const { return cause != "flag" && cause != "dataset" && cause != "slots"; }
+};
+/// `metrics` are the search's own, so far.
+Limit find_limit(const Evidence& evidence, const SearchEvidence& record, const Json& metrics);
+
+/// Whether the client held back most of the runs without compute.
+bool saturation_was_client_limited(const SearchEvidence& record);
+
+std::string describe_search(const Result& result);
+std::string search_headline(const Result& result);
+
+}  // namespace stoker::search

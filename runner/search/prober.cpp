@@ -1,0 +1,74 @@
+#include "runner/search/prober.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "reporting/metrics/scorer.h"
+#include "reporting/metrics/search.h"
+#include "runner/ranks.h"
+#include "runner/search/merging.h"
+
+namespace stoker::search {
+
+Cluster* ranks_in_step(const Environment& environment) {
+  Cluster* cluster = environment.cluster;
+  if (cluster == nullptr && !environment.model) cluster = launched_ranks();
+  return cluster != nullptr && cluster->size() > 1 ? cluster : nullptr;
+}
+
+std::optional<double> open_share_of(const Evidence& evidence, double reading_s) {
+  const auto share = ratio(evidence.latency("open").total_s(), reading_s);
+  return share ? std::optional(std::min(*share, 1.0)) : std::nullopt;
+}
+
+Prober::Prober(Environment environment) : environment_(std::move(environment)) { environment_.save = false; }
+
+Probe Prober::run(const Request& request, const char* kind, uint64_t load, const Reader& read) {
+  Probe probe{.kind = kind, .load = load};
+  try {
+    probe = measure(request, probe, read);
+  } catch (const Refusal& refusal) {
+    if (!is_heavier_than_any(probe)) throw;
+    probe.refusal = refusal.what();
+  }
+  record.probes.push_back(probe);
+  log::info(describe_probe(request.workload, probe));
+  return probe;
+}
+
+bool Prober::is_heavier_than_any(const Probe& probe) const {
+  uint64_t heaviest = 0;
+  for (const Probe& earlier : record.probes) {
+    if (earlier.kind == probe.kind && !earlier.refusal) heaviest = std::max(heaviest, earlier.load);
+  }
+  return heaviest > 0 && probe.load > heaviest;
+}
+
+Probe Prober::measure(const Request& request, Probe probe, const Reader& read) {
+  Cluster* ranks = ranks_in_step(environment_);
+  // A rank that left on its own would leave the others waiting; the run stops them together.
+  if (ranks == nullptr) throw_if_interrupted();
+  Execution execution = execute(request, environment_);
+  last_plan_ = execution.evidence.plan;
+  append_probe(merged_, execution.evidence, fmt::format("{} {}", probe.kind, probe.load));
+
+  const bool leads = ranks == nullptr || ranks->rank() == 0;
+  if (leads && execution.result.verdict != Verdict::error) {
+    const Score score = find_scorer(request.workload, request.action)->score(execution.evidence);
+    probe.findings = score.findings;
+    probe.invalid = score.verdict == Verdict::invalid;
+    probe.client_limited = has_finding(execution.result.findings, "client_limited");
+    read(execution, probe);
+  }
+  Result told{.verdict = execution.result.verdict, .metrics = probe};
+  if (ranks != nullptr) told = with_one_outcome(*ranks, [&] { return Execution{.result = told}; }).result;
+  if (told.verdict == Verdict::error) throw Broke();
+  return told.metrics.get<Probe>();
+}
+
+}  // namespace stoker::search

@@ -1,0 +1,68 @@
+#include "runner/search/strategy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runner/hosts.h"
+
+namespace stoker::search {
+
+Request plain_run(Request search) {
+  search.action = "run";
+  for (const char* flag : {"--probe-time", "--max-p99", "--min-recall", "--max-clients", "--max-users"})
+    search.options.erase(flag);
+  return search;
+}
+
+Evidence plan_run(const Request& run, Environment environment) {
+  if (Cluster* ranks = ranks_in_step(environment)) environment.cluster = ranks;
+  return plan_request(run, environment);
+}
+
+uint64_t count_ranks(const Request& search, const Environment& environment) {
+  if (const Cluster* ranks = ranks_in_step(environment)) return ranks->size();
+  return std::max<uint64_t>(requested_hosts(search).size(), 1);
+}
+
+double read_probe_time(const Options& options, double fallback) {
+  constexpr double kDay = 86400;
+  const Value flag = options["--probe-time"];
+  const double seconds = flag.seconds_or(fallback);
+  if (seconds < 0.01 || seconds > kDay)
+    flag.refuse("is not from 10 ms to a day.", "Give a time, such as 30s.");
+  return seconds;
+}
+
+double read_latency_target(const Options& options, double fallback) {
+  const Value flag = options["--max-p99"];
+  const double seconds = flag.seconds_or(fallback);
+  if (seconds <= 0) flag.refuse("must be above 0.", "Give a time, such as 20ms.");
+  return seconds;
+}
+
+void refuse_if_given(const Options& options, const char* flag, const char* instead) {
+  if (options[flag]) options[flag].refuse("is what a search chooses.", fmt::format("Give {}.", instead));
+}
+
+Loads bound_loads(const std::vector<Host>& hosts, uint64_t step, uint64_t most, SearchEvidence& record) {
+  uint64_t slots = 0;
+  for (const Host& host : hosts) slots += host.slots;
+  if (slots < most && std::ranges::all_of(hosts, [](const Host& host) { return host.slots > 0; })) {
+    most = slots;
+    record.ceiling_by = "slots";
+  }
+  const uint64_t least = hosts.size();
+  record.step = step;
+  record.ceiling = std::max(least, most / step * step);
+  return {.least = least, .most = record.ceiling, .step = step};
+}
+
+uint64_t confirm_downward(Loads loads, uint64_t found, const std::function<bool(uint64_t)>& holds) {
+  if (found == 0) return 0;
+  loads.most = found;
+  const auto stride = static_cast<uint64_t>(loads.resolution * static_cast<double>(found));
+  return highest_passing(loads, found, stride, holds);
+}
+
+}  // namespace stoker::search

@@ -1,0 +1,285 @@
+// A fresh, empty drive writes faster than it ever will again. This brings two systems to the same state.
+#include "workloads/precondition/precondition.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "engine/async/group.h"
+#include "engine/base/files.h"
+#include "engine/base/random.h"
+#include "engine/base/units.h"
+#include "workloads/checkpoint/owned_folders.h"
+#include "workloads/checkpoint/parameters.h"
+#include "workloads/checkpoint/rewrite.h"
+#include "workloads/precondition/ballast.h"
+
+namespace stoker::precondition {
+namespace {
+
+constexpr const char* kName = "precondition";
+constexpr double kFullest = 95;
+
+struct Goal {
+  std::optional<double> fill_percent;
+  std::optional<uint64_t> bytes;  ///< in place of a fill level, over all folders
+  double passes = 0;
+  double tolerance = 0;
+  double round_s = 0;
+  double longest_s = 0;
+  uint64_t writers = 0;  ///< on each rank
+};
+
+Goal read_goal(const Request& request) {
+  const Options& options = request.options;
+  const Value fill = options["--fill"];
+  const Value size = options["--size"];
+  if (!fill == !size) {
+    throw Refusal("precondition needs either --fill or --size.",
+                  "Say how full, as in --fill 70, or how much.");
+  }
+  if (fill && request.store != "file") fill.refuse("needs a file system's size.", "Give --size.");
+  Goal goal{.passes = options["--passes"].number_or(2, 0, 100),
+            .tolerance = options["--steady-within"].number_or(10, 0.1, 1000) / 100,
+            .round_s = options["--round-time"].seconds_or(60),
+            .longest_s = options["--max-time"].seconds_or(12 * 3600),
+            .writers = static_cast<uint64_t>(options["--writers"].integer_or(16, 1, 4096))};
+  if (fill) {
+    std::string text = fill.text();
+    if (text.ends_with('%')) text.pop_back();
+    goal.fill_percent = Value(Value::Kind::scalar, fill.name(), fill.place(), text).number(1, kFullest);
+  }
+  if (size) goal.bytes = checkpoint::read_size(size, kMiB, 1024 * 1024 * kTiB);
+  if (goal.round_s < 0.01 || goal.round_s > 86400)
+    options["--round-time"].refuse("is not from 10 ms to a day.", "Give a time, such as 60s.");
+  if (goal.longest_s < kSteadyRounds * goal.round_s) {
+    throw Refusal(fmt::format("--max-time leaves no room for the {} rounds that must agree.", kSteadyRounds),
+                  "Raise it, or lower --round-time.");
+  }
+  return goal;
+}
+
+class PreconditionJob final : public Job {
+ public:
+  PreconditionJob(const Request& request, const Site& site) : goal_(read_goal(request)), rank_(site.rank) {
+    if (!request.is_whatif())
+      throw Refusal("MLPerf Storage has no preconditioning, in any division.",
+                    "Use `stoker whatif precondition`.");
+    plan_.model = "files";
+    plan_.direct = request.options.has("--o-direct");
+    plan_.writes = true;
+    plan_.hosts = site.hosts;
+    plan_.units.assign(site.hosts.size(), goal_.writers);
+    plan_.folders = place_folders(request, "--data-dir", kName, site);
+    folders_.emplace(kName, claimed_ballast, plan_.folders, site.rank);
+    const FolderGroups groups(plan_);
+    peers_ = groups.peers(rank_);
+    describe_plan(choose_ballast(0).bytes() * groups.count());
+  }
+
+  uint64_t useful_lanes() const override { return goal_.writers; }
+
+  Task<void> preflight(Session& session) override {
+    const std::vector<std::string> subfolders(1, kSubfolder);
+    const uint64_t freed = co_await folders_->inspect(session, subfolders);
+    // Hosts may see one file system's free space at different moments, so the first of them decides.
+    const std::string own = dump_json(choose_ballast(freed / folders_->group_count()), -1);
+    const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), own);
+    ballast_ = Json::parse(all[peers_.front()]).get<Ballast>();
+    if (ballast_.count() == 0) {
+      throw Refusal(fmt::format("{} is already that full, or too small, without any file of Stoker's.",
+                                folders_->folders().front()),
+                    "Raise --fill or --size, or free some space.");
+    }
+    if (!goal_.bytes) co_return;
+    session.require_space(*goal_.bytes - std::min(freed, *goal_.bytes), ballast_.count(),
+                          fmt::format("--size is {}", format_bytes(*goal_.bytes)),
+                          "Lower it, or give --fill.");
+  }
+
+  Task<void> run(Session& session) override {
+    const Json details = {{"files", std::ranges::max(ballast_.files)}, {"file_size", ballast_.file_bytes}};
+    seed_ = co_await folders_->take_over(session, details);
+    const std::string subfolder = kSubfolder;
+    co_await folders_->make_subfolder(session, subfolder);
+    const LaneWork work = [this](Lane& lane) { return write_on_lane(lane); };
+    const PhaseSpec fill{.name = "fill", .total_bytes = ballast_.bytes() / peers_.size()};
+    co_await session.run_phase(fill, work);
+    const Progress filled = co_await take_stock(session, 1);
+    filled_bytes_ = filled.bytes;
+
+    double spent_s = 0;
+    while (!steady_ && spent_s < goal_.longest_s) {
+      ++round_;
+      const PhaseSpec round{.name = fmt::format("round {}", round_), .duration = from_seconds(goal_.round_s)};
+      const TimePoint began = session.loop().now();
+      co_await session.run_phase(round, work);
+      const Progress done = co_await take_stock(session, to_seconds(session.loop().now() - began));
+      spent_s += done.seconds;
+      rewritten_bytes_ += done.bytes;
+      rates_.push_back(done.bytes / done.seconds);
+      steady_ = rewritten_bytes_ >= goal_.passes * filled_bytes_ && is_steady(rates_, goal_.tolerance);
+    }
+    const FileSystem after = file_system_of(folders_->folders().front());
+    if (goal_.fill_percent || (session.storage().keeps_data() && is_folder(folders_->folders().front())))
+      fill_ = ratio(static_cast<double>(after.total_bytes - after.free_bytes),
+                    static_cast<double>(after.total_bytes));
+    const Json outcome = {{"steady", steady_}};
+    co_await folders_->finish(session, outcome);
+  }
+
+  Json evidence() const override {
+    return {{"format_version", 1},
+            {"filled_bytes", filled_bytes_},
+            {"rewritten_bytes", rewritten_bytes_},
+            {"rounds_bytes_per_s", rates_},
+            {"steady", steady_},
+            {"fill", fill_}};
+  }
+
+ private:
+  /// Of all ranks together.
+  struct Progress {
+    double bytes = 0;
+    double seconds = 0;
+  };
+
+  Ballast choose_ballast(uint64_t freed) const {
+    const std::vector<std::string>& folders = folders_->folders();
+    const uint64_t writers = goal_.writers * peers_.size();
+    if (goal_.bytes) {
+      const uint64_t each = *goal_.bytes / folders_->group_count() / folders.size();
+      return divide_into_files(std::vector<uint64_t>(folders.size(), each), writers);
+    }
+    std::vector<FileSystem> file_systems;
+    file_systems.reserve(folders.size());
+    for (const std::string& folder : folders) {
+      if (file_systems.emplace_back(file_system_of(folder)).is_memory())
+        throw Refusal(fmt::format("{} is in memory, which filling would use up.", folder),
+                      "Name a folder on drives.");
+    }
+    return divide_into_files(bytes_to_reach(*goal_.fill_percent / 100, file_systems, freed), writers);
+  }
+
+  void describe_plan(uint64_t bytes) {
+    plan_.settings = {{"fill_percent", goal_.fill_percent},
+                      {"size", goal_.bytes},
+                      {"passes", goal_.passes},
+                      {"steady_within", goal_.tolerance},
+                      {"round_time_s", goal_.round_s}};
+    plan_.tunables = {{"writers", goal_.writers}, {"o_direct", plan_.direct}};
+    plan_.configuration = plan_.settings;
+    plan_.sizing = {{"total_bytes", bytes}};
+    plan_.needs = {.space_bytes = bytes,
+                   .write_bytes = static_cast<uint64_t>(static_cast<double>(bytes) * (1 + goal_.passes)),
+                   .memory_bytes = goal_.writers * 2 * Storage::kPieceBytes,
+                   .in_flight = goal_.writers};
+    plan_.facts = {
+        {"Fill", (goal_.fill_percent ? fmt::format("to {:g}%, with about ", *goal_.fill_percent) : "") +
+                     format_bytes(bytes) + " of files that stay until `stoker clean`"},
+        {"Rewrite", fmt::format("at least {:g} times, and until {} rounds of {} agree within {:g}%; "
+                                "at most for {}",
+                                goal_.passes, kSteadyRounds, format_seconds(goal_.round_s),
+                                100 * goal_.tolerance, format_seconds(goal_.longest_s))}};
+  }
+
+  Task<Progress> take_stock(Session& session, double seconds) {
+    const std::string own = dump_json(Json::array({written_.exchange(0), seconds}), -1);
+    const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), own);
+    Progress sum;
+    for (const std::string& text : all) {
+      const Json part = Json::parse(text);
+      sum = {sum.bytes + part[0].get<double>(), std::max(sum.seconds, part[1].get<double>())};
+    }
+    co_return sum;
+  }
+
+  Task<void> write_on_lane(Lane& lane) {
+    const auto place = static_cast<uint64_t>(std::ranges::find(peers_, rank_) - peers_.begin());
+    const Share writers = lane.share_of({place * goal_.writers, goal_.writers});
+    TaskGroup group(lane.loop());
+    for (uint64_t writer = writers.first; writer < writers.end(); ++writer)
+      group.spawn(write_own(lane, writer));
+    co_await group.join();
+  }
+
+  /// A writer has every so-manieth file to itself. It makes them in order, and rewrites them at random.
+  Task<void> write_own(Lane& lane, uint64_t writer) {
+    const uint64_t stride = goal_.writers * peers_.size();
+    const uint64_t own = writer < ballast_.count() ? divide_up(ballast_.count() - writer, stride) : 0;
+    const TimePoint end = lane.loop().now() + from_seconds(goal_.round_s);
+    Random random(derive_seed(derive_seed(seed_, round_), rank_ * stride + writer));
+    for (uint64_t done = 0; round_ == 0 ? done < own : own > 0 && lane.loop().now() < end; ++done) {
+      const uint64_t file = writer + stride * (round_ == 0 ? done : random.below(own));
+      co_await write_file_number(lane, file, random.below(kToEnd));
+      co_await lane.loop().yield();
+    }
+  }
+
+  Task<void> write_file_number(Lane& lane, uint64_t file, uint64_t generation) {
+    size_t folder = 0;
+    while (file >= ballast_.files[folder]) file -= ballast_.files[folder++];
+    const std::string name = ballast_name(file);
+    const std::string path = join_path(join_path(folders_->folders()[folder], kSubfolder), name);
+    checkpoint::Rewrite content(checkpoint::file_seed(seed_, kSubfolder, name), generation,
+                                ballast_.file_bytes);
+    const WriteSpec spec{.request_bytes = Storage::kPieceBytes,
+                         .direct = plan_.direct,
+                         .drop_cache = !plan_.direct,
+                         .replace = round_ > 0};
+    const TimePoint began = lane.loop().now();
+    co_await lane.storage().write(path, content, spec);
+    lane.meter().add_request(lane.loop().now() - began);
+    written_ += ballast_.file_bytes;
+  }
+
+  Goal goal_;
+  int rank_;
+  std::vector<int> peers_;  ///< the ranks that share this one's folders
+  std::optional<checkpoint::OwnedFolders> folders_;
+  Ballast ballast_;
+  uint64_t seed_ = 0;
+  uint64_t round_ = 0;                 ///< 0 while filling
+  std::atomic<uint64_t> written_ = 0;  ///< by this rank, in this round
+  double filled_bytes_ = 0;
+  double rewritten_bytes_ = 0;
+  std::vector<double> rates_;
+  bool steady_ = false;
+  std::optional<double> fill_;
+};
+
+std::unique_ptr<Job> plan_precondition(const Request& request, const Site& site) {
+  return std::make_unique<PreconditionJob>(request, site);
+}
+
+Task<Removed> clean_ballast(Session& session, const Claim& claim) {
+  const checkpoint::FileSet files = claimed_ballast(claim);
+  const Removed removed = co_await checkpoint::remove_file_set(session, claim.folder, files);
+  co_return removed;
+}
+
+}  // namespace
+
+Workload workload() {
+  return {.name = kName,
+          .summary =
+              "Fill storage with files to a level, and rewrite them until the rate is steady (what-if only)",
+          .actions = {"datasize", "run"},
+          .stores = {"file", "object"},
+          .folder_flag = "--data-dir",
+          .options = {{"--data-dir", "-dd", "DIR", "Where the files go; a list, or a pattern with {host}",
+                       "MLPSTORAGE_DATA_DIR"},
+                      {"--fill", "", "PERCENT", "How full each file system is to be, others' files included"},
+                      {"--size", "", "BYTES", "How much to write, in place of --fill"},
+                      {"--passes", "", "N", "Rewrite the files at least this many times (default 2)"},
+                      {"--steady-within", "", "PERCENT", "How far five rounds' rates may drift (default 10)"},
+                      {"--round-time", "", "SECONDS", "The length of a round of rewriting (default 60)"},
+                      {"--max-time", "", "SECONDS", "Give up rewriting after this long (default 12h)"},
+                      {"--writers", "", "N", "Files that each host writes at once (default 16)"}},
+          .examples = "stoker whatif precondition run -dd /mnt/nvme --fill 70",
+          .plan = plan_precondition,
+          .clean = clean_ballast};
+}
+
+}  // namespace stoker::precondition
