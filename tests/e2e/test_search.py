@@ -1,0 +1,110 @@
+"""`search` and `precondition` on real files, and on links whose limit is known."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import Witness
+
+MIB = 1 << 20
+DATASET = (
+    "-p dataset.num_files_train=840 dataset.record_length_bytes=64KiB dataset.record_length_bytes_stdev=0"
+)
+SEARCH = f"whatif training unet3d search --cache-control none {DATASET} train.computation_time=0.05"
+DEMAND_MIB_PER_S = 7 * 64 / 1024 / 0.05
+INDEX = "--num-vectors 2000 --dimension 32 --max-degree 16 --search-list-size 32 --num-query-vectors 100"
+
+
+def search_side_by_side(witness, links):
+    """A search for each name, behind a witness of its own with those settings."""
+
+    def search(name):
+        folder = witness.stoker.folder / f"rig-{name}"
+        folder.mkdir()
+        own = Witness(witness.stoker, folder)
+        own.stoker(f"whatif training unet3d datagen {DATASET}", "-dd", own.backing, "-rd", folder / "made")
+        flags = ["-dd", own.mount, "-rd", name, "-sn", name, "-ma", 6, "--probe-time", 2]
+        return own(SEARCH, *flags, code=(0, 1), **links[name])
+
+    with ThreadPoolExecutor(len(links)) as pool:
+        return dict(zip(links, pool.map(search, links), strict=True))
+
+
+def test_known_links_are_found_blamed_and_compared(stoker, witness):
+    links = {"slow": 2.0, "fast": 2.3, "twin": 2.3}
+    runs = search_side_by_side(
+        witness, {name: {"MIB_PER_S": n * DEMAND_MIB_PER_S} for name, n in links.items()}
+    )
+    for name, run in runs.items():
+        assert (run.metrics["max_accelerators"], run.metrics["limited_by"]) == (2, "bandwidth"), run.err
+        assert run.metrics["fractional_accelerators"] == pytest.approx(links[name], rel=0.03)
+        assert run.metrics["proof"]["read_bytes"] == pytest.approx(run.counts["bytes_read"], rel=0.01)
+
+    rows = {row["metric"]: row for row in stoker("compare slow fast --html page.html").doc["rows"]}
+    assert rows["saturated_bytes_per_s"]["ratio"] == pytest.approx(1.15, rel=0.03)
+    assert rows["saturated_bytes_per_s"]["outcome"] == "better"
+    assert "AU against accelerators" in (stoker.folder / "page.html").read_text()
+    assert {row["outcome"] for row in stoker("compare fast twin").doc["rows"]} == {"unclear"}
+
+
+def test_a_search_stays_within_its_dataset(stoker, disk_dir):
+    small = (
+        "-p dataset.num_files_train=112 dataset.record_length_bytes=16KiB dataset.record_length_bytes_stdev=0"
+    )
+    assert "datagen" in stoker(f"whatif training unet3d search {small}", "-dd", disk_dir, code=2).err
+    stoker(f"whatif training unet3d datagen {small}", "-dd", disk_dir)
+    words = (
+        f"whatif training unet3d search --probe-time 0.1 {small} train.computation_time=0.02 metric.au=0.01"
+    )
+    run = stoker(words, "-dd", disk_dir)
+    assert (run.metrics["max_accelerators"], run.metrics["limited_by"]) == (2, "dataset")
+    assert "Generate more files" in run.findings["limit_not_reached"]
+
+
+def test_queries_are_counted_at_the_shortest_list_that_recalls(stoker, disk_dir):
+    stoker(f"whatif vectordb DISKANN datagen {INDEX} --storage-root", disk_dir)
+    words = "whatif vectordb DISKANN search --num-query-vectors 100 --max-clients 2 --probe-time 0.1"
+    found = stoker(words, "--storage-root", disk_dir, "--max-p99", "30s", "--min-recall", 0.97).metrics
+    *shorter, chosen = found["lists"]
+    assert shorter and all(one["recall"] < 0.97 for one in shorter)
+    assert found["recall"] == chosen["recall"] >= 0.97
+    assert found["max_qps"] > 0
+
+    missed = stoker(words, "--storage-root", disk_dir, "--max-p99", "1us", code=1)
+    assert missed.metrics["max_qps"] is None
+    assert "over the target" in missed.findings["limit"]
+
+
+@pytest.fixture
+def small_volume(peers, tmp_path):
+    """A file system of 96 MiB, in a file."""
+    peers.require_root()
+    image, mount = tmp_path / "image", tmp_path / "volume"
+    mount.mkdir()
+    subprocess.run(
+        [peers.program("mkfs.ext4"), "-q", "-m", "0", image, "96M"], check=True, capture_output=True
+    )
+    if subprocess.run(["mount", "-o", "loop", image, mount], check=False).returncode != 0:
+        pytest.skip("cannot mount a loop device")
+    yield mount
+    subprocess.run(["umount", mount], check=True)
+
+
+def test_preconditioning_fills_to_the_level_around_other_files(stoker, small_volume):
+    def percent_full():
+        usage = shutil.disk_usage(small_volume)
+        return 100 * (1 - usage.free / usage.total)
+
+    (small_volume / "mine").write_bytes(b"m" * 10 * MIB)
+    before = percent_full()
+    words = "whatif precondition run --passes 1 --round-time 0.05 --steady-within 1000 --writers 2"
+    for level in (70, 50):
+        run = stoker(words, "--fill", level, "-dd", small_volume)
+        assert percent_full() == pytest.approx(level, abs=2)
+        assert run.metrics["fill_percent"] == pytest.approx(percent_full(), abs=1)
+        assert run.metrics["passes"] >= 1
+    assert "already that full" in stoker(words, "--fill", 5, "-dd", small_volume, code=2).err
+    stoker("clean", small_volume)
+    assert percent_full() == pytest.approx(before, abs=1)
+    assert (small_volume / "mine").read_bytes() == b"m" * 10 * MIB
