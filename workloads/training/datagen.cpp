@@ -77,9 +77,8 @@ class DatagenJob final : public Job {
     const size_t folders = leads_ && session.storage().keeps_data() ? dataset_.folders().size() : 0;
     for (size_t folder = 0; folder < folders; ++folder) co_await claim_folder(session, folder);
     co_await for_each_file(session, "generating", true, &DatagenJob::write_files);
-    for (const std::string& folder : dataset_.folders()) {
-      if (pending_files_ > 0) co_await session.storage().sync_folder(folder);
-    }
+    // Even if nothing was written: an interrupted generation may have left its files in the cache.
+    for (const std::string& folder : dataset_.folders()) co_await session.storage().sync_folder(folder);
     co_await session.cluster().barrier(session.loop());
     for (size_t folder = 0; folder < folders; ++folder) {
       const Claim manifest = claim_for(folder);
