@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/units.h"
 #include "reporting/metrics/training_score.h"
 
 namespace stoker::training {
@@ -34,10 +35,10 @@ std::string datagen_headline(const Result& result) {
   const std::string kept = lookup_number(result.metrics, "kept_files") > 0
                                ? "; kept " + figure("kept_files", Unit::count) + " that were whole"
                                : "";
-  if (lookup_number(result.metrics, "written_files") == 0) return "wrote no files" + kept;
-  return fmt::format("wrote {} files, {}, at {}{}", figure("written_files", Unit::count),
-                     figure("write_bytes", Unit::bytes), figure("write_bytes_per_s", Unit::bytes_per_s),
-                     kept);
+  const auto written = static_cast<uint64_t>(lookup_number(result.metrics, "written_files").value_or(0));
+  if (written == 0) return "wrote no files" + kept;
+  return fmt::format("wrote {}, {}, at {}{}", plural(written, "file"), figure("write_bytes", Unit::bytes),
+                     figure("write_bytes_per_s", Unit::bytes_per_s), kept);
 }
 
 std::string describe_datagen(const Result& result) {

@@ -80,13 +80,14 @@ std::string explain_shortfall(const Evidence& evidence, const Json& metrics) {
   const Histogram reads = evidence.latency("sample_read");
   const double opening = 100 * ratio(evidence.latency("open").total_s(), reads.total_s()).value_or(0);
   return fmt::format(
-      "AU is {}, under the floor of {}. The accelerators asked for {} ({} samples), and got {} ({}). Their "
-      "time went {} to compute, {} to "
-      "waiting for data, {} to waiting for each other and {} to late timers. A sample took {} to read on "
-      "average, {:.0f}% of it in the open.",
+      "AU is {}, under the floor of {}. The accelerators asked for {} ({} samples/s), and got {} ({}). Their "
+      "time went {} to compute, {} to waiting for data, {} to waiting for each other and {} to late timers. "
+      "A sample took {} to read on average, {:.0f}% of it in the open.",
       figure("au_percent", Unit::percent), figure("au_floor_percent", Unit::percent),
-      figure("demand_bytes_per_s", Unit::bytes_per_s), figure("demand_samples_per_s", Unit::per_second),
-      figure("read_bytes_per_s", Unit::bytes_per_s), figure("samples_per_s", Unit::per_second),
+      figure("demand_bytes_per_s", Unit::bytes_per_s),
+      format_number(lookup_number(metrics, "demand_samples_per_s").value_or(0)),
+      figure("read_bytes_per_s", Unit::bytes_per_s),
+      format_number(lookup_number(metrics, "samples_per_s").value_or(0)),
       figure("time_percent.compute", Unit::percent), figure("time_percent.data_wait", Unit::percent),
       figure("time_percent.barrier_wait", Unit::percent), figure("time_percent.lateness", Unit::percent),
       format_seconds(reads.mean_s()), std::min(opening, 100.0));
