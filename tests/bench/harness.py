@@ -96,11 +96,14 @@ class Bench:
             ["fio", "--output-format=json", "--group_reporting", "--ioengine=io_uring", *options]
         )
 
-    def google_benchmark(self, name: str, env: Mapping[str, str] | None = None) -> Any:
-        """One benchmark of tests/bench/*.cpp, as Google Benchmark's record of it."""
+    def google_benchmark_process(self, name: str, env: Mapping[str, str] | None = None) -> Measured:
+        """Runs one benchmark of tests/bench/*.cpp."""
         program = self.binary.with_name("stoker_bench")
-        run = self.measure([program, f"--benchmark_filter=^{name}(/|$)", "--benchmark_format=json"], env)
-        return run.json["benchmarks"][0]
+        return self.measure([program, f"--benchmark_filter=^{name}(/|$)", "--benchmark_format=json"], env)
+
+    def google_benchmark(self, name: str, env: Mapping[str, str] | None = None) -> Any:
+        """Google Benchmark's record of one benchmark."""
+        return self.google_benchmark_process(name, env).json["benchmarks"][0]
 
     def peer_python(self, name: str, *requirements: str) -> Path:
         """The interpreter of a venv that holds a peer from PyPI."""
