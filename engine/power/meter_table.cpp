@@ -68,7 +68,7 @@ struct Layout {
   char delimiter = ',';
   size_t date_column = 0;
   size_t clock_column = 0;
-  auto operator<=>(const Layout&) const = default;
+  auto operator<=>(const Layout&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 
   std::string time_text(const Cells& cells) const {
     if (std::max(date_column, clock_column) >= cells.size()) return {};
