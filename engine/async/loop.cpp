@@ -7,6 +7,10 @@
 namespace stoker {
 namespace {
 
+// A core that has slept long wakes late, so it rises early and polls. That takes at most 2% of it.
+constexpr std::chrono::milliseconds kLongSleep(20);
+constexpr std::chrono::microseconds kHeadStart(400);
+
 bool is_stop(const std::exception_ptr& cause) {
   try {
     if (cause) std::rethrow_exception(cause);
@@ -111,7 +115,17 @@ void Loop::sleep() {
   }
   const TimePoint deadline = std::min(first_timer, next_tick_);
   const TimePoint before = now();
-  poller_->wait(deadline == TimePoint::max() ? std::nullopt : std::optional(deadline));
+  if (deadline == TimePoint::max()) {
+    poller_->wait(std::nullopt);
+  } else if (deadline != first_timer || deadline - before < kLongSleep || is_virtual()) {
+    poller_->wait(deadline);
+  } else {
+    const TimePoint early = deadline - kHeadStart;
+    poller_->wait(early);
+    for (TimePoint at = now(); at >= early && at < deadline && !inbox_filled_; at = now()) {
+      if (poller_->exchange()) break;
+    }
+  }
   idle_ += now() - before;
 }
 
