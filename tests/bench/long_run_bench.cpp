@@ -15,7 +15,8 @@ void long_run(benchmark::State& state) {
   if (workload == nullptr || hours == nullptr)
     return state.SkipWithError("STOKER_BENCH_WORKLOAD or STOKER_BENCH_HOURS is not set");
   for ([[maybe_unused]] auto turn : state) {
-    const Execution run = simulate_for(workload, std::chrono::hours(std::stoi(hours)), 20ms);
+    const Execution run =
+        simulate_for(workload, std::chrono::hours(std::stoi(hours)), std::chrono::milliseconds(20));
     if (run.result.verdict == Verdict::error) return state.SkipWithError("the run broke");
     state.counters["saved_bytes"] =
         static_cast<double>(dump_json(run.evidence, -1).size() + dump_json(run.result, -1).size());

@@ -40,7 +40,14 @@ Call PosixContext::transfer(Call::Code code, int fd, uint64_t offset, std::span<
   const auto length = static_cast<uint32_t>(std::min<uint64_t>(bytes.size(), kGiB));
   // Large copies go to workers too: they spread over the cores there, as the reference's processes do.
   const bool slow = mount == MountKind::remote || length >= Storage::kPieceBytes;
-  return {.code = code, .fd = fd, .data = bytes.data(), .length = length, .offset = offset, .slow = slow};
+  const bool never_waits = mount == MountKind::memory && code == Call::Code::read && !slow;
+  return {.code = code,
+          .fd = fd,
+          .data = bytes.data(),
+          .length = length,
+          .offset = offset,
+          .slow = slow,
+          .never_waits = never_waits};
 }
 
 Task<int> PosixContext::perform(Call call, Meter::Kind kind, std::string_view path) {

@@ -41,6 +41,8 @@ struct Call {
   uint64_t offset = 0;
   /// It may block or take long even when asked not to, so it must not start on the loop's thread.
   bool slow = false;
+  /// A read that only copies memory. io_uring would hand it to a worker, at the price of two thread switches.
+  bool never_waits = false;
   int result = 0;  ///< a count, a descriptor, or a negative errno value
   Completion* completion = nullptr;
 };

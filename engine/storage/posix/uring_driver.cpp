@@ -3,10 +3,12 @@
 #include <liburing.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <vector>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -74,8 +76,8 @@ class UringDriver final : public Driver {
         (IO_URING_READ_ONCE(*ring_.sq.kflags) & (kTaskWorkWaits | IORING_SQ_CQ_OVERFLOW)) != 0) {
       check(io_uring_submit(&ring_));
     }
-    const bool delivered = deliver();
-    return delivered || (!queued_.empty() && started_ < capacity_);
+    const bool copied = deliver_copies();
+    return deliver() || copied || (!queued_.empty() && started_ < capacity_);
   }
 
   void wait(std::optional<TimePoint> deadline) override {
@@ -130,15 +132,30 @@ class UringDriver final : public Driver {
     }
     uint64_t inline_bytes = 0;
     while (!queued_.empty() && started_ < capacity_ && inline_bytes < kInlineBytesInATurn) {
-      io_uring_sqe* entry = io_uring_get_sqe(&ring_);
-      if (entry == nullptr) break;
       Call& call = *queued_.front();
+      if (call.never_waits) {
+        copies_.push_back(&call);
+      } else {
+        io_uring_sqe* entry = io_uring_get_sqe(&ring_);
+        if (entry == nullptr) break;
+        prepare(entry, call);
+        ++started_;
+      }
       queued_.pop_front();
-      prepare(entry, call);
-      ++started_;
       if (!call.slow && (call.code == Call::Code::read || call.code == Call::Code::write))
         inline_bytes += call.length;
     }
+  }
+
+  bool deliver_copies() {
+    for (Call* call : copies_) {
+      const ssize_t count = pread(call->fd, call->data, call->length, static_cast<off_t>(call->offset));
+      call->result = count < 0 ? -errno : static_cast<int>(count);
+      call->completion->finish_one();
+    }
+    const bool any = !copies_.empty();
+    copies_.clear();
+    return any;
   }
 
   bool deliver() {
@@ -173,6 +190,7 @@ class UringDriver final : public Driver {
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   bool wakeup_armed_ = false;
   std::deque<Call*> queued_;
+  std::vector<Call*> copies_;
   uint64_t started_ = 0;
   uint64_t capacity_ = 0;
 };

@@ -1,4 +1,4 @@
-"""What RetinaNet costs the client when storage costs nothing: from tmpfs, the page cache and the null store."""
+"""What RetinaNet costs the client when storage is free: on tmpfs, the page cache and the null store."""
 
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ def bare_loop(bench: Bench, train: Path) -> Figures:
 
 
 def from_nothing(bench: Bench, accelerators: int) -> Figures:
-    files = f"dataset.num_files_train={accelerators * 24 * 100}"
+    files = f"dataset.num_files_train={accelerators * 24 * 500}"  # the steps that the rules ask for
     metrics = bench.stoker(f"{RUN} null -na", accelerators, *ONE_EPOCH, files).json["metrics"]
     lateness = metrics["client"]["timer_lateness_s"]
     return {"AU %": metrics["au_percent"], "timer lateness P99, µs": lateness["p99"] * 1e6}

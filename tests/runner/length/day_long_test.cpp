@@ -5,6 +5,8 @@
 namespace stoker {
 namespace {
 
+using namespace std::chrono_literals;
+
 class ADayLongRun : public testing::TestWithParam<std::string> {};
 
 TEST_P(ADayLongRun, SavesNoMoreThanAQuarterOfADay) {
