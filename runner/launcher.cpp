@@ -7,10 +7,12 @@
 #include <cstdlib>
 
 #include "engine/base/files.h"
+#include "engine/base/process.h"
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/cluster/launch.h"
+#include "engine/cluster/start_gate.h"
 #include "engine/cluster/world.h"
 #include "engine/host/file_system.h"
 #include "engine/record/tree.h"
@@ -99,6 +101,24 @@ Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
   return request;
 }
 
+LaunchSpec mpi_launch(const Request& request) {
+  require_mpi_support();
+  const std::vector<HostEntry> hosts = requested_hosts(request);
+  return {.hosts = hosts,
+          .program = request.options["--mpi-bin"].text_or("mpirun"),
+          .parameters = mpirun_parameters(request.options),
+          .arguments = for_ranks(request, hosts).arguments(),
+          .briefing = dump_json(brief(request, hosts), -1)};
+}
+
+LaunchSpec lone_launch(const Request& request) {
+  const std::vector<HostEntry> hosts = {{this_host_name()}};
+  return {.hosts = hosts,
+          .program = own_executable(),
+          .arguments = request.arguments(),
+          .briefing = dump_json(brief(request, hosts), -1)};
+}
+
 [[noreturn]] void throw_launch_failure(const LaunchOutcome& outcome, const LaunchSpec& spec) {
   throw_if_interrupted();
   const std::string said(trim(outcome.diagnostics.substr(0, 2000)));
@@ -155,14 +175,10 @@ bool needs_launch(const Request& request) {
   return touches_hosts(request) && (hosts.size() > 1 || (hosts.size() == 1 && !is_this_host(hosts[0].name)));
 }
 
-Evidence run_through_mpirun(const Request& request, const StartListener& on_start) {
-  require_mpi_support();
-  const std::vector<HostEntry> hosts = requested_hosts(request);
-  const LaunchSpec spec{.hosts = hosts,
-                        .program = request.options["--mpi-bin"].text_or("mpirun"),
-                        .parameters = mpirun_parameters(request.options),
-                        .arguments = for_ranks(request, hosts).arguments(),
-                        .briefing = dump_json(brief(request, hosts), -1)};
+Evidence run_through_mpirun(const Request& request, const StartListener& on_start, GateKeeper* keeper) {
+  LaunchSpec spec =
+      keeper != nullptr && keeper->terms().without_mpi ? lone_launch(request) : mpi_launch(request);
+  spec.keeper = keeper;
   const std::optional<std::string> organization = organization_of(results_dir_of(request.options));
   std::optional<Evidence> evidence;
   Json refusal;
@@ -185,7 +201,9 @@ void serve_launcher(Request request) {
   const Briefing briefing = own_briefing().value_or(Briefing{});
   std::optional<TemporaryFolder> folder;
   if (!briefing.files.empty()) unpack_files(request, briefing, folder.emplace());
-  Cluster& cluster = mpi_world();
+  const std::unique_ptr<Cluster> local = make_local_cluster();
+  const StartGate* gate = StartGate::own();
+  Cluster& cluster = gate != nullptr && gate->terms().without_mpi ? *local : mpi_world();
   const auto report = [](const Evidence& evidence) { report_to_launcher({{"evidence", evidence}}); };
   try {
     const Evidence evidence = run_on_cluster(request, {.save = false}, cluster, report);

@@ -5,11 +5,14 @@
 // A request with --hosts: this process starts a rank on each through mpirun, and keeps the results.
 namespace stoker {
 
+class GateKeeper;
+
 /// False for a request that this process can serve alone.
 bool needs_launch(const Request& request);
 
 /// As run_on_cluster() on rank 0. A rank that dies after the start makes evidence of a run that broke.
-Evidence run_through_mpirun(const Request& request, const StartListener& on_start);
+Evidence run_through_mpirun(const Request& request, const StartListener& on_start,
+                            GateKeeper* keeper = nullptr);
 
 /// The other end: all that a launched process does.
 void serve_launcher(Request request);

@@ -8,6 +8,7 @@ Command quick_command();
 Command plan_command();
 Command init_command();
 Command suite_command();
+Command mix_command();
 Command validate_command();
 Command report_command();
 Command reportgen_command();
@@ -31,6 +32,7 @@ const std::vector<Command>& all_commands() {
       plan_command(),
       init_command(),
       suite_command(),
+      mix_command(),
       validate_command(),
       report_command(),
       reportgen_command(),

@@ -16,6 +16,7 @@
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/cluster/start_gate.h"
 
 namespace stoker {
 namespace {
@@ -93,15 +94,16 @@ class MarkedStream {
   size_t taken_ = 0;
 };
 
-void hear_rank(const Json& message, const std::vector<HostEntry>& hosts, std::set<int>& present) {
+void hear_rank(const Json& message, const LaunchSpec& spec, std::set<int>& present) {
   const auto rank = static_cast<size_t>(lookup_number(message, "rank").value_or(0));
   if (lookup_text(message, "kind") == "present") {
     present.insert(static_cast<int>(rank));
     return;
   }
-  const std::string text = lookup_text(message, "text");
-  log::replay(lookup_text(message, "kind"),
-              rank == 0 || rank >= hosts.size() ? text : hosts[rank].name + ": " + text);
+  const std::string host = rank == 0 || rank >= spec.hosts.size() ? "" : spec.hosts[rank].name + ": ";
+  const std::string text = host + lookup_text(message, "text");
+  if (spec.keeper != nullptr) return spec.keeper->on_log(lookup_text(message, "kind"), text);
+  log::replay(lookup_text(message, "kind"), text);
 }
 
 /// What lies between the first `before` and the next of the `ends`.
@@ -113,12 +115,14 @@ std::string word_after(const std::string& text, std::string_view before, const c
 }
 
 std::unique_ptr<Process> start_mpirun(const LaunchSpec& spec, const std::string& host_file, int input) {
-  const ProcessSpec process{
-      .arguments = launch_command(spec, host_file),
-      .environment = {fmt::format("{}={}", kBriefingVariable, spec.briefing),
-                      fmt::format("{}={:d}", kLiveStatusVariable, log::status_is_live())},
-      .capture_errors = true,
-      .input = input};
+  ProcessSpec process{.arguments = launch_command(spec, host_file),
+                      .environment = {fmt::format("{}={}", kBriefingVariable, spec.briefing),
+                                      fmt::format("{}={:d}", kLiveStatusVariable,
+                                                  log::status_is_live() || spec.keeper != nullptr)},
+                      .capture_errors = true,
+                      .input = input};
+  if (spec.keeper != nullptr)
+    process.environment.push_back(fmt::format("{}={}", kGateVariable, encode_terms(spec.keeper->terms())));
   log::debug("Launching: " + join(process.arguments, " "));
   try {
     return std::make_unique<Process>(process);
@@ -127,9 +131,16 @@ std::unique_ptr<Process> start_mpirun(const LaunchSpec& spec, const std::string&
   }
 }
 
-}  // namespace
+/// Passes on what the keeper has to say, and returns whether the job may go on.
+bool pass_orders(GateKeeper* keeper, const Descriptor& lifeline) {
+  if (keeper == nullptr) return true;
+  const std::string order = keeper->take_order();
+  return !keeper->wants_stop() && write(lifeline.get(), order.data(), order.size()) == std::ssize(order);
+}
 
-std::vector<std::string> launch_command(const LaunchSpec& spec, const std::string& host_file) {
+/// What stands before this binary on the command line.
+std::vector<std::string> mpirun_words(const LaunchSpec& spec, const std::string& host_file) {
+  if (spec.keeper != nullptr && spec.keeper->terms().without_mpi) return {};
   std::vector<std::string> words = {
       spec.program, "-np", std::to_string(spec.hosts.size()), "--hostfile", host_file, "--map-by", "seq"};
   const std::vector<std::string> parameters = without_placement(spec.parameters);
@@ -139,6 +150,14 @@ std::vector<std::string> launch_command(const LaunchSpec& spec, const std::strin
   }
   words.insert(words.end(), parameters.begin(), parameters.end());
   for (const std::string& name : forwarded_variables()) words.insert(words.end(), {"-x", name});
+  if (spec.keeper != nullptr) words.insert(words.end(), {"-x", kGateVariable});
+  return words;
+}
+
+}  // namespace
+
+std::vector<std::string> launch_command(const LaunchSpec& spec, const std::string& host_file) {
+  std::vector<std::string> words = mpirun_words(spec, host_file);
   words.push_back(own_executable());
   words.insert(words.end(), spec.arguments.begin(), spec.arguments.end());
   return words;
@@ -182,11 +201,11 @@ LaunchOutcome launch_ranks(const LaunchSpec& spec, const std::function<bool(cons
   std::optional<int> patience;
   bool heard = false;
   std::set<int> present;
-  MarkedStream logs([&](const Json& message) { hear_rank(message, spec.hosts, present); },
-                    outcome.diagnostics);
+  MarkedStream logs([&](const Json& message) { hear_rank(message, spec, present); }, outcome.diagnostics);
   MarkedStream reports(
       [&](const Json& report) {
         heard = true;
+        if (spec.keeper != nullptr && report.contains("at_gate")) return spec.keeper->on_ready();
         if (on_report(report)) patience = kPollsAfterLastReport;
       },
       outcome.diagnostics);
@@ -199,12 +218,12 @@ LaunchOutcome launch_ranks(const LaunchSpec& spec, const std::function<bool(cons
     if (ended) outcome.exit_code = ended->exit_code;
     if (patience && --*patience == 0) mpirun->send_signal(SIGTERM);
     if (patience == -kPollsAfterLastReport) break;
-    if (stop_signal() == 0 || !lifeline) continue;
+    if (!lifeline || (stop_signal() == 0 && pass_orders(spec.keeper, lifeline))) continue;
     // A signal to mpirun leaves the ranks one second, too little to tidy up and hand in their evidence.
     lifeline = Descriptor();
     if (!heard) mpirun->send_signal(SIGTERM);
   }
-  log::status("");
+  if (spec.keeper == nullptr) log::status("");
   if (!outcome.diagnostics.empty()) log::debug(outcome.diagnostics);
   find_lost_rank(outcome, spec.hosts, present);
   return outcome;

@@ -12,12 +12,15 @@
 // rank 0's reports on standard output, and the order to stop as the end of rank 0's standard input.
 namespace stoker {
 
+class GateKeeper;
+
 struct LaunchSpec {
   std::vector<HostEntry> hosts;  ///< a rank on each
   std::string program = "mpirun";
   std::vector<std::string> parameters;  ///< the user's own for mpirun
   std::vector<std::string> arguments;   ///< of this binary, on every host
   std::string briefing;                 ///< for launch_briefing(); under 100 KiB
+  GateKeeper* keeper = nullptr;         ///< if the job is one of several on a schedule
 };
 
 struct LaunchOutcome {

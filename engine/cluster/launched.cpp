@@ -11,6 +11,7 @@
 #include "engine/base/log_relay.h"
 #include "engine/base/signals.h"
 #include "engine/cluster/launch.h"
+#include "engine/cluster/start_gate.h"
 
 namespace stoker {
 namespace {
@@ -44,9 +45,13 @@ void answer_roll_call(int number) {
 void stop_when_input_ends() {
   bool connected = false;
   char byte = 0;
+  std::string line;
   for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) {
     got = read(STDIN_FILENO, &byte, 1);
     connected = connected || got > 0;
+    if (got <= 0 || StartGate::own() == nullptr) continue;
+    line += byte;
+    if (byte == '\n') StartGate::own()->take_order(std::exchange(line, {}));
   }
   if (connected) kill(getpid(), SIGINT);
 }

@@ -6,8 +6,8 @@
 
 namespace stoker {
 
-STOKER_JSON_FIELDS(VectorPoint, list, elapsed_s, queries, failed_queries, unsent_queries, node_reads,
-                   code_reads, read_bytes, rounds, first_error, answers)
+STOKER_JSON_FIELDS(VectorPoint, list, elapsed_s, queries, failed_queries, failed_by_second, unsent_queries,
+                   node_reads, code_reads, read_bytes, rounds, first_error, answers)
 STOKER_JSON_FIELDS(VectorEvidence, format_version, engine, indexed_vectors, points, truth, truth_vectors,
                    queries_file)
 
@@ -22,6 +22,7 @@ void VectorPoint::merge(const VectorPoint& other) {
   elapsed_s = std::max(elapsed_s, other.elapsed_s);
   queries += other.queries;
   failed_queries += other.failed_queries;
+  for (const auto& [second, count] : other.failed_by_second) failed_by_second[second] += count;
   unsent_queries += other.unsent_queries;
   node_reads += other.node_reads;
   code_reads += other.code_reads;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,7 @@ struct VectorPoint {
   double elapsed_s = 0;  ///< until its last batch ended
   uint64_t queries = 0;  ///< answered
   uint64_t failed_queries = 0;
+  std::map<int64_t, uint64_t> failed_by_second;  ///< counted from the start of these queries
   uint64_t unsent_queries = 0;  ///< at a fixed rate: due, but still waiting for a client at the end
   uint64_t node_reads = 0;
   uint64_t code_reads = 0;

@@ -43,15 +43,24 @@ std::string PhaseWatch::rates_since(const Sample& earlier, const Sample& now) co
   return text;
 }
 
+/// Every rank speaks for itself: one host may lose its path while the others keep theirs.
+void PhaseWatch::announce_stall(Duration stall) {
+  const bool stalled = stall >= kNoticeableStall;
+  if (stalled && !stall_announced_) {
+    constexpr const char* kNews = "I/O has stalled: none has finished for a second.";
+    line_ ? log::info(kNews) : log::warn(kNews);
+  }
+  if (!stalled && stall_announced_) log::info("I/O is finishing again.");
+  stall_announced_ = stalled;
+}
+
 void PhaseWatch::show_progress() {
+  if (loop_.is_virtual()) return;
+  const Duration stall = crew_.timeline().current_stall(loop_.now());
+  announce_stall(stall);
   if (!line_) return;
   const Sample now{loop_.now(), crew_.totals()};
   while (recent_.size() > 1 && now.at - recent_.front().at > kRateWindow) recent_.pop_front();
-  const Duration stall = crew_.timeline().current_stall(now.at);
-  const bool stalled = stall >= kNoticeableStall;
-  if (stalled && !stall_announced_)
-    log::info(fmt::format("{}: I/O has stalled; none has finished for a second.", spec_.name));
-  stall_announced_ = stalled;
 
   const auto share = [](uint64_t done, uint64_t total) {
     return static_cast<double>(done) / static_cast<double>(total);
@@ -61,8 +70,8 @@ void PhaseWatch::show_progress() {
       : spec_.total_bytes > 0 ? share(moved_bytes(now.totals) - moved_bytes(start_.totals), spec_.total_bytes)
       : spec_.duration.count() > 0 ? share((now.at - start_.at).count(), spec_.duration.count())
                                    : 0;
-  line_->update(
-      done, stalled ? "stalled for " + format_seconds(to_seconds(stall)) : rates_since(recent_.front(), now));
+  line_->update(done, stall_announced_ ? kStalledStatus + format_seconds(to_seconds(stall))
+                                       : rates_since(recent_.front(), now));
   recent_.push_back(now);
 }
 

@@ -10,6 +10,9 @@
 
 namespace stoker {
 
+/// How the status line says that nothing is finishing.
+inline constexpr const char* kStalledStatus = "stalled for ";
+
 /// Follows one phase from the main loop: shows its progress, and takes the readings around it.
 class PhaseWatch {
  public:
@@ -27,6 +30,7 @@ class PhaseWatch {
     Meter::Totals totals;
   };
   std::string rates_since(const Sample& earlier, const Sample& now) const;
+  void announce_stall(Duration stall);
 
   PhaseSpec spec_;
   Loop& loop_;

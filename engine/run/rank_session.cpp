@@ -8,6 +8,7 @@
 #include "engine/base/log.h"
 #include "engine/base/signals.h"
 #include "engine/base/units.h"
+#include "engine/cluster/start_gate.h"
 #include "engine/host/machine.h"
 #include "engine/run/cache_control.h"
 #include "engine/run/preflight.h"
@@ -98,7 +99,8 @@ Task<void> RankSession::begin() {
 Task<void> RankSession::stages() {
   try {
     co_await begin();
-    co_await job_->run(*this);
+    const StartGate* gate = StartGate::own();
+    if (gate == nullptr || !gate->terms().rehearsal) co_await job_->run(*this);
   } catch (...) {
     stop(std::current_exception());
   }
@@ -151,6 +153,7 @@ void RankSession::watch() {
     stop(nullptr);
   }
   if (!tidying_ && (loop_.cancelled() || cluster_.another_gave_up())) stop(nullptr);
+  if (!tidying_ && StartGate::own() != nullptr && StartGate::own()->time_is_up()) stop(nullptr);
 
   std::optional<std::string> stuck = crew_.stuck_since(now - settings_.io_timeout);
   if (!stuck) stuck = meter_.stuck_since(now - settings_.io_timeout);
@@ -161,7 +164,15 @@ void RankSession::watch() {
   abandon_at_ = now + kGraceAfterTimeout;
 }
 
-Task<void> RankSession::run_phase(const PhaseSpec& spec, const LaneWork& work) {
+Task<void> RankSession::run_phase(const PhaseSpec& asked, const LaneWork& work) {
+  StartGate* const gate = StartGate::own();
+  PhaseSpec spec = asked;
+  if (gate != nullptr && spec.name == gate->terms().prelude) spec.timed = false;
+  const bool gated = gate != nullptr && spec.timed;
+  if (gated) {
+    co_await gate->pass(loop_, cluster_);
+    gate->set_in_phase(true);
+  }
   if (spec.timed) co_await cluster_.barrier(loop_);
   loop_.throw_if_cancelled();
   if (spec.timed) {
@@ -173,6 +184,10 @@ Task<void> RankSession::run_phase(const PhaseSpec& spec, const LaneWork& work) {
   co_await crew_.run(spec, work);
   end_phase();
   if (stopping_ || loop_.cancelled()) throw Stopped();
+  if (gated) {
+    co_await cluster_.barrier(loop_);
+    gate->set_in_phase(false);
+  }
 }
 
 void RankSession::end_phase() {

@@ -23,7 +23,7 @@ class RankSession final : public Session {
   Storage& storage() override { return *storage_; }
   Cluster& cluster() override { return cluster_; }
   int lane_count() const override { return crew_.size(); }
-  Task<void> run_phase(const PhaseSpec& spec, const LaneWork& work) override;
+  Task<void> run_phase(const PhaseSpec& asked, const LaneWork& work) override;
   Task<std::string> empty_cache(const FileList& files, uint64_t bytes) override;
   void require_space(uint64_t bytes, uint64_t files, const std::string& why, const std::string& fix) override;
   void lock_folder(const std::string& folder, bool exclusive) override;

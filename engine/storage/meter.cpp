@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace stoker {
 namespace {
 
@@ -75,9 +77,18 @@ void Meter::add_work(uint64_t work, Duration compute) {
   increase(work_, work);
   increase(compute_ns_, compute.count());
   if (!timeline_.recording()) return;
-  Interval& interval = interval_at(loop_.now());
+  const TimePoint now = loop_.now();
+  Interval& interval = interval_at(now);
   interval.work += work;
-  interval.compute_s += to_seconds(compute);
+  // A step's compute goes to the seconds that it filled, or AU over a short window would be off by a step.
+  constexpr Duration kSecond = std::chrono::seconds(1);
+  const Duration inside = second_ == 0 ? compute : std::min(compute, now - (second_ends_ - kSecond));
+  interval.compute_s += to_seconds(inside);
+  Duration before = compute - inside;
+  for (int64_t second = second_ - 1; second >= 0 && before > Duration::zero(); --second, before -= kSecond) {
+    const std::lock_guard lock(timeline_.mutex_);
+    timeline_.series_.add(second, {.compute_s = to_seconds(std::min(before, kSecond))});
+  }
 }
 
 void Meter::flush() {

@@ -26,6 +26,7 @@ std::vector<double> extent(const Chart& chart, double Point::*coordinate) {
     }
   }
   for (const Mark& mark : coordinate == &Point::x ? chart.events : chart.levels) values.push_back(mark.at);
+  if (coordinate == &Point::x && chart.x_reaches) values.push_back(*chart.x_reaches);
   return values;
 }
 

@@ -67,7 +67,8 @@ struct Chart {
   std::vector<Mark> events;
   std::vector<Mark> levels;
   std::vector<Callout> callouts;
-  bool wide = false;  ///< takes the page's whole width instead of half
+  std::optional<double> x_reaches;  ///< whatever the points, so that charts above one another line up
+  bool wide = false;                ///< takes the page's whole width instead of half
 };
 
 /// Whether any line has a point that the axes can show.

@@ -7,6 +7,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/record/mix_evidence.h"
+#include "reporting/html/mix_section.h"
 #include "reporting/html/run_charts.h"
 #include "reporting/judge/differences.h"
 #include "reporting/judge/standing.h"
@@ -96,8 +98,10 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
   std::vector<Chart> charts = search_charts({{run.run.system, &run}});
   charts.push_back(recall_chart({{run.run.system, &run}}));
   const std::optional<Evidence> evidence = evidence_of(run);
-  // A search's own timeline is only its probes, one after another.
-  if (evidence && run.run.action != "search") {
+  if (run.run.workload == mix::kWorkloadName) {
+    add_mix(page, run, evidence);
+  } else if (evidence && run.run.action != "search") {
+    // A search's own timeline is only its probes, one after another.
     for (Chart& chart : timeline_charts(*evidence)) charts.push_back(std::move(chart));
     for (Chart& chart : latency_charts(*evidence)) charts.push_back(std::move(chart));
   }

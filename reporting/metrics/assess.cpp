@@ -10,6 +10,7 @@
 #include "reporting/metrics/hosts.h"
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/proof.h"
+#include "reporting/metrics/stall_charge.h"
 
 namespace stoker {
 namespace {
@@ -64,10 +65,12 @@ void assess_stalls(const Evidence& evidence, Result& result) {
                        [](const Stall& a, const Stall& b) { return a.length_s < b.length_s; });
   const bool listed = longest != worst->stalls.end();
   result.metrics["longest_stall_at_s"] = listed ? Json(longest->start_s) : Json();
+  const std::string charge = assess_stall_charge(evidence, result.metrics);
   if (listed && longest->length_s >= kWorthAFinding && evidence.run.action != "datagen") {
     result.findings.push_back(
-        {"stall", fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run.",
-                              format_seconds(longest->length_s), worst->host.name, longest->start_s)});
+        {"stall",
+         fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run.{}",
+                     format_seconds(longest->length_s), worst->host.name, longest->start_s, charge)});
   }
 }
 

@@ -129,9 +129,10 @@ Json assess_cache(const Evidence& evidence, std::vector<Finding>& findings) {
                      "Compare the bytes read with the storage's own counters.",
                      evidence.ranks[0].file_system)});
   }
-  return {{"cache_served", served.is_boolean() && !served.get<bool>() && has_finding(findings, "cache_served")
-                               ? Json(true)
-                               : served},
+  // The workload may know better than the counters.
+  if (served == false && has_finding(findings, "cache_served")) served = true;
+  if (served == false && has_finding(findings, "cache_unknown")) served = nullptr;
+  return {{"cache_served", served},
           {"cache_method", total.cache_method.empty() ? Json() : Json(total.cache_method)},
           {"counter", counters.empty() ? Json() : Json(join({counters.begin(), counters.end()}, ", "))},
           {"read_bytes", total.read_bytes},

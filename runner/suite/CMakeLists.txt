@@ -1,1 +1,1 @@
-stoker_layer(suite USES runner)
+stoker_layer(suite USES runner mix)

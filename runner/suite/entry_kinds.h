@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "runner/file_flags.h"
 #include "runner/suite/suite.h"
 
 // The kinds of entry that a suite file's `workloads` list can hold.
@@ -26,14 +27,8 @@ struct EntryKind {
 /// `workload:` sizing, generation and the rules' protocol of runs.
 Entry read_workload_entry(const Value& entry, const Defaults& defaults);
 
-/// Sets the flags of the table from a map that may also have `own_keys`, and refuses any other key.
-/// Paths are made absolute, except in a flag named `prefix_flag`, which names objects.
-void read_flags(Options& options, const Value& map, const std::vector<OptionSpec>& table,
-                std::vector<std::string> own_keys, const std::string& base_folder,
-                const std::string& prefix_flag = {});
-
-/// Each of a comma-separated list of paths, from `base_folder` if it is relative.
-std::vector<std::string> resolve_paths(const Value& paths, const std::string& base_folder);
+/// `mix:` a mix file's generation and runs.
+Entry read_mix_entry(const Value& entry, const Defaults& defaults);
 
 /// A step that is one request.
 Step request_step(std::string title, const Request& request);

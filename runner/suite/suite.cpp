@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kSuiteFormat = 1;
 
 const std::vector<EntryKind>& entry_kinds() {
-  static const std::vector<EntryKind> kinds = {{"workload", read_workload_entry}};
+  static const std::vector<EntryKind> kinds = {{"workload", read_workload_entry}, {"mix", read_mix_entry}};
   return kinds;
 }
 
@@ -33,23 +33,6 @@ std::vector<OptionSpec> suite_wide_flags() {
     return std::ranges::find(left_out, spec.name) != left_out.end();
   });
   return table;
-}
-
-/// A path on the command line starts from the working folder, not from the file's.
-Value with_overrides(Value keys, const Options& overrides) {
-  const Value storage = overrides["--storage-dir"] ? overrides["--storage-dir"] : keys["storage_dir"];
-  if (!keys["store"] && storage.text_or("").starts_with("s3://"))
-    keys.set("store", Value::scalar("store", "object"));
-  for (const OptionSpec& spec : suite_overrides()) {
-    Value value = overrides[spec.name];
-    if (!value) continue;
-    const bool names_objects = spec.name == "--storage-dir" && same_name(keys["store"].text_or(""), "object");
-    if ((spec.argument == "DIR" || spec.argument == "FILE") && !names_objects) {
-      value = Value::scalar(spec.name, join(resolve_paths(value, absolute_path(".")), ","));
-    }
-    keys.set(replace_all(spec.name.substr(2), "-", "_"), std::move(value));
-  }
-  return keys;
 }
 
 std::string one_path(const Value& path, const std::string& base_folder) {
@@ -177,7 +160,7 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   if (file["format_version"].integer_or(kSuiteFormat, 1) > kSuiteFormat) {
     file["format_version"].refuse("is from a later Stoker.", "Upgrade Stoker to run this suite.");
   }
-  const Value keys = with_overrides(file, overrides);
+  const Value keys = with_overrides(file, overrides, suite_overrides());
   Options shared;
   read_flags(shared, keys, suite_wide_flags(),
              {"format_version", "name", "division", "organization", "systemname", "system_file",

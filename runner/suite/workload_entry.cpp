@@ -38,7 +38,7 @@ bool rehearses(const Defaults& defaults) { return defaults.keys["rehearse"].bool
 /// The entry's request for one action, whose own block of flags goes over the entry's.
 Request entry_request(const Value& entry, const Defaults& defaults, const Workload& workload,
                       const std::string& action) {
-  const Value store = entry["store"] ? entry["store"] : defaults.keys["store"];
+  const Value store = store_of(entry) ? store_of(entry) : defaults.keys["store"];
   Request request = {.division = prepares_drives(workload) ? "whatif" : defaults.division,
                      .workload = workload.name,
                      .model = entry["model"].text_or(""),
@@ -140,7 +140,7 @@ Entry entry_without_objects(const Value& entry, const Workload& workload) {
 
 Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   const Workload& workload = workload_named_by(entry["workload"]);
-  const bool inherits_objects = !entry["store"] && same_name(defaults.keys["store"].text_or(""), "object");
+  const bool inherits_objects = !store_of(entry) && same_name(defaults.keys["store"].text_or(""), "object");
   if (inherits_objects && std::ranges::count(workload.stores, "object") == 0)
     return entry_without_objects(entry, workload);
   std::vector<std::string> measuring = workload.actions;

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import signal
-import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,18 +31,6 @@ def mpirun(peers):
     return [peers.program("mpirun"), AS_ROOT, "--oversubscribe", "--bind-to", "none"]
 
 
-@pytest.fixture
-def two_hosts(peers, stoker, tmp_path):
-    """Runs Stoker in a folder that the other two hosts see empty."""
-    peers.require_root()
-    peers.program("ip")
-    probe = "ip link add name a0 type veth peer name b0 && ip link add name c0 type bridge"
-    if subprocess.run(["unshare", "-nmupf", "--mount-proc", "sh", "-c", probe], check=False).returncode != 0:
-        pytest.skip("needs network namespaces")
-    prefix = ["bash", Path(__file__).with_name("two_hosts.sh"), tmp_path]
-    return lambda *words, **options: stoker(*words, prefix=prefix, **options)
-
-
 def descendants(pid):
     for tasks in Path(f"/proc/{pid}/task").glob("*/children"):
         for child in map(int, tasks.read_text().split()):
@@ -53,7 +40,9 @@ def descendants(pid):
 
 def process_of_rank(parent, rank):
     wanted = f"OMPI_COMM_WORLD_RANK={rank}".encode()
-    return next(pid for pid in descendants(parent) if wanted in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"))
+    return next(
+        pid for pid in descendants(parent) if wanted in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+    )
 
 
 @contextmanager
@@ -80,7 +69,10 @@ def test_checkpoints_are_the_same_on_one_two_and_three_ranks(stoker, disk_dir):
 
 
 def test_one_host_loads_no_mpi(stoker):
-    run = stoker(f"{CHECKPOINT.replace(' run ', ' run null ')} --hosts localhost:8", env={"LD_DEBUG": "files", "PATH": ""})
+    run = stoker(
+        f"{CHECKPOINT.replace(' run ', ' run null ')} --hosts localhost:8",
+        env={"LD_DEBUG": "files", "PATH": ""},
+    )
     assert "libc.so" in run.err
     assert "libmpi" not in run.err
 
@@ -127,7 +119,9 @@ def test_an_interrupt_brings_back_every_ranks_evidence_and_no_secret_is_on_a_com
         job.send_signal(signal.SIGINT)
         folder = stoker.folder / json.loads(job.communicate(timeout=30)[0])["run_dir"]
     assert job.returncode == 130
-    assert [rank["driver"] for rank in json.loads((folder / "evidence.json").read_text())["ranks"]] == ["null"] * 2
+    assert [rank["driver"] for rank in json.loads((folder / "evidence.json").read_text())["ranks"]] == [
+        "null"
+    ] * 2
     assert not any(secret in path.read_text() for path in folder.iterdir() if path.is_file())
 
 
@@ -145,12 +139,16 @@ def test_hosts_need_share_neither_results_nor_configuration(two_hosts, stoker, d
     run = two_hosts(f"{words} {REMOTE_HOSTS} --config-file mine.yaml", "-cf", disk_dir)
     assert [host["name"] for host in run.doc["hosts"]] == ["10.213.0.2", "10.213.0.3"]
     assert len(data_files(disk_dir)) == 32
-    assert json.loads((stoker.folder / run.doc["run_dir"] / "result.json").read_text())["metrics"] == run.metrics
+    assert (
+        json.loads((stoker.folder / run.doc["run_dir"] / "result.json").read_text())["metrics"] == run.metrics
+    )
 
 
 def test_a_folder_that_is_not_shared_is_refused_until_each_host_has_its_own(two_hosts, stoker):
     run = two_hosts(f"{CHECKPOINT} {REMOTE_HOSTS} -cf local", code=2)
-    assert run.findings["refused"].startswith("10.213.0.3 (rank 1) cannot see a file that 10.213.0.2 (rank 0)")
+    assert run.findings["refused"].startswith(
+        "10.213.0.3 (rank 1) cannot see a file that 10.213.0.2 (rank 0)"
+    )
     run = two_hosts(f"{CHECKPOINT} {REMOTE_HOSTS} -cf local/{{host}}")
     assert [host["folders"] for host in run.doc["hosts"]] == [
         [f"{stoker.folder}/local/10.213.0.{number}/llama3-8b"] for number in (2, 3)

@@ -8,6 +8,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/process.h"
 #include "engine/base/text.h"
+#include "engine/cluster/start_gate.h"
 #include "workloads/checkpoint/plan.h"
 
 namespace stoker::checkpoint {
@@ -121,13 +122,16 @@ Task<void> CheckpointJob::save_all(Session& session) {
   seed_ = co_await folders_->take_over(session, claim);
   const Duration pause = from_seconds(options_.pause_s);
   const Duration copy = from_seconds(copy_seconds(options_));
-  TimePoint due = loop.now() + pause;
+  // In a mix, the first save begins to write at the workload's start.
+  StartGate* const gate = StartGate::own();
+  if (gate != nullptr) co_await gate->pass(loop, session.cluster());
+  TimePoint due = gate != nullptr ? loop.now() : loop.now() + pause;
   Duration waited{};
   for (uint64_t step = 1; step <= options_.writes; ++step) {
     const Target target = target_at(step);
     co_await folders_->make_subfolder(session, target.subfolder);
     co_await loop.sleep_until(due);
-    co_await loop.sleep_for(copy);
+    co_await loop.sleep_for(gate != nullptr && step == 1 ? Duration() : copy);
 
     Transfer& save = evidence_.saves.emplace_back();
     save.step = step;
@@ -169,7 +173,8 @@ Task<void> CheckpointJob::run_hook(Session& session) {
 
 Task<void> CheckpointJob::load_all(Session& session) {
   for (uint64_t i = 0; i < options_.reads; ++i) {
-    const TimePoint due = session.loop().now() + from_seconds(options_.pause_s);
+    const bool opens_mix = i == 0 && options_.writes == 0 && StartGate::own() != nullptr;
+    const TimePoint due = session.loop().now() + from_seconds(opens_mix ? 0 : options_.pause_s);
     Transfer& load = evidence_.loads.emplace_back();
     load.step = on_storage_.first + i % on_storage_.count;
     const Target target = target_at(load.step);

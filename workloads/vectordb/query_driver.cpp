@@ -128,6 +128,7 @@ Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client
       lane.meter().add_request(done - due);
     }
     if (!outcome.error) lane.meter().add_work(batch.size);
+    if (outcome.error) point.failed_by_second[static_cast<int64_t>(point.elapsed_s)] += batch.size;
     due = outcome.error ? done + kPauseAfterFailure : done;
   }
   if (batches != kEndless) point.unsent_queries += (batches - sent) * query.batch_size;

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "cli/commands/command.h"
+#include "engine/base/builtin.h"
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/metrics/describe.h"
+#include "runner/mix/conductor.h"
+#include "runner/mix/mix_plan.h"
+
+namespace stoker {
+namespace {
+
+Outcome print_builtin_mix(const std::string& name) {
+  const auto builtin = find_builtin("mixes", name);
+  if (!builtin)
+    throw Refusal(fmt::format("'{}' is no built-in mix.", printable(name)),
+                  suggest(name, builtin_names("mixes")));
+  return {.document = {{"yaml", builtin->text}}, .text = std::string(builtin->text)};
+}
+
+Outcome run_mix_command(const Invocation& invocation) {
+  const std::string& name = invocation.operands.front();
+  if (invocation.options.has("--print")) return print_builtin_mix(name);
+  const mix::Mix planned = mix::load_mix(name, {.overrides = invocation.options});
+  if (invocation.options.has("--dry-run")) {
+    const Result result = assess(plan_mix(planned));
+    return {.document = result,
+            .text = fmt::format("Dry run: {}\n\n{}", title_of(result.run),
+                                describe_plan(result.facts, result.needs))};
+  }
+  const Result result = execute_mix(planned).result;
+  return {.verdict = result.verdict,
+          .findings = result.findings,
+          .document = result,
+          .text = describe_result(result)};
+}
+
+}  // namespace
+
+Command mix_command() {
+  std::vector<OptionSpec> options = {
+      {"--dry-run", "", "", "Check the file and print the schedule, and touch nothing"},
+      {"--print", "", "", "Print a built-in mix (three-consumers, ha-failover), to start your own from"}};
+  options.insert(options.end(), mix::mix_overrides().begin(), mix::mix_overrides().end());
+  return {.name = "mix",
+          .summary = "Run workloads side by side against SLOs",
+          .operands = "FILE",
+          .options = options,
+          .examples =
+              "stoker mix three-consumers --storage-dir /mnt/storage\n"
+              "stoker mix ha-failover --print > failover.yaml\n"
+              "stoker mix failover.yaml --dry-run",
+          .run = run_mix_command};
+}
+
+}  // namespace stoker

@@ -1,0 +1,50 @@
+#include "engine/cluster/start_gate.h"
+
+#include <cstdlib>
+
+#include "engine/base/json.h"
+#include "engine/cluster/launch.h"
+
+namespace stoker {
+
+STOKER_JSON_FIELDS(GateTerms, prelude, whole_phases, rehearsal, without_mpi)
+
+std::string encode_terms(const GateTerms& terms) { return dump_json(terms, -1); }
+
+std::string start_order(Duration delay) { return dump_json({{"delay_s", to_seconds(delay)}}, -1) + "\n"; }
+
+std::string end_order() { return "end\n"; }
+
+StartGate::StartGate(const char* encoded_terms)
+    : terms_(parse_json(encoded_terms, kGateVariable).get<GateTerms>()) {}
+
+StartGate* StartGate::own() {
+  static const char* const terms = launch_briefing() ? std::getenv(kGateVariable) : nullptr;
+  if (terms == nullptr) return nullptr;
+  static StartGate gate(terms);
+  return &gate;
+}
+
+void StartGate::take_order(const std::string& line) {
+  if (line == end_order()) told_to_end_ = true;
+  if (const auto delay = lookup_number(Json::parse(line, nullptr, false), "delay_s"))
+    starts_ = std::chrono::steady_clock::now() + from_seconds(*delay);
+}
+
+Task<void> StartGate::pass(Loop& loop, Cluster& cluster) {
+  constexpr Duration kLookEvery = std::chrono::milliseconds(20);
+  if (passed_) co_return;
+  passed_ = true;
+  co_await cluster.barrier(loop);
+  if (cluster.rank() == 0) {
+    report_to_launcher({{"at_gate", true}});
+    while (starts_.load() == TimePoint::max()) co_await loop.sleep_for(kLookEvery);
+  }
+  // All ranks sleep: waiting in a barrier would take CPU from the jobs that have started.
+  const std::string own = std::to_string(cluster.rank() == 0 ? (starts_.load() - loop.now()).count() : 0);
+  const std::vector<std::string> delays = co_await cluster.all_gather(loop, own);
+  co_await loop.sleep_for(Duration(std::stoll(delays.at(0))));
+  co_await cluster.barrier(loop);
+}
+
+}  // namespace stoker

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+#include "engine/cluster/cluster.h"
+
+// Several jobs on one schedule. Each prepares at its own pace, waits at a gate before its first timed phase,
+// and is told "start in 12.3 s", and later "end". Only lengths of time travel, so no clocks need agree.
+namespace stoker {
+
+struct GateTerms {
+  std::string prelude;        ///< a timed phase of this name counts as preparation
+  bool whole_phases = false;  ///< the end waits for a phase that is under way
+  bool rehearsal = false;     ///< the job ends after its preflight
+  bool without_mpi = false;   ///< it is one process on the launcher's host
+};
+
+/// The launcher's side. launch_ranks() calls it twenty times a second, on the launching thread.
+class GateKeeper {
+ public:
+  virtual ~GateKeeper() = default;
+  virtual GateTerms terms() const = 0;
+  /// The job has reached its gate.
+  virtual void on_ready() = 0;
+  /// Takes the place of log::replay().
+  virtual void on_log(std::string_view kind, const std::string& text) = 0;
+  /// A start_order() and then an end_order(), each once; otherwise nothing.
+  virtual std::string take_order() = 0;
+  virtual bool wants_stop() const = 0;
+};
+
+inline constexpr const char* kGateVariable = "STOKER_LAUNCH_GATE";
+/// The value of that variable.
+std::string encode_terms(const GateTerms& terms);
+/// Lines for rank 0's input.
+std::string start_order(Duration delay);
+std::string end_order();
+
+/// The ranks' side. Rank 0 keeps the time, and the others follow it.
+class StartGate {
+ public:
+  /// Null unless a GateKeeper launched this process.
+  static StartGate* own();
+
+  const GateTerms& terms() const { return terms_; }
+  /// Safe from any thread.
+  void take_order(const std::string& line);
+  /// Waits for the start, the first time. Every rank calls it at the same point.
+  Task<void> pass(Loop& loop, Cluster& cluster);
+
+  /// Brackets a timed phase on all ranks.
+  void set_in_phase(bool in_phase) { in_phase_ = in_phase; }
+  bool time_is_up() const { return told_to_end_ && !(terms_.whole_phases && in_phase_); }
+
+ private:
+  explicit StartGate(const char* encoded_terms);
+
+  GateTerms terms_;
+  std::atomic<TimePoint> starts_ = TimePoint::max();
+  std::atomic<bool> told_to_end_ = false;
+  bool passed_ = false;
+  bool in_phase_ = false;
+};
+
+}  // namespace stoker

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "reporting/metrics/scorer.h"
+#include "reporting/metrics/slo.h"
+#include "reporting/text/table.h"
+
+namespace stoker::mix {
+
+Scorer scorer();
+
+/// The conductor's record. Throws a Refusal if it is damaged or from a later release.
+Record record_of(const Evidence& evidence);
+std::vector<Slo> slos_of(const MemberRecord& member, const std::string& workload);
+
+/// Carries over what the workloads' runs prove about caches and the client.
+void add_doubts(const Record& record, std::vector<Finding>& findings);
+
+// What the terminal and the page both show, from a result's metrics. A table with nothing to say has no rows.
+Table sharing_table(const Json& metrics);
+Table slo_table(const Json& metrics);
+Table phase_table(const Json& metrics);
+Table event_table(const Json& metrics);
+std::string describe_mix(const Result& result);
+std::string mix_headline(const Result& result);
+
+/// "20 to 30 s, 50 to 60 s", from an SLO's `missed`.
+std::string describe_misses(const Json& missed);
+/// "samples", "tokens" or "queries".
+std::string work_name(const std::string& workload);
+
+}  // namespace stoker::mix

@@ -1,0 +1,213 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/metrics/mix_score.h"
+
+namespace stoker::mix {
+namespace {
+
+struct ShownFigure {
+  std::string label;
+  std::string key;
+  Unit unit;
+};
+
+std::vector<ShownFigure> shown_figures(const Json& member) {
+  const std::string workload = lookup_text(member, "workload");
+  std::vector<ShownFigure> shown;
+  if (workload == "training") shown.push_back({"AU", "au_percent", Unit::percent});
+  if (counts_work(workload) && workload != "training")
+    shown.push_back({work_name(workload), "work_per_s", Unit::per_second});
+  shown.push_back({"bandwidth", "bytes_per_s", Unit::bytes_per_s});
+  shown.push_back(comes_in_bursts(workload) ? ShownFigure{"longest burst", "latency_s.max", Unit::seconds}
+                                            : ShownFigure{"P99", "latency_s.p99", Unit::seconds});
+  return shown;
+}
+
+std::string shown_cell(const Json& figures, const ShownFigure& figure) {
+  const std::optional<double> value = lookup_number(figures, figure.key);
+  return value ? format_figure(value, figure.unit) : "-";
+}
+
+std::string change_cell(const Json& alone, const Json& shared, const ShownFigure& figure) {
+  const auto before = lookup_number(alone, figure.key);
+  const auto after = lookup_number(shared, figure.key);
+  if (!before || !after) return "-";
+  const double change = *after - *before;
+  if (figure.unit == Unit::percent) return fmt::format("{:+.1f} points", change);
+  if (figure.unit == Unit::seconds) return (change < 0 ? "-" : "+") + format_seconds(std::abs(change));
+  return *before > 0 ? fmt::format("{:+.1f}%", 100 * change / *before) : "-";
+}
+
+/// The neighbours that came and went. One that was always there cannot be told from the rest.
+std::vector<std::string> passing_neighbours(const Json& member) {
+  std::vector<std::string> names;
+  const double whole_s = lookup_number(member, "shared.active_s").value_or(0);
+  for (const auto& [name, figures] : lookup(member, "beside").items()) {
+    if (lookup_number(figures, "active_s").value_or(whole_s) < 0.9 * whole_s) names.push_back(name);
+  }
+  return names;
+}
+
+void add_sharing_rows(Table& table, std::string lead, const Json& member, const Json& shared) {
+  const Json& alone = lookup(member, "alone");
+  for (const ShownFigure& figure : shown_figures(member)) {
+    table.add({std::exchange(lead, {}), figure.label, shown_cell(alone, figure), shown_cell(shared, figure),
+               change_cell(alone, shared, figure)});
+  }
+}
+
+Slo slo_of(const Json& member, const Json& verdict) {
+  return read_slo(Value::scalar("an SLO", lookup_text(verdict, "slo")), lookup_text(member, "workload"));
+}
+
+std::string slo_outcome(const Json& verdict) {
+  const Json& met = lookup(verdict, "met");
+  if (met != false) return met == true ? "met" : "nothing to judge";
+  return "MISSED " + describe_misses(lookup(verdict, "missed"));
+}
+
+std::string recovery_cell(const Json& figures) {
+  const auto seconds = lookup_number(figures, "recovery_s");
+  if (!seconds) return lookup(figures, "recovered") == false ? "never" : "-";
+  return *seconds > 0 ? format_seconds(*seconds) : "no trouble";
+}
+
+void add_phase_rows(Table& table, const std::string& name, const Json& member) {
+  std::string lead = name;
+  const auto add = [&](const std::string& label, const Json& by_phase,
+                       const std::function<std::string(const Json&)>& cell) {
+    std::vector<std::string> row = {std::exchange(lead, {}), label};
+    for (size_t column = 2; column < table.header.size(); ++column)
+      row.push_back(cell(lookup(by_phase, table.header[column])));
+    table.add(std::move(row));
+  };
+  const Json& phases = lookup(member, "phases");
+  for (const ShownFigure& figure : shown_figures(member))
+    add(figure.label, phases, [&](const Json& figures) { return shown_cell(figures, figure); });
+  add("longest stall", phases, [](const Json& figures) {
+    return lookup(figures, "longest_stall_s") == 0
+               ? "none"
+               : shown_cell(figures, {"", "longest_stall_s", Unit::seconds});
+  });
+  add("errors", phases, [](const Json& figures) { return shown_cell(figures, {"", "errors", Unit::count}); });
+  add("time to recover", phases, recovery_cell);
+  for (const Json& verdict : lookup(member, "slos")) {
+    const Slo slo = slo_of(member, verdict);
+    add(slo.text.substr(0, lower(slo.text).find(" during ")), lookup(verdict, "phases"),
+        [&](const Json& phase) {
+          const Json& met = lookup(phase, "met");
+          return met.is_null()
+                     ? "-"
+                     : (met == true ? "met " : "MISSED ") + slo.format(lookup_number(phase, "value"));
+        });
+  }
+}
+
+void add_command_row(Table& table, const std::string& role, const Json& command) {
+  const auto started_s = lookup_number(command, "started_s");
+  if (!started_s) return;
+  const double took_s = lookup_number(command, "ended_s").value_or(*started_s) - *started_s;
+  table.add(
+      {fmt::format("{:.1f} s", *started_s), role, format_seconds(took_s), lookup_text(command, "command")});
+}
+
+}  // namespace
+
+std::string work_name(const std::string& workload) {
+  return workload == "training" ? "samples" : workload == "kvcache" ? "tokens" : "queries";
+}
+
+std::string describe_misses(const Json& missed) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (const Json& span : missed) {
+    if (parts.size() == kMostNamed) return join(parts, ", ") + " and later";
+    const auto tenths = [&](const char* key) {
+      return std::round(10 * lookup_number(span, key).value_or(0)) / 10;
+    };
+    parts.push_back(fmt::format("{:.10g} to {:.10g} s", tenths("from_s"), tenths("to_s")));
+  }
+  return join(parts, ", ");
+}
+
+Table sharing_table(const Json& metrics) {
+  const bool has_events = !lookup(metrics, "events").empty();
+  Table table{.header = {"Workload", "", "Alone", has_events ? "Before events" : "Together", "Change"}};
+  for (const auto& [name, member] : lookup(metrics, "workloads").items()) {
+    add_sharing_rows(table, name, member, lookup(member, "shared"));
+    for (const std::string& neighbour : passing_neighbours(member))
+      add_sharing_rows(table, "  beside " + neighbour, member, lookup(member, "beside." + neighbour));
+  }
+  return table;
+}
+
+Table slo_table(const Json& metrics) {
+  Table table{.header = {"Workload", "SLO", "Whole run", "Worst window", "Windows missed", "Outcome"}};
+  for (const auto& [name, member] : lookup(metrics, "workloads").items()) {
+    for (const Json& verdict : lookup(member, "slos")) {
+      const Slo slo = slo_of(member, verdict);
+      const auto windows = lookup_number(verdict, "windows");
+      table.add({name, slo.text, slo.format(lookup_number(verdict, "value")),
+                 slo.format(lookup_number(verdict, "worst_window")),
+                 windows ? fmt::format("{:.0f} of {:.0f}",
+                                       lookup_number(verdict, "missed_windows").value_or(0), *windows)
+                         : "-",
+                 slo_outcome(verdict)});
+    }
+  }
+  return table;
+}
+
+Table phase_table(const Json& metrics) {
+  Table table{.header = {"Workload", "In phase"}};
+  std::vector<std::string> starts = {"", "from"};
+  for (const Json& phase : lookup(metrics, "phases")) {
+    table.header.push_back(lookup_text(phase, "name"));
+    starts.push_back(fmt::format("{:.0f} s", lookup_number(phase, "from_s").value_or(0)));
+  }
+  if (table.header.back() == kFirstPhase) return table;
+  table.add(starts);
+  for (const auto& [name, member] : lookup(metrics, "workloads").items()) add_phase_rows(table, name, member);
+  return table;
+}
+
+Table event_table(const Json& metrics) {
+  Table table{.header = {"At", "Event", "Took", "Command"}};
+  for (const Json& event : lookup(metrics, "events"))
+    add_command_row(table, lookup_text(event, "phase"), lookup(event, "run"));
+  for (const Json& event : lookup(metrics, "events"))
+    add_command_row(table, std::string(trim("undo " + lookup_text(event, "phase"))), lookup(event, "undo"));
+  return table;
+}
+
+std::string mix_headline(const Result& result) {
+  const double slos = lookup_number(result.metrics, "slos").value_or(0);
+  size_t met = 0;
+  for (const Json& member : lookup(result.metrics, "workloads")) {
+    for (const Json& verdict : lookup(member, "slos")) met += lookup(verdict, "met") == true ? 1 : 0;
+  }
+  return fmt::format("{}{} from {}", slos > 0 ? fmt::format("{} of {:.0f} SLOs met; ", met, slos) : "",
+                     format_figure(lookup_number(result.metrics, "bytes_per_s"), Unit::bytes_per_s),
+                     plural(lookup(result.metrics, "workloads").size(), "workload"));
+}
+
+std::string describe_mix(const Result& result) {
+  const Json& metrics = result.metrics;
+  std::string text = fmt::format("  {} over {}, in windows of {}\n", mix_headline(result),
+                                 format_figure(lookup_number(metrics, "duration_s"), Unit::seconds),
+                                 format_figure(lookup_number(metrics, "window_s"), Unit::seconds));
+  for (const Table& table :
+       {sharing_table(metrics), slo_table(metrics), phase_table(metrics), event_table(metrics)}) {
+    if (!table.rows.empty()) text += "\n" + table.terminal();
+  }
+  return text;
+}
+
+}  // namespace stoker::mix

@@ -1,0 +1,243 @@
+#include "reporting/metrics/mix_track.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/record/training_evidence.h"
+#include "engine/record/vectordb_evidence.h"
+#include "reporting/metrics/stall_charge.h"
+
+namespace stoker::mix {
+namespace {
+
+/// Each lasts from its start until the last rank is done, and has the bytes of all.
+std::vector<Phase> phases_of_all_ranks(const Evidence& evidence) {
+  std::vector<Phase> merged;
+  for (const RankEvidence& rank : evidence.ranks) {
+    for (size_t i = 0; i < rank.phases.size(); ++i) {
+      const Phase& phase = rank.phases[i];
+      if (i == merged.size()) merged.push_back({.start_s = phase.start_s});
+      merged[i].duration_s = std::max(merged[i].duration_s, phase.duration_s);
+      merged[i].read_bytes += phase.read_bytes;
+      merged[i].write_bytes += phase.write_bytes;
+    }
+  }
+  return merged;
+}
+
+Span span_of_phase(const Phase& phase) { return {phase.start_s, phase.start_s + phase.duration_s}; }
+
+/// AU leaves out the wait for an epoch's first batch, but a stall is never excused.
+Span excused_wait(const RankEvidence& rank, const Phase& epoch, double first_wait_s) {
+  Span wait = {epoch.start_s, epoch.start_s + first_wait_s};
+  for (const Stall& stall : rank.stalls) {
+    if (stall.length_s >= kNotableStallS && span_of(stall).within(wait).length_s() > 0)
+      wait.to_s = stall.start_s;
+  }
+  return wait;
+}
+
+}  // namespace
+
+Span Span::within(const Span& other) const {
+  return {std::max(from_s, other.from_s), std::min(to_s, other.to_s)};
+}
+
+Span span_of(const Stall& stall) { return {stall.start_s, stall.start_s + stall.length_s}; }
+
+void Figures::merge(const Figures& other) {
+  seen.merge(other.seen);
+  active_s += other.active_s;
+  accelerator_s += other.accelerator_s;
+  longest_stall_s = std::max(longest_stall_s, other.longest_stall_s);
+  errors += other.errors;
+  broken = broken || other.broken;
+}
+
+std::optional<double> Figures::per_second(uint64_t count) const {
+  return ratio(static_cast<double>(count), active_s);
+}
+
+std::optional<double> Figures::au_percent() const {
+  const std::optional<double> share = ratio(seen.compute_s, accelerator_s);
+  return share ? std::optional(100 * std::min(*share, 1.0)) : std::nullopt;
+}
+
+std::optional<double> Figures::latency_s(double share) const {
+  return seen.latency.count() > 0 ? std::optional(seen.latency.quantile_s(share)) : std::nullopt;
+}
+
+template <typename Add>
+void Track::spread(const Span& own, const Add& add) {
+  const Span stretch = {span_.from_s + own.from_s, span_.from_s + own.to_s};
+  auto slot =
+      std::ranges::partition_point(slots_, [&](const Slot& one) { return one.span.to_s <= stretch.from_s; });
+  for (; slot != slots_.end() && slot->span.from_s < stretch.to_s; ++slot)
+    add(slot->figures, slot->span.within(stretch).length_s());
+}
+
+Track::Track(const Evidence& evidence, const Span& span) : span_(span) {
+  slot_s_ = static_cast<double>(evidence.series().interval_s);
+  while (span.length_s() / slot_s_ > Series::kMostIntervals) slot_s_ *= 2;
+  do {
+    const double from_s = span.from_s + slot_s_ * static_cast<double>(slots_.size());
+    slots_.push_back({{from_s, std::min(from_s + slot_s_, span.to_s)}});
+  } while (slots_.back().span.to_s < span.to_s);
+
+  comes_in_bursts(evidence.run.workload) ? add_bursts(evidence) : add_flow(evidence);
+  if (evidence.run.workload == "training") add_accelerators(evidence);
+  add_failures(evidence);
+  for (const RankEvidence& rank : evidence.ranks) {
+    for (const Stall& stall : rank.stalls) {
+      if (stall.start_s >= span.length_s()) continue;
+      stalls_.push_back({span.from_s + stall.start_s, stall.length_s});
+      // A stall counts from the last completion, which may be just before the event that caused it.
+      constexpr double kGraze = 0.1;
+      spread(span_of(stall), [&](Figures& figures, double shared_s) {
+        if (shared_s > kGraze) figures.longest_stall_s = std::max(figures.longest_stall_s, stall.length_s);
+      });
+    }
+  }
+  std::ranges::sort(stalls_, {}, &Stall::start_s);
+}
+
+Figures& Track::figures_at(double own_s) {
+  return slots_[static_cast<size_t>(std::clamp(own_s / slot_s_, 0.0, static_cast<double>(slots_.size() - 1)))]
+      .figures;
+}
+
+// A write has reached the storage only when its fsync returns, so a burst's bytes are spread evenly over it.
+void Track::add_bursts(const Evidence& evidence) {
+  const std::vector<Phase> bursts = phases_of_all_ranks(evidence);
+  for (const Phase& burst : bursts) {
+    if (burst.start_s >= span_.length_s() || burst.duration_s <= 0) continue;
+    spread(span_of_phase(burst), [&](Figures& figures, double shared_s) {
+      const double share = shared_s / burst.duration_s;
+      figures.active_s += shared_s;
+      figures.seen.read_bytes += std::llround(share * static_cast<double>(burst.read_bytes));
+      figures.seen.write_bytes += std::llround(share * static_cast<double>(burst.write_bytes));
+    });
+    const bool was_cut_short = &burst == &bursts.back() && cause_of_break(evidence);
+    if (!was_cut_short) figures_at(burst.start_s).seen.latency.record(from_seconds(burst.duration_s));
+  }
+}
+
+void Track::add_flow(const Evidence& evidence) {
+  for (const Phase& phase : phases_of_all_ranks(evidence))
+    spread(span_of_phase(phase), [](Figures& figures, double shared_s) { figures.active_s += shared_s; });
+  Series series = evidence.series();
+  for (size_t i = 0; i < series.intervals.size(); ++i) {
+    const double own_s = static_cast<double>(i) * static_cast<double>(series.interval_s);
+    add_latencies(static_cast<size_t>(own_s / slot_s_), std::exchange(series.intervals[i].latency, {}));
+    if (own_s < span_.length_s()) figures_at(own_s).seen.merge(series.intervals[i]);
+  }
+  for (const RankEvidence& rank : evidence.ranks) {
+    const Series held_back = requests_held_back(evidence, rank);
+    for (size_t i = 0; i < held_back.intervals.size(); ++i) {
+      const double own_s = static_cast<double>(i) * static_cast<double>(held_back.interval_s);
+      if (own_s < span_.length_s()) figures_at(own_s).seen.merge(held_back.intervals[i]);
+    }
+  }
+}
+
+// A latency is recorded when its request ends. Each goes back to the last slot in which it can have arrived,
+// so that a failover's slow requests do not count against the phase after it.
+void Track::add_latencies(size_t slot, const Histogram& latencies) {
+  const double own_s = static_cast<double>(slot) * slot_s_;
+  if (latencies.max_s() < slot_s_) {
+    if (slot < slots_.size()) slots_[slot].figures.seen.latency.merge(latencies);
+    return;
+  }
+  for (const Histogram::Bucket& bucket : latencies.buckets()) {
+    const double arrived_s = own_s - std::floor(bucket.middle_s / slot_s_) * slot_s_;
+    if (arrived_s < span_.length_s())
+      figures_at(arrived_s).seen.latency.merge(repeated_sample(bucket.middle_s, bucket.count));
+  }
+}
+
+void Track::add_accelerators(const Evidence& evidence) {
+  const double step_s = lookup_number(evidence.plan.settings, "train.computation_time").value_or(0);
+  for (size_t index = 0; step_s > 0 && index < std::min(evidence.ranks.size(), evidence.plan.units.size());
+       ++index) {
+    const RankEvidence& rank = evidence.ranks[index];
+    const auto accelerators = static_cast<double>(evidence.plan.units[index]);
+    const auto run =
+        rank.workload.is_object() ? rank.workload.get<training::RunEvidence>() : training::RunEvidence{};
+    for (size_t epoch = 0; epoch < rank.phases.size(); ++epoch) {
+      spread(span_of_phase(rank.phases[epoch]),
+             [&](Figures& figures, double shared_s) { figures.accelerator_s += accelerators * shared_s; });
+      if (epoch >= run.epochs.size()) continue;
+      for (const training::EpochTimes& times : run.epochs[epoch]) {
+        spread(excused_wait(rank, rank.phases[epoch], times.first_step_s - step_s),
+               [](Figures& figures, double shared_s) { figures.accelerator_s -= shared_s; });
+      }
+    }
+  }
+  // What rounding leaves of a slot that was excused whole.
+  constexpr double kNoTime = 1e-6;
+  for (Slot& slot : slots_) {
+    if (slot.figures.accelerator_s < kNoTime) slot.figures.accelerator_s = 0;
+  }
+}
+
+void Track::add_failures(const Evidence& evidence) {
+  for (const RankEvidence& rank : evidence.ranks) {
+    if (evidence.run.workload != "vectordb" || !rank.workload.is_object()) continue;
+    for (const VectorPoint& point : rank.workload.get<VectorEvidence>().points) {
+      for (const auto& [second, count] : point.failed_by_second)
+        figures_at(static_cast<double>(second)).errors += count;
+    }
+  }
+  if (!cause_of_break(evidence)) return;
+  const std::vector<Phase> phases = phases_of_all_ranks(evidence);
+  const double own_s = std::min(phases.empty() ? 0 : span_of_phase(phases.back()).to_s, span_.length_s());
+  broke_at_s_ = span_.from_s + own_s;
+  ++figures_at(own_s).errors;
+  figures_at(own_s).broken = true;
+  // The demand did not end with the workload.
+  const double accelerators = ratio(figures_in({span_}).accelerator_s, own_s).value_or(0);
+  spread({own_s, span_.length_s()}, [&](Figures& figures, double shared_s) {
+    figures.broken = true;
+    figures.active_s += shared_s;
+    figures.accelerator_s += accelerators * shared_s;
+  });
+}
+
+Figures Track::figures_in(const Spans& spans) const {
+  const auto middle = [](const Slot& slot) { return (slot.span.from_s + slot.span.to_s) / 2; };
+  Figures sum;
+  for (const Span& span : spans) {
+    auto slot =
+        std::ranges::partition_point(slots_, [&](const Slot& one) { return middle(one) < span.from_s; });
+    for (; slot != slots_.end() && middle(*slot) < span.to_s; ++slot) sum.merge(slot->figures);
+  }
+  return sum;
+}
+
+std::vector<NamedSpan> phases_of(const Record& record) {
+  std::vector<NamedSpan> phases = {{kFirstPhase, {0, record.duration_s}}};
+  for (const EventRecord& event : record.events) {
+    if (event.phase.empty()) continue;
+    phases.back().span.to_s = event.at_s;
+    if (phases.back().span.length_s() <= 0) phases.pop_back();
+    phases.push_back({event.phase, {event.at_s, record.duration_s}});
+  }
+  return phases;
+}
+
+Spans windows_of(const Span& span, double window_s) {
+  Spans windows;
+  const auto count =
+      static_cast<int64_t>(std::max(1.0, std::round(span.length_s() / std::max(window_s, 1.0))));
+  for (int64_t i = 0; i < count && span.length_s() > 0; ++i) {
+    const double from_s = span.from_s + static_cast<double>(i) * window_s;
+    windows.push_back({from_s, i + 1 == count ? span.to_s : from_s + window_s});
+  }
+  return windows;
+}
+
+bool counts_work(const std::string& workload) {
+  return workload == "training" || workload == "kvcache" || workload == "vectordb";
+}
+
+}  // namespace stoker::mix

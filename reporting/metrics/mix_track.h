@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/record/mix_evidence.h"
+
+// A workload's evidence laid on the mix's clock, so that any stretch of time can be asked for its figures.
+namespace stoker::mix {
+
+/// A shorter silence is no part of an outage, and gets no mark on a chart.
+inline constexpr double kNotableStallS = 1;
+
+struct Span {
+  double from_s = 0;
+  double to_s = 0;
+
+  double length_s() const { return to_s > from_s ? to_s - from_s : 0; }
+  Span within(const Span& other) const;
+};
+using Spans = std::vector<Span>;
+
+Span span_of(const Stall& stall);
+
+/// What a workload did in some stretch of time.
+struct Figures {
+  Interval seen;             ///< requests count where they arrived
+  double active_s = 0;       ///< without the pauses between bursts, epochs or trials
+  double accelerator_s = 0;  ///< in which accelerators could have computed, summed over them
+  double longest_stall_s = 0;
+  uint64_t errors = 0;
+  bool broken = false;  ///< the workload had ended on an error by the end of this stretch
+
+  void merge(const Figures& other);
+  /// Over the active time; nothing if there was none.
+  std::optional<double> per_second(uint64_t count) const;
+  std::optional<double> bytes_per_s() const { return per_second(seen.read_bytes + seen.write_bytes); }
+  std::optional<double> au_percent() const;
+  std::optional<double> latency_s(double share) const;
+};
+
+class Track {
+ public:
+  struct Slot {
+    Span span;
+    Figures figures;
+  };
+
+  /// `span` is when the workload was to run.
+  Track(const Evidence& evidence, const Span& span);
+
+  const Span& span() const { return span_; }
+  /// A second each, or more in a run of over an hour.
+  const std::vector<Slot>& slots() const { return slots_; }
+  const std::vector<Stall>& stalls() const { return stalls_; }
+  std::optional<double> broke_at_s() const { return broke_at_s_; }
+
+  /// Of the slots whose middles are in the spans.
+  Figures figures_in(const Spans& spans) const;
+
+ private:
+  /// `own_s` counts from the workload's start. What comes after its end goes to the last slot.
+  Figures& figures_at(double own_s);
+  /// Calls `add` with each slot's figures and the seconds that it shares with the stretch.
+  template <typename Add>
+  void spread(const Span& own, const Add& add);
+
+  void add_bursts(const Evidence& evidence);
+  void add_flow(const Evidence& evidence);
+  void add_latencies(size_t slot, const Histogram& latencies);
+  void add_accelerators(const Evidence& evidence);
+  void add_failures(const Evidence& evidence);
+
+  Span span_;
+  double slot_s_ = 1;
+  std::vector<Slot> slots_;
+  std::vector<Stall> stalls_;
+  std::optional<double> broke_at_s_;
+};
+
+struct NamedSpan {
+  std::string name;
+  Span span;
+};
+/// The whole mix, cut at each event that names a phase.
+std::vector<NamedSpan> phases_of(const Record& record);
+
+/// Windows start afresh with each phase; a rest of under half a window joins the one before it.
+Spans windows_of(const Span& span, double window_s);
+
+/// Whether the workload counts samples, tokens or queries.
+bool counts_work(const std::string& workload);
+
+}  // namespace stoker::mix

@@ -1,0 +1,76 @@
+#include "runner/file_flags.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+
+namespace stoker {
+namespace {
+
+bool names_a_path(const OptionSpec& spec, const Value& value) {
+  if (value.kind() != Value::Kind::scalar) return false;
+  return spec.argument.starts_with("DIR") || spec.argument.starts_with("FILE") ||
+         value.text().ends_with(".yaml") || value.text().ends_with(".yml");
+}
+
+}  // namespace
+
+std::vector<std::string> resolve_paths(const Value& paths, const std::string& base_folder) {
+  std::vector<std::string> resolved = split(paths.text(), ",");
+  if (resolved.empty()) paths.refuse("is empty.", "Give a path, or leave the key out.");
+  const char* home = std::getenv("HOME");
+  for (std::string& path : resolved) {
+    if (path.starts_with("~/") && home != nullptr) path = join_path(home, path.substr(2));
+    if (path.find("://") == std::string::npos)
+      path = (std::filesystem::path(base_folder) / path).lexically_normal();
+  }
+  return resolved;
+}
+
+Value store_of(const Value& map) {
+  const Value store = map["store"];
+  return store || store.key().empty() ? store
+                                      : Value(Value::Kind::scalar, store.name(), store.place(), "null");
+}
+
+Value with_overrides(Value keys, const Options& overrides, const std::vector<OptionSpec>& table) {
+  const Value storage = overrides["--storage-dir"] ? overrides["--storage-dir"] : keys["storage_dir"];
+  if (const Value store = store_of(keys)) keys.set("store", store);
+  if (!keys["store"] && storage.text_or("").starts_with("s3://"))
+    keys.set("store", Value::scalar("store", "object"));
+  for (const OptionSpec& spec : table) {
+    Value value = overrides[spec.name];
+    if (!value) continue;
+    const bool names_objects = spec.name == "--storage-dir" && same_name(keys["store"].text_or(""), "object");
+    if ((spec.argument == "DIR" || spec.argument == "FILE") && !names_objects) {
+      value = Value::scalar(spec.name, join(resolve_paths(value, absolute_path(".")), ","));
+    }
+    keys.set(replace_all(spec.name.substr(2), "-", "_"), std::move(value));
+  }
+  return keys;
+}
+
+void read_flags(Options& options, const Value& map, const std::vector<OptionSpec>& table,
+                std::vector<std::string> own_keys, const std::string& base_folder,
+                const std::string& prefix_flag) {
+  Value flags(Value::Kind::map, map.name(), map.place());
+  std::vector<std::pair<std::string, const OptionSpec*>> keys;
+  for (const OptionSpec& spec : table) {
+    keys.emplace_back(replace_all(spec.name.substr(2), "-", "_"), &spec);
+    own_keys.push_back(keys.back().first);
+  }
+  map.allow_keys(own_keys);
+  for (const auto& [key, spec] : keys) {
+    Value value = map[key];
+    if (value && spec->name != prefix_flag && names_a_path(*spec, value)) {
+      value = Value(Value::Kind::scalar, value.name(), value.place(),
+                    join(resolve_paths(value, base_folder), ","));
+    }
+    if (value) flags.set(key, std::move(value));
+  }
+  options.set_from(flags, table);
+}
+
+}  // namespace stoker

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/options.h"
+
+// Flags as suites and mixes write them: keys of a YAML map.
+namespace stoker {
+
+/// Sets the flags of the table from a map that may also have `own_keys`, and refuses any other key.
+/// Paths are made absolute, except in a flag named `prefix_flag`, which names objects.
+void read_flags(Options& options, const Value& map, const std::vector<OptionSpec>& table,
+                std::vector<std::string> own_keys, const std::string& base_folder,
+                const std::string& prefix_flag = {});
+
+/// The map's `store`. YAML reads `store: null` as no value, which must not come to mean a real disk.
+Value store_of(const Value& map);
+
+/// A file's top-level keys, with those flags of the table that the command line gave laid over them.
+/// A path on the command line starts from the working folder, not from the file's.
+Value with_overrides(Value keys, const Options& overrides, const std::vector<OptionSpec>& table);
+
+/// Each of a comma-separated list of paths, from `base_folder` if it is relative.
+std::vector<std::string> resolve_paths(const Value& paths, const std::string& base_folder);
+
+}  // namespace stoker

@@ -1,0 +1,254 @@
+#include "runner/mix/mix_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+
+#include "engine/base/builtin.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/base/yaml.h"
+#include "engine/record/tree.h"
+#include "runner/file_flags.h"
+#include "runner/mix/schedule.h"
+#include "workloads/checkpoint/transfer.h"
+#include "workloads/registry.h"
+
+namespace stoker::mix {
+namespace {
+
+constexpr int64_t kMixFormat = 1;
+
+std::vector<OptionSpec> flags_without(std::vector<OptionSpec> table, const std::vector<std::string>& names) {
+  std::erase_if(table, [&](const OptionSpec& spec) { return std::ranges::count(names, spec.name) > 0; });
+  return table;
+}
+
+/// Those of the mix as a whole, which no workload has for itself.
+const std::vector<std::string> kWholeMixFlags = {"--results-dir", "--systemname", "--label", "--power"};
+
+std::vector<OptionSpec> member_flags(const Workload& workload) {
+  std::vector<OptionSpec> table = workload.options;
+  table.insert(table.end(), common_options().begin(), common_options().end());
+  // The mix says how long each runs.
+  return flags_without(flags_without(table, kWholeMixFlags), {"--model", "--loops", "--dry-run", "--duration",
+                                                              "--runtime", "--queries", "--trials"});
+}
+
+bool sets_parameter(const Options& options, const std::string& key) {
+  return std::ranges::any_of(options["--params"].items(), [&](const Value& word) {
+    return same_name(word.text().substr(0, word.text().find('=')), key);
+  });
+}
+
+void keep_checkpointing(Options& options, const Value& pause, double seconds) {
+  constexpr double kUsualPauseS = 5;
+  constexpr const char* kPauseKey = "checkpoint.time_between_checkpoints";
+  if (sets_parameter(options, kPauseKey))
+    options["--params"].refuse("sets the pause.", "In a mix, use `pause`.");
+  const double pause_s = pause ? read_time(pause, 0) : kUsualPauseS;
+  options.add("--params", fmt::format("{}={}", kPauseKey, pause_s));
+  if (options["--num-checkpoints-write"]) return;
+  const double saves = std::min<double>(seconds / std::max(pause_s, 0.05) + 1, checkpoint::kMostCheckpoints);
+  options.set("--num-checkpoints-write", fmt::format("{:.0f}", saves));
+  if (!options["--num-checkpoints-read"]) options.set("--num-checkpoints-read", "0");
+  if (!options["--keep-last"]) options.set("--keep-last", "1");
+}
+
+/// Asks for enough work to last until the conductor ends it, which may be after its time: see perform().
+void make_last(Request& run, const Value& entry, double duration_s) {
+  Options& options = run.options;
+  const std::string seconds = fmt::format("{}", 2 * duration_s + 10);
+  if (run.workload == "checkpointing") return keep_checkpointing(options, entry["pause"], duration_s);
+  if (entry["pause"]) entry["pause"].refuse("is only for checkpointing.", "Remove it.");
+  if (run.workload == "training" && !sets_parameter(options, "train.epochs"))
+    options.add("--params", "train.epochs=100000");
+  if (run.workload == "scratch") options.set("--duration", seconds);
+  if (run.workload == "vectordb") {
+    if (options["--search-ef"].text_or("").find(',') != std::string::npos)
+      options["--search-ef"].refuse("is a sweep, and a mix needs one load.", "Give one list size.");
+    options.set("--runtime", seconds);
+  }
+  if (run.workload == "kvcache") {
+    options.set("--duration", seconds).set("--trials", "1");
+    if (!options["--option"]) options.set("--option", "1");
+  }
+}
+
+class MixReader {
+ public:
+  MixReader(Value keys, Options defaults, Mix& mix)
+      : keys_(std::move(keys)), shared_(std::move(defaults)), mix_(mix) {}
+
+  void read() {
+    read_flags(
+        shared_, keys_,
+        flags_without(common_options(), {"--model", "--config-file", "--params", "--loops", "--dry-run"}),
+        {"format_version", "name", "duration", "window", "alone", "storage_dir", "store", "clean",
+         "environment", "workloads", "events"},
+        mix_.folder);
+    for (const std::string& flag : kWholeMixFlags) mix_.options.set(flag, shared_[flag]);
+    shared_.erase("--label").erase("--power");
+    mix_.name = keys_["name"].text_or(mix_.name);
+    if (trim(mix_.name).empty()) keys_["name"].refuse("is empty.", "Name the mix, or leave the key out.");
+    mix_.duration_s = read_time(keys_["duration"], 1);
+    mix_.window_s = read_window();
+    mix_.clean = keys_["clean"].boolean_or(false);
+    mix_.events = read_events(keys_["events"], mix_.duration_s);
+    if (const Value storage = keys_["storage_dir"]) {
+      const bool names_objects = same_name(keys_["store"].text_or(""), "object");
+      for (const std::string& folder :
+           names_objects ? split(storage.text(), ",") : resolve_paths(storage, mix_.folder))
+        mix_.storage_folders.push_back(join_path(folder, "stoker-" + folder_name(mix_.name)));
+    }
+    read_members(keys_["workloads"]);
+    check_environment();
+  }
+
+ private:
+  double read_window() const {
+    constexpr double kUsualWindowS = 10;
+    const Value window = keys_["window"];
+    if (!window) return std::min(kUsualWindowS, std::floor(mix_.duration_s));
+    const double window_s = read_time(window, 1);
+    if (window_s != std::floor(window_s) || window_s > mix_.duration_s)
+      window.refuse("must be whole seconds, and no longer than the run.", "Write such as 10s.");
+    return window_s;
+  }
+
+  void check_environment() const {
+    for (const Value& name : keys_["environment"].items()) {
+      const char* value = std::getenv(name.text().c_str());
+      if (value != nullptr && !trim(value).empty()) continue;
+      name.refuse(fmt::format("asks for the variable {}, which is not set.", printable(name.text())),
+                  "Export it: the events' commands use it.");
+    }
+  }
+
+  void read_members(const Value& list) {
+    constexpr size_t kMostMembers = 32;
+    if (list.items().empty())
+      list.refuse("is missing or empty.", "List at least one, as in `- workload: training`.");
+    if (list.items().size() > kMostMembers)
+      list.refuse("has more than 32 entries.", "Give each more load instead.");
+    for (const Value& entry : list.items()) {
+      Member member = read_member(entry);
+      if (std::ranges::any_of(mix_.members,
+                              [&](const Member& other) { return same_name(other.name, member.name); }))
+        entry.refuse(fmt::format("is a second '{}'.", member.name), "Give it a `name:` of its own.");
+      mix_.members.push_back(std::move(member));
+    }
+  }
+
+  Member read_member(const Value& entry) const {
+    std::vector<std::string> known;
+    for (const Workload& workload : all_workloads()) known.push_back(workload.name);
+    std::erase(known, "precondition");  // It prepares drives, and is no load.
+    const Workload& workload = find_workload(entry["workload"].one_of(known));
+    Member member = {.name = entry["name"] ? read_plain_name(entry["name"]) : workload.name};
+    member.run = request_for(entry, workload, member.name, "run");
+    const bool generates = std::ranges::count(workload.actions, "datagen") > 0;
+    const Value datagen = entry["datagen"];
+    if (datagen && !generates)
+      datagen.refuse(fmt::format("means nothing to {}.", workload.name), "Remove it.");
+    if (generates && member.run.store != "null" &&
+        (datagen.kind() != Value::Kind::scalar || datagen.boolean()))
+      member.datagen = request_for(entry, workload, member.name, "datagen");
+
+    member.start_s = entry["start"] ? read_time(entry["start"], 0) : 0;
+    const double left_s = mix_.duration_s - member.start_s;
+    member.duration_s = entry["duration"] ? read_time(entry["duration"], 1) : left_s;
+    if (left_s < 1 || member.duration_s > left_s + 1e-9) {
+      entry[left_s < 1 ? "start" : "duration"].refuse(
+          fmt::format("does not fit a run that ends at {}.", format_seconds(mix_.duration_s)),
+          "Lower it, or raise the mix's duration.");
+    }
+    member.alone_s = read_alone(entry["alone"] ? entry["alone"] : keys_["alone"], member);
+    member.slos = read_slos(entry["slos"], member, mix_);
+    make_last(member.run, entry, std::max(member.duration_s, member.alone_s));
+    return member;
+  }
+
+  /// Unless the file says otherwise, as long as the stretch that it is compared with.
+  double read_alone(const Value& alone, const Member& member) const {
+    if (alone && !parse_boolean(alone.text()).has_value()) return read_time(alone, 1);
+    if (!alone.boolean_or(keys_["workloads"].items().size() > 1)) return 0;
+    const double calm_s = mix_.events.empty() ? 0 : mix_.events.front().at_s - member.start_s;
+    return calm_s >= 1 ? std::min(calm_s, member.duration_s) : member.duration_s;
+  }
+
+  /// The action's own block of flags goes over the entry's, and those over the file's.
+  Request request_for(const Value& entry, const Workload& workload, const std::string& name,
+                      const std::string& action) const {
+    const Value store = store_of(entry) ? store_of(entry) : keys_["store"];
+    Request request = {.workload = workload.name,
+                       .model = entry["model"].text_or(""),
+                       .action = action,
+                       .store = store ? store.one_of(workload.stores) : "file",
+                       .options = shared_};
+    if (request.model.ends_with(".yaml")) request.model = resolve_paths(entry["model"], mix_.folder).front();
+    const std::vector<OptionSpec> table = member_flags(workload);
+    const std::string prefix_flag = request.store == "object" ? workload.folder_flag : "";
+    read_flags(request.options, entry, table,
+               {"workload", "model", "name", "store", "start", "duration", "alone", "pause", "slos",
+                "datagen", "run"},
+               mix_.folder, prefix_flag);
+    if (const Value own = entry[action]; own && (action == "run" || own.kind() != Value::Kind::scalar))
+      read_flags(request.options, own, table, {}, mix_.folder, prefix_flag);
+    if (request.options[workload.folder_flag] || request.store == "null") return request;
+
+    std::vector<std::string> folders = mix_.storage_folders;
+    if (folders.empty()) {
+      entry.refuse("has no folder for its data.",
+                   fmt::format("Give the mix --storage-dir or `storage_dir`, or this workload `{}`.",
+                               replace_all(workload.folder_flag.substr(2), "-", "_")));
+    }
+    for (std::string& folder : folders) folder = join_path(folder, name);
+    request.options.set(workload.folder_flag, join(folders, ","));
+    return request;
+  }
+
+  Value keys_;
+  Options shared_;
+  Mix& mix_;
+};
+
+}  // namespace
+
+const std::vector<OptionSpec>& mix_overrides() {
+  static const std::vector<OptionSpec> overrides = {
+      {"--storage-dir", "-dd", "DIR",
+       "A folder on the storage under test, in place of the file's storage_dir"},
+      {"--results-dir", "-rd", "DIR", "The results tree, in place of the file's results_dir",
+       "MLPSTORAGE_RESULTS_DIR"},
+      {"--systemname", "-sn", "NAME", "The system under test, in place of the file's systemname",
+       "MLPSTORAGE_SYSTEMNAME"},
+      {"--hosts", "-s", "HOST...", "The client hosts, in place of the file's hosts"},
+      {"--store", "", "file|object|null", "In place of the file's store"},
+      {"--allow-run-as-root", "", "", "Let MPI run as root"},
+      {"--duration", "", "TIME", "How long the workloads run together, in place of the file's duration"},
+      {"--alone", "", "TIME|false", "How long each runs alone first, in place of the file's alone"},
+      {"--label", "", "TEXT", "A note kept with the run"},
+      {"--clean", "", "", "Remove the workloads' data afterwards"},
+  };
+  return overrides;
+}
+
+Mix load_mix(const std::string& name, const Surroundings& surroundings) {
+  const bool is_file = path_exists(name) && !is_folder(name);
+  const Value file = is_file ? read_yaml_file(name) : load_config("mixes", name, "mix");
+  if (file["format_version"].integer_or(kMixFormat, 1) > kMixFormat)
+    file["format_version"].refuse("is from a later Stoker.", "Upgrade Stoker to run this mix.");
+  Mix mix = {.name = lower(std::filesystem::path(name).stem().string()),
+             .folder = absolute_path(is_file ? parent_path(name) : ".")};
+  mix.command = {"mix", name};
+  for (const std::string& word : surroundings.overrides.arguments()) mix.command.push_back(word);
+  MixReader(with_overrides(file, surroundings.overrides, mix_overrides()), surroundings.defaults, mix).read();
+  return mix;
+}
+
+}  // namespace stoker::mix

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/run/request.h"
+
+// A mix file made definite. Times are seconds from the moment that the workloads begin to run together.
+namespace stoker::mix {
+
+struct Member {
+  std::string name;
+  double start_s = 0;
+  double duration_s = 0;
+  double alone_s = 0;  ///< 0 if it does not run alone first
+  std::vector<std::string> slos;
+  std::optional<Request> datagen;
+  /// Asks for more than `duration_s` of work: the conductor says when it ends.
+  Request run;
+};
+
+struct Event {
+  double at_s = 0;
+  std::string phase;  ///< that it begins; empty if none
+  std::string run;    ///< for /bin/sh, like `undo`; empty if none
+  std::string undo;
+  std::optional<double> undo_at_s;  ///< otherwise when the mix ends
+  double timeout_s = 0;             ///< of each command
+};
+
+struct Mix {
+  std::string name;
+  std::string folder;  ///< the file's own, in which the commands run
+  double duration_s = 0;
+  double window_s = 0;
+  bool clean = false;
+  Options options;                   ///< --results-dir, --systemname, --label and --power
+  std::vector<std::string> command;  ///< the words after `stoker` that run it
+  std::vector<std::string> storage_folders;
+  std::vector<Member> members;
+  std::vector<Event> events;  ///< in time order
+};
+
+/// What surrounds a mix: the command line, or a suite.
+struct Surroundings {
+  Options overrides;  ///< flags of mix_overrides(), which replace the file's top-level keys
+  Options defaults;   ///< common flags, for whatever the file leaves unsaid
+};
+
+/// Reads and checks a mix file, or the built-in mix of that name. Throws a Refusal that names the line.
+Mix load_mix(const std::string& name, const Surroundings& surroundings = {});
+
+/// The flags of `stoker mix` that stand for keys of the file.
+const std::vector<OptionSpec>& mix_overrides();
+
+}  // namespace stoker::mix

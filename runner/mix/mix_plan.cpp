@@ -1,0 +1,104 @@
+#include "runner/mix/mix_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/host/machine.h"
+#include "engine/record/mix_evidence.h"
+#include "runner/execute.h"
+
+namespace stoker::mix {
+namespace {
+
+Evidence plan_member(const Member& member, const Request& request) {
+  try {
+    return plan_request(request);
+  } catch (const Refusal& refusal) {
+    throw Refusal(fmt::format("{}: {}", member.name, refusal.what()), refusal.fix());
+  }
+}
+
+void add_member_facts(Plan& plan, const Member& member, const Evidence& own) {
+  std::vector<std::string> hosts;
+  for (const Host& host : distinct_hosts(own.plan.hosts)) hosts.push_back(host.name);
+  const std::vector<std::string>& folders = own.plan.folders.at(0);
+  plan.facts.push_back(
+      {member.name,
+       fmt::format("{} {} from {:g} to {:g} s{}, on {}{}", own.run.workload, own.run.model, member.start_s,
+                   member.start_s + member.duration_s,
+                   member.alone_s > 0 ? fmt::format(", after {:g} s alone", member.alone_s) : "",
+                   hosts.size() > 4 ? plural(hosts.size(), "host") : join(hosts, ", "),
+                   own.run.store == "null" || folders.empty() ? "" : ", in " + join(folders, ", "))});
+  if (!member.slos.empty()) plan.facts.push_back({"", "SLOs: " + join(member.slos, "; ")});
+}
+
+void add_member(Evidence& whole, const Member& member, const Evidence& own) {
+  Plan& plan = whole.plan;
+  plan.settings["workloads"][member.name] = {{"workload", own.run.workload},
+                                             {"model", own.run.model},
+                                             {"start_s", member.start_s},
+                                             {"duration_s", member.duration_s},
+                                             {"settings", own.plan.settings}};
+  plan.tunables[member.name] = own.plan.tunables;
+  plan.configuration["workloads"][member.name] = {{"command", member.run.arguments()}, {"slos", member.slos}};
+  add_member_facts(plan, member, own);
+
+  const Needs made = member.datagen ? plan_member(member, *member.datagen).plan.needs : Needs();
+  plan.needs.files += std::max(made.files, own.plan.needs.files);
+  plan.needs.space_bytes += made.space_bytes + own.plan.needs.space_bytes;
+  plan.needs.memory_bytes += own.plan.needs.memory_bytes;
+  plan.needs.seconds = plan.needs.seconds.value_or(0) + member.alone_s;
+  // One stand-in is enough to make what sharing cost unreal.
+  if (whole.run.store != "null" && own.run.store != "object") whole.run.store = own.run.store;
+  for (const std::string& folder : own.plan.folders.at(0)) {
+    if (own.run.store == "file") plan.folders[0].push_back(folder);
+  }
+}
+
+void add_event(Plan& plan, const Event& event) {
+  plan.settings["events"].push_back(
+      {{"at_s", event.at_s}, {"phase", event.phase}, {"undo_at_s", event.undo_at_s}});
+  plan.configuration["events"].push_back(
+      {{"at_s", event.at_s}, {"phase", event.phase}, {"run", event.run}, {"undo", event.undo}});
+  std::vector<std::string> parts;
+  if (!event.phase.empty()) parts.push_back("begins " + event.phase);
+  if (!event.run.empty()) parts.push_back("runs " + event.run);
+  if (!event.undo.empty()) {
+    parts.push_back(fmt::format("undone at {} by {}",
+                                event.undo_at_s ? fmt::format("{:g} s", *event.undo_at_s) : "the end",
+                                event.undo));
+  }
+  plan.facts.push_back({fmt::format("At {:g} s", event.at_s), join(parts, "; ")});
+}
+
+}  // namespace
+
+Evidence plan_mix(const Mix& mix) {
+  Evidence whole;
+  whole.plan = {.model = mix.name,
+                .settings = {{"duration_s", mix.duration_s}},
+                .configuration = {{"duration_s", mix.duration_s}, {"window_s", mix.window_s}},
+                .needs = {.seconds = mix.duration_s},
+                .writes = true,
+                .hosts = {this_host()},
+                .folders = std::vector<std::vector<std::string>>(1)};
+  for (const Member& member : mix.members) {
+    const Evidence own = plan_member(member, member.run);
+    if (whole.run.workload.empty()) whole.run = own.run;
+    add_member(whole, member, own);
+  }
+  for (const Event& event : mix.events) add_event(whole.plan, event);
+  whole.run.workload = kWorkloadName;
+  whole.run.model = mix.name;
+  whole.run.system = mix.options["--systemname"].text_or(whole.plan.hosts[0].name);
+  whole.run.label = mix.options["--label"].text_or("");
+  whole.run.command = mix.command;
+  whole.run.shares_results_file_system.reset();
+  return whole;
+}
+
+}  // namespace stoker::mix

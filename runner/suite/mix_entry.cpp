@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "engine/base/builtin.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "runner/mix/conductor.h"
+#include "runner/mix/mix_plan.h"
+#include "runner/suite/entry_kinds.h"
+
+namespace stoker::suite {
+namespace {
+
+/// The suite says where things go, and its other flags stand where the mix file is silent.
+mix::Surroundings surroundings_of(const Value& entry, const Defaults& defaults) {
+  mix::Surroundings around = {.defaults = defaults.options};
+  for (const char* flag : {"--results-dir", "--systemname"})
+    around.overrides.set(flag, defaults.options[flag]);
+  if (!defaults.storage_folders.empty())
+    around.overrides.set("--storage-dir", join(defaults.storage_folders, ","));
+  around.overrides.set("--clean", entry["clean"] ? entry["clean"] : defaults.keys["clean"]);
+  around.overrides.set("--duration", entry["duration"]).set("--alone", entry["alone"]);
+  around.overrides.set("--store", defaults.keys["store"]);
+  return around;
+}
+
+/// All that defines the mix, so that a suite which resumes notices an edit of its file.
+std::vector<std::string> defining_words(const mix::Mix& planned) {
+  std::vector<std::string> words = {"mix", planned.name,
+                                    fmt::format("{} {}", planned.duration_s, planned.window_s)};
+  for (const mix::Member& member : planned.members) {
+    std::vector<std::string> own = member.run.arguments();
+    std::erase_if(own, [](const std::string& word) { return word.starts_with("--results-dir="); });
+    words.push_back(fmt::format("{} {} {} {} {} {}", member.name, member.start_s, member.duration_s,
+                                member.alone_s, join(member.slos, ";"), join(own, " ")));
+  }
+  for (const mix::Event& event : planned.events) {
+    words.push_back(fmt::format("{} {} {} {} {}", event.at_s, event.phase, event.run, event.undo,
+                                event.undo_at_s.value_or(0)));
+  }
+  return words;
+}
+
+}  // namespace
+
+Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
+  constexpr int64_t kMostMixRuns = 1000;
+  entry.allow_keys({"mix", "name", "runs", "clean", "duration", "alone", "rehearsal"});
+  const bool rehearsing = defaults.keys["rehearse"].boolean_or(false);
+  if (rehearsing && !entry["rehearsal"]) {
+    entry.refuse("has no `rehearsal:`, so it would run at full size.",
+                 "Name a small mix file there, or leave --rehearse out.");
+  }
+  const Value file = entry[rehearsing ? "rehearsal" : "mix"];
+  if (defaults.division != "whatif")
+    file.refuse("has no place in a submission: MLPerf Storage has no mixes.", "Move it to a whatif suite.");
+  const bool is_builtin = find_builtin("mixes", file.text()).has_value();
+  const std::string path = is_builtin ? file.text() : join(resolve_paths(file, defaults.base_folder), ",");
+  if (!is_builtin && !path_exists(path)) {
+    file.refuse(fmt::format("names {}, which does not exist.", printable(path)),
+                fmt::format("Give a mix file, or one of {}.", join(builtin_names("mixes"), ", ")));
+  }
+  const mix::Mix planned = mix::load_mix(path, surroundings_of(entry, defaults));
+
+  Block block = {.name = "run"};
+  const int64_t runs = entry["runs"].integer_or(1, 1, kMostMixRuns);
+  for (int64_t run = 1; run <= runs; ++run) {
+    mix::Mix once = planned;
+    once.clean = planned.clean && run == runs;
+    const auto run_once = [once, folders = defaults.storage_folders](Launcher&) {
+      Result result = execute_mix(once).result;
+      // The suite's own folder goes only if it is left empty.
+      for (const std::string& folder : once.clean ? folders : std::vector<std::string>())
+        rmdir(folder.c_str());
+      return result;
+    };
+    block.steps.push_back({.title = runs == 1 ? "run" : fmt::format("run {} of {}", run, runs),
+                           .arguments = defining_words(planned),
+                           .plan = [once](Launcher&) { return plan_mix(once); },
+                           .run = run_once});
+  }
+  return {.name = entry["name"].text_or("mix/" + planned.name), .blocks = {block}};
+}
+
+}  // namespace stoker::suite
