@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 from harness import MIB, Bench, Figures, Target
@@ -10,6 +11,7 @@ VECTORS = 100_000
 DIMENSION = 128
 LISTS = (10, 14, 20, 30, 50, 100)
 RECALL = 0.95
+BUILD_MIB = 200  # less than the vectors take
 CORES = len(os.sched_getaffinity(0))
 SHAPE = ["--num-vectors", VECTORS, "--dimension", DIMENSION, "--max-degree", 64, "--search-list-size", 100]
 PEER = Path(__file__).parents[1] / "peers" / "diskann.py"
@@ -52,6 +54,9 @@ def against_diskannpy(bench: Bench) -> None:
         if not bench.wants(build_title):
             peer_build()
 
+        def our_search(clients: int) -> Figures:
+            return {"QPS": qps_at_recall(search(clients, LISTS)["metrics"]["curve"])}
+
         def peer_search(threads: int) -> Figures:
             curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
             return {"QPS": qps_at_recall(curve)}
@@ -60,8 +65,8 @@ def against_diskannpy(bench: Bench) -> None:
         for clients in (CORES, 8 * CORES):
             bench.compare(
                 f"{search_title}, {clients} queries in flight",
-                lambda n=clients: {"QPS": qps_at_recall(search(n, LISTS)["metrics"]["curve"])},  # type: ignore[misc]
-                lambda n=clients: peer_search(n),  # type: ignore[misc]
+                partial(our_search, clients),
+                partial(peer_search, clients),
                 {"QPS": Target(at_least=1.5)},
             )
 
@@ -90,32 +95,35 @@ def on_the_synthetic_graph(bench: Bench) -> None:
         bench.compare(title, ours, fio, {"reads per CPU second": Target(at_least=1.1)})
 
 
-def search_memory(bench: Bench) -> None:
-    for index in ("DISKANN", "AISAQ"):
-        title = f"vectordb: {index}'s search memory at 20,000 × 1,536"
-        if not bench.wants(title):
-            continue
+def memory_figures(bench: Bench, index: str) -> Figures:
+    """At 1,536 dimensions, where the codes of 36,000 more vectors take 17.6 MiB."""
+    beyond = []
+    for vectors in (4000, 40_000):
         with bench.folder() as folder:
-            words = f"whatif vectordb {index} {{}}"
-            bench.stoker(
-                words.format("datagen --num-vectors 20000 --search-list-size 32"), "--storage-root", folder
-            )
+            words, root = f"whatif vectordb {index}", ["--storage-root", folder]
+            shape = f"--num-vectors {vectors} --search-list-size 24 --build-memory {BUILD_MIB}MiB"
+            build = bench.stoker(f"{words} datagen {shape}", *root)
+            run = bench.stoker(f"{words} run --queries 100 --num-query-processes 16", *root)
+        beyond.append((run.peak_memory_bytes - run.json["metrics"]["engine"]["resident_bytes"]) / MIB)
+    return {
+        "search MiB beyond the codes": beyond[1],
+        "its growth from a tenth of the vectors": beyond[1] - beyond[0],
+        "build MiB": build.peak_memory_bytes / MIB,
+    }
 
-            def beyond_codes(words: str = words, folder: Path = folder) -> Figures:
-                run = bench.stoker(
-                    words.format("run --queries 100 --num-query-processes 16"), "--storage-root", folder
-                )
-                return {
-                    "MiB beyond the codes": (
-                        run.peak_memory_bytes - run.json["metrics"]["engine"]["resident_bytes"]
-                    )
-                    / MIB
-                }
 
-            bench.report(title, beyond_codes, {"MiB beyond the codes": Target(at_most=200)})
+def memory(bench: Bench) -> None:
+    targets = {
+        "search MiB beyond the codes": Target(at_most=200),
+        "its growth from a tenth of the vectors": Target(at_most=4),
+        "build MiB": Target(at_most=BUILD_MIB),
+    }
+    for index in ("DISKANN", "AISAQ"):
+        title = f"vectordb: {index}'s memory at 40,000 × 1,536"
+        bench.report(title, partial(memory_figures, bench, index), targets)
 
 
 def run(bench: Bench) -> None:
     against_diskannpy(bench)
     on_the_synthetic_graph(bench)
-    search_memory(bench)
+    memory(bench)
