@@ -46,7 +46,7 @@ Workload workload() {
                    "Where checkpoints go; a list, or a pattern with {host}", "MLPSTORAGE_CHECKPOINT_FOLDER"},
                   {"--num-processes", "-np", "N", "Checkpoint ranks over all hosts (default: the model's)"},
                   {"--num-checkpoints-write", "-ncw", "N", "Saves (default 10); 0 restores an earlier run's"},
-                  {"--num-checkpoints-read", "-ncr", "N", "Restores (default 10)"},
+                  {"--num-checkpoints-read", "-ncr", "N", "Restores (default 10, or the saves if fewer)"},
                   {"--accelerator-type", "-at", "NAME", "Whose memory must hold the state (default b200)"},
                   {"--checkpoint-subset", "", "", "Play only the job's first processes (default 8)"},
                   {"--scale", "", "FACTOR", "Shrink every file, such as by 0.001"},

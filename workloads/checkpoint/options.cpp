@@ -40,9 +40,13 @@ void read_processes(const Value& tree, const Value& original, RunOptions& option
   }
 }
 
-void read_counts(const Value& section, RunOptions& options) {
+void read_counts(const Value& section, const Value& original, RunOptions& options) {
   options.writes = section["num_checkpoints_write"].integer_or(10, 0, kMostCheckpoints);
-  options.reads = section["num_checkpoints_read"].integer_or(10, 0, kMostCheckpoints);
+  const Value reads = section["num_checkpoints_read"];
+  options.reads = reads.integer_or(10, 0, kMostCheckpoints);
+  // Whoever asks only for fewer saves means fewer restores too.
+  if (options.writes > 0 && (!reads || reads.place() == original["num_checkpoints_read"].place()))
+    options.reads = std::min(options.reads, options.writes);
   options.keep_last = section["keep_last"].integer_or(0, 0, kMostCheckpoints);
 }
 
@@ -64,7 +68,7 @@ RunOptions read_tree(const Value& tree, const Value& original) {
   options.layout.model = read_model(tree["model"]);
   options.layout.scale = read_scale(section["scale"]);
   read_processes(tree, original, options);
-  read_counts(section, options);
+  read_counts(section, original["checkpoint"], options);
   options.folder = section["checkpoint_folder"].text_or("");
   options.pause_s = read_pause(section["time_between_checkpoints"], options.pause_s);
   options.interval_s = read_pause(section["interval"], 1800);

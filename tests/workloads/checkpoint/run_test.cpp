@@ -143,11 +143,23 @@ TEST(CheckpointPlan, SaysWhatItWritesAndNeedsRoomForOneMoreThanItKeeps) {
   EXPECT_LT(plan.needs.memory_bytes, kGiB);
 }
 
+TEST(CheckpointPlan, RestoresNoMoreThanItSavesUnlessAsked) {
+  const auto restores = [](const std::string& flags) {
+    const Plan plan = plan_request(request_of(kSmall + flags), simulated()).plan;
+    return plan.tunables["num_checkpoints_read"];
+  };
+  EXPECT_EQ(restores("--num-checkpoints-write=2"), 2);
+  EXPECT_EQ(restores("--num-checkpoints-write=20"), 10);
+  EXPECT_EQ(restores("--num-checkpoints-write=0"), 10);
+}
+
 TEST(CheckpointPlan, RefusesWithTheNumbers) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"whatif checkpointing llama3-405b run --num-processes=300", "such as 256 or 512"},
       {"whatif checkpointing llama3-8b run --scale=0", "above 0"},
-      {"whatif checkpointing llama3-8b run --num-checkpoints-write=2", "--num-checkpoints-read 2"},
+      {"whatif checkpointing llama3-8b run --num-checkpoints-write=2 --num-checkpoints-read=3",
+       "--num-checkpoints-read 2"},
+      {"closed checkpointing llama3-8b run --num-checkpoints-write=2", "rule 4.7.1"},
       {"whatif checkpointing llama3-8b run --params=checkpoint.fsinc=1", "fsync"},
       {"whatif checkpointing llama3-8b run --params=model.parallelism.pipeline=2", "ZeRO stage 3"},
       {"closed checkpointing llama3-8b run --num-processes=16", "exactly 8 processes, not 16"},
