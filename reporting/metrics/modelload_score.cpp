@@ -31,7 +31,7 @@ std::string describe_model_loads(const Result& result) {
   Table lines;
   lines.add({"Weights", model_load_headline(result)});
   lines.add({"Reads", checkpoint::cold_text(lookup(result.metrics, "cold"))});
-  return checkpoint::transfers_table("Load", lookup(result.metrics, "loads")) + lines.terminal();
+  return checkpoint::transfers_table("Load", lookup(result.metrics, "loads"), "reader") + lines.terminal();
 }
 
 std::vector<TrackedMetric> model_load_tracked(const Result& /*result*/) {

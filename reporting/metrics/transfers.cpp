@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "engine/base/statistics.h"
@@ -143,10 +144,13 @@ Json cold_summary(const std::vector<Transfer>& loads, std::vector<Finding>& find
 std::string cold_text(const Json& cold) {
   const Json& is_cold = lookup(cold, "is_cold");
   const auto cached = lookup_number(cold, "cached_share");
+  const std::string method = lookup_text(cold, "method");
+  constexpr std::string_view kNeedless = "needless: ";
+  if (method.starts_with(kNeedless)) return fmt::format("cold ({})", method.substr(kNeedless.size()));
   const char* answer = !is_cold.is_boolean() ? "not known to be cold"
                        : is_cold.get<bool>() ? "cold"
                                              : "NOT cold";
-  return fmt::format("{} (emptying the cache: {}{})", answer, lookup_text(cold, "method"),
+  return fmt::format("{} (emptying the cache: {}{})", answer, method,
                      cached ? fmt::format("; at most {:.1f}% was left", *cached * 100) : "");
 }
 
@@ -154,10 +158,12 @@ std::string figure_at(const Json& json, const std::string& path, Unit unit) {
   return format_figure(lookup_number(json, path), unit);
 }
 
-std::string transfers_table(const std::string& title, const Json& summary) {
+std::string transfers_table(const std::string& title, const Json& summary, const std::string& worker) {
   if (!summary.is_object()) return "";
   const bool syncs = lookup_number(summary, "sync_s").value_or(0) > 0;
-  Table table{{title, "Duration", "Rate", "Fastest rank", "Median rank", "Rank 0"}, {}};
+  std::string first = worker + " 0";
+  first[0] = static_cast<char>(std::toupper(first[0]));
+  Table table{{title, "Duration", "Rate", "Fastest " + worker, "Median " + worker, first}, {}};
   if (syncs) table.header.insert(table.header.end(), {"Writing", "fsync"});
   const auto add = [&](const std::string& label, const Json& row) {
     const auto seconds = [&row](const char* key) { return figure_at(row, key, Unit::seconds); };

@@ -79,10 +79,11 @@ LoadJob::LoadJob(const Request& request, const Site& site) {
   pattern_.direct = request.options.has("--o-direct");
   pattern_.verify = request.options.has("--verify");
 
-  plan_.model = parameters.name;
+  // Under the default's name, other weights would pass for that model's, and replace them on the storage.
+  plan_.model = request.model.empty() && request.options["--model-size"] ? "custom" : parameters.name;
   plan_.hosts = site.hosts;
   plan_.units = place_units(readers, site, "reader");
-  plan_.folders = place_folders(request, "--data-dir", parameters.name, site);
+  plan_.folders = place_folders(request, "--data-dir", plan_.model, site);
   plan_.tunables = {{"num_processes", readers}, {"repeats", repeats_}, {"o_direct", pattern_.direct}};
   folders_.emplace(kName, claimed_weights, plan_.folders, site.rank);
   leads_ = FolderGroups(plan_).leads(site.rank);

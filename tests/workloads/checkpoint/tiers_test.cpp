@@ -30,6 +30,13 @@ TEST(ModelLoad, IsFourTimesAsFastWithFourReadersWhenLatencyRules) {
   EXPECT_NEAR(number_at(simulate(words + "4", {.read_time = 10ms}).result.metrics, "ready_s"), 0.16, 1e-9);
 }
 
+TEST(ModelLoad, OfAChosenSizeDoesNotTakeTheDefaultModelsNameOrFolder) {
+  const Plan plan =
+      plan_request(request_of("whatif modelload run --data-dir=/m --model-size=1GB"), simulated()).plan;
+  EXPECT_EQ(plan.model, "custom");
+  EXPECT_EQ(plan.folders.at(0).at(0), "/m/custom");
+}
+
 const std::string kScratchRun =
     "whatif scratch mixed run --data-dir=/s --duration=60 --working-set=16MiB --num-processes=2 "
     "--params=scratch.file_size=1MiB ";
