@@ -122,7 +122,9 @@ Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client
 
     const TimePoint done = loop.now();
     tally(point, batch, first_query, outcome);
-    point.elapsed_s = to_seconds(done - own.started);
+    // An arrival takes up its whole interval, or a few queries would show more than the rate offered.
+    const TimePoint over = query.arrival_rate ? std::max(done, start + due_after(number + 1)) : done;
+    point.elapsed_s = std::max(point.elapsed_s, to_seconds(over - own.started));
     for (uint32_t i = 0; !outcome.error && i < batch.size; ++i) {
       latencies.record(done - due);
       lane.meter().add_request(done - due);

@@ -73,6 +73,7 @@ TEST(VectorQueries, AtARateThatIsMetWaitOnlyForStorage) {
   const Result result = walk("--runtime=2 --arrival-rate=100").result;
   EXPECT_EQ(result.verdict, Verdict::pass);
   EXPECT_EQ(result.metrics["queries"], 200);
+  EXPECT_NEAR(number_at(result.metrics, "qps"), 100, 1e-6);
   EXPECT_DOUBLE_EQ(number_at(result.metrics, "latency_s.query.max"), 0.006);
 }
 
