@@ -199,6 +199,7 @@ void judge_demand(int number, const TrialRecord& total, Score& score) {
     score.demand_met = false;
     return;
   }
+  if (!total.reached_storage()) return;
   score.findings.push_back(
       {"load_limited", fmt::format("Option {} served all that was offered, so its rates are the load's and "
                                    "not the storage's limit. Add clients with --npernode.",

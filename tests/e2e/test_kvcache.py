@@ -107,6 +107,22 @@ def test_a_second_run_is_kept_out_and_an_interrupted_one_tidies_up(stoker, memor
     assert list(memory_dir.iterdir()) == []
 
 
+def test_a_run_evicts_at_a_shared_limit_and_is_refused_only_below_what_is_in_flight(stoker, memory_dir):
+    words = f"{RUN} --option 1 --num-users 20 --duration 2 --npernode 2 --storage-capacity-gb"
+    run = stoker(words, 1 / 32, "--cache-dir", memory_dir)
+    storage = option_of(run)["tiers"]["storage"]
+    assert storage["peak_bytes"] <= storage["limit_bytes"] == 16 << 20
+    assert "evicted" in run.findings
+    assert "objects in flight" in stoker(words, 1 / 256, "--cache-dir", memory_dir, code=2).out
+    assert list(memory_dir.iterdir()) == []
+
+
+def test_an_option_that_stays_in_memory_is_invalid(stoker, memory_dir):
+    run = stoker(f"{SHORT} --cpu-mem-gb 100000 --cache-dir", memory_dir, code=4)
+    assert "storage_not_reached" in run.findings
+    assert "load_limited" not in run.findings
+
+
 def test_a_returning_user_waits_for_the_whole_context(witness):
     words = f"{RUN} --mode returning --params serving.returns=2 --cache-dir"
     option = option_of(witness(words, witness.mount, MIB_PER_S=40))
