@@ -1,6 +1,7 @@
 """Checkpoints, model loads and scratch on real files."""
 
 import json
+import re
 import zlib
 
 import pytest
@@ -131,10 +132,53 @@ def test_the_witness_sees_the_planned_bytes_all_synced(witness):
 
 
 def test_a_capped_link_gives_its_rate(witness):
-    run = witness(f"{SMALL} -ncw 1 -ncr 1 --cache-control none", "-cf", witness.mount, MIB_PER_S=3)
-    for rate in ("write_bytes_per_s", "read_bytes_per_s"):
-        # A busy machine can only slow it, so the tight bound is on the side that would flatter.
-        assert 0.8 <= run.metrics[rate] / (3 * MIB) <= 1.05
+    # A busy machine can only slow a run, so the best of a few counts.
+    best = {"write_bytes_per_s": 0.0, "read_bytes_per_s": 0.0}
+    for _ in range(4):
+        run = witness(f"{SMALL} -ncw 1 --cache-control none", "-cf", witness.mount, MIB_PER_S=3)
+        best = {rate: max(share, run.metrics[rate] / (3 * MIB)) for rate, share in best.items()}
+        if min(best.values()) >= 0.95:
+            break
+    assert list(best.values()) == pytest.approx([1, 1], abs=0.05)
+
+
+def traced(stoker, peers, folder, *options, **how):
+    """One process saves 70 MiB. Returns the run, and the calls that were made on its file."""
+    (stoker.folder / "plain.yaml").write_text("model: {model_size_bytes: 70MiB}")
+    file = folder / "plain/global_epoch1_step1/model_states-0.pt"
+    log = stoker.folder / "calls.txt"
+    strace = [peers.program("strace"), "-f", "-qq", "-s0", "-o", log, "-P", file, *options]
+    words = f"whatif checkpointing plain.yaml run {NO_PAUSE} -ncw 1 -ncr 0 --driver threads -cf"
+    run = stoker(words, folder, *how.pop("flags", []), prefix=strace, **how)
+    return run, re.findall(r"^\d+ +(\w+)\(.*= (-?\d+)", log.read_text(), re.MULTILINE)
+
+
+def test_a_save_makes_the_references_system_calls(stoker, peers, disk_dir):
+    _, calls = traced(stoker, peers, disk_dir / "buffered")
+    names = [name for name, _ in calls]
+    request = ["pwrite64"] * 32 + ["fadvise64"]
+    assert names == ["openat", *request, *request, *request[-7:], "fsync", "close"]
+
+    _, calls = traced(stoker, peers, disk_dir / "direct", flags=["--o-direct"])
+    assert [name for name, _ in calls] == ["openat", *["pwrite64"] * 3, "fsync", "close"]
+    assert [int(result) for _, result in calls[1:4]] == [32 * MIB, 32 * MIB, 6 * MIB]
+
+
+@pytest.mark.parametrize("call", ["pwrite64", "fsync", "close"])
+def test_a_call_that_fails_once_fails_the_run_and_is_not_made_again(stoker, peers, memory_dir, call):
+    run, calls = traced(stoker, peers, memory_dir, "-e", f"inject={call}:error=EIO:when=1", code=3)
+    assert [result for name, result in calls if name == call] == ["-1"]
+    assert "Input/output error" in run.findings["error"]
+    assert run.metrics.get("write_bytes_per_s") is None
+
+
+def test_sixty_four_buffered_processes_take_less_memory_than_their_files(stoker, disk_dir):
+    words = f"whatif checkpointing llama3-70b run {NO_PAUSE} -ncw 1 --scale 0.0012 -cf"
+    run = stoker(words, disk_dir)
+    evidence = json.loads((stoker.folder / run.doc["run_dir"] / "evidence.json").read_text())
+    assert (
+        evidence["ranks"][0]["peak_memory_bytes"] < 400 * MIB < 1024 * MIB < run.metrics["checkpoint_bytes"]
+    )
 
 
 @pytest.mark.parametrize("fault", [{"FAIL_FSYNC": 1}, {"ENOSPC_AFTER_MIB": 7}])
@@ -145,7 +189,9 @@ def test_a_failed_save_has_no_number_cannot_be_read_and_can_be_replaced(witness,
 
 
 def test_a_model_load_reads_each_byte_once_and_reuses_its_weights(witness):
-    load = "whatif modelload llama3-70b-int4 run --scale 0.0001 -np 3 --repeats 2 --verify --cache-control none"
+    load = (
+        "whatif modelload llama3-70b-int4 run --scale 0.0001 -np 3 --repeats 2 --verify --cache-control none"
+    )
     first = witness(load, "-dd", witness.mount).counts
     assert (first["bytes_written"], first["bytes_read"], first["fsyncs"]) == (4_000_000, 8_000_000, 8)
     again = witness(load, "-dd", witness.mount).counts

@@ -83,6 +83,13 @@ def test_recall_is_high_and_numpy_confirms_it(stoker, disk_dir, index):
     assert json.loads((folder / "statistics.json").read_text())["successful_batches"] == 50
 
 
+def test_a_hundred_thousand_vectors_have_their_recall_with_a_list_of_100(stoker, disk_dir):
+    shape = ["--num-vectors", 100_000, "--dimension", 128, "--max-degree", 32, "--search-list-size", 50]
+    vectordb(stoker, "DISKANN", "datagen", disk_dir, *shape)
+    run = vectordb(stoker, "DISKANN", "run", disk_dir, "--queries", 100, "--search-ef", 100)
+    assert confirmed_recall(stoker, run, stored_vectors(disk_dir)) >= 0.95
+
+
 @pytest.mark.parametrize(
     ("name", "metric"), [("v.fbin", "COSINE"), ("v.fvecs", "IP"), ("v.npy", "L2"), ("v.hdf5", "L2")]
 )
@@ -232,8 +239,8 @@ def test_the_references_configuration_and_our_own_are_taken(stoker, tmp_path):
 def test_the_witness_counts_the_reported_bytes_and_its_delay_adds_by_rounds(stoker, witness):
     flags = ["--num-vectors", 600, "--dimension", 1536, "--search-list-size", 64, "--pq-bytes", 64]
     vectordb(stoker, "DISKANN", "datagen", witness.backing, *flags)
-    delay_s = 0.02
-    search = ["--queries", 8, "--search-ef", 50, "--cache-control", "none"]
+    delay_s = 0.05
+    search = ["--queries", 4, "--search-ef", 50, "--cache-control", "none"]
     run = witness(
         "whatif vectordb DISKANN run --storage-root", witness.mount, *search, READ_MS=delay_s * 1000
     )
@@ -241,5 +248,6 @@ def test_the_witness_counts_the_reported_bytes_and_its_delay_adds_by_rounds(stok
     assert metrics["read_bytes"] == run.counts["bytes_read"]
     assert metrics["bytes_per_query"] == 8192 * metrics["reads_per_query"]
     assert 50 <= metrics["reads_per_query"] <= 75
-    # One read at a time would take six times as long.
-    assert 1 <= metrics["mean_latency_s"] / (metrics["rounds_per_query"] * delay_s) < 3
+    assert run.counts["peak_reads_in_flight"] == 8
+    # One read at a time would take six times as long, and two waits a round twice.
+    assert 1 <= metrics["mean_latency_s"] / (metrics["rounds_per_query"] * delay_s) < 1.8
