@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import diskannpy
 import numpy as np
@@ -14,11 +15,11 @@ BEAM_WIDTH = 8
 CODE_BYTES = 64
 
 
-def recall_of(answers, truth) -> float:
+def recall_of(answers: Any, truth: Any) -> float:
     return float(np.mean([len(set(row) & set(best)) / 10 for row, best in zip(answers, truth, strict=True)]))
 
 
-def export(folder: Path, answers_file: str) -> dict:
+def export(folder: Path, answers_file: str) -> dict[str, Any]:
     """Saves the vectors, the queries and numpy's own ground truth, and scores Stoker's answers by it."""
     saved = json.loads(Path(answers_file).read_text())
     queries = diskannpy.vectors_from_file(saved["queries_file"], np.float32)
@@ -31,7 +32,7 @@ def export(folder: Path, answers_file: str) -> dict:
     return {"recall": recall_of(saved["lists"][-1]["answers"], truth)}
 
 
-def build(folder: Path, threads: str) -> dict:
+def build(folder: Path, threads: str) -> dict[str, Any]:
     index = folder / "diskannpy"
     shutil.rmtree(index, ignore_errors=True)
     index.mkdir()
@@ -51,7 +52,7 @@ def build(folder: Path, threads: str) -> dict:
     return {"seconds": time.monotonic() - started}
 
 
-def search(folder: Path, threads: str, lists: str) -> dict:
+def search(folder: Path, threads: str, lists: str) -> dict[str, Any]:
     saved = np.load(folder / "queries.npz")
     queries, truth = np.tile(saved["queries"], (2, 1)), np.tile(saved["truth"], (2, 1))
     index = diskannpy.StaticDiskIndex(

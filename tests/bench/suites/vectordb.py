@@ -4,6 +4,7 @@ import json
 import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from harness import MIB, Bench, Figures, Target
 
@@ -17,7 +18,7 @@ SHAPE = ["--num-vectors", VECTORS, "--dimension", DIMENSION, "--max-degree", 64,
 PEER = Path(__file__).parents[1] / "peers" / "diskann.py"
 
 
-def qps_at_recall(curve: list[dict]) -> float:
+def qps_at_recall(curve: list[Figures]) -> float:
     """Between the two list sizes whose recalls enclose RECALL."""
     above = next(i for i, point in enumerate(curve) if point["recall"] >= RECALL)
     low, high = curve[max(above - 1, 0)], curve[above]
@@ -34,7 +35,7 @@ def against_diskannpy(bench: Bench) -> None:
     with bench.folder() as folder:
         root = ["--storage-root", folder]
 
-        def search(clients: int, lists: tuple[int, ...]) -> dict:
+        def search(clients: int, lists: tuple[int, ...]) -> Any:
             sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", 2000]
             more = ["--num-query-processes", clients, "--results-dir", folder / "results"]
             return bench.stoker("whatif vectordb DISKANN run", *root, *sweep, *more).json
@@ -43,7 +44,7 @@ def against_diskannpy(bench: Bench) -> None:
             return {"seconds": bench.stoker("whatif vectordb DISKANN datagen --force", *root, *SHAPE).wall_s}
 
         def peer_build() -> Figures:
-            return bench.measure([python, PEER, "build", folder, CORES]).json
+            return {"seconds": bench.measure([python, PEER, "build", folder, CORES]).json["seconds"]}
 
         our_build()
         first = search(1, (100,))
@@ -85,8 +86,9 @@ def on_the_synthetic_graph(bench: Bench) -> None:
 
         def fio() -> Figures:
             run = bench.fio(
-                *f"--name=nodes --rw=randread --bs=8k --offset=4k --direct=1 --readonly --numjobs={CORES}".split(),
-                *f"--iodepth={max(128 // CORES, 8)} --iodepth_batch_submit=8 --iodepth_batch_complete_max=64".split(),
+                *("--name=nodes", "--rw=randread", "--bs=8k", "--offset=4k", "--direct=1", "--readonly"),
+                *(f"--numjobs={CORES}", f"--iodepth={max(128 // CORES, 8)}"),
+                *("--iodepth_batch_submit=8", "--iodepth_batch_complete_max=64"),
                 *("--fixedbufs", "--registerfiles", "--norandommap", "--gtod_reduce=1", "--thread"),
                 *("--time_based", "--runtime=3", f"--filename={folder}/stoker_diskann/nodes-0.bin"),
             )
