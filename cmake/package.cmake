@@ -14,7 +14,7 @@ install(FILES ${written}/_stoker DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-f
 install(FILES ${written}/_stoker DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions OPTIONAL)
 # The program has its configurations built in. These copies are for the manual's links, and to start from.
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs configs TYPE DOC)
+install(DIRECTORY docs configs examples TYPE DOC)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_CONTACT "The Stoker project")
