@@ -58,6 +58,9 @@ std::string why_undecided(const Match& match) {
   if (with("follows_demand") != none) return "both met the demand. A `search` on each finds their limits";
   if (with("lower_bound") != none) return "a limit was not reached. Raise the load";
   if (const auto row = with("too_few_runs"); row != none) {
+    const Row& headline = match.rows.front();
+    if (headline.reason == "alike")
+      return fmt::format("the {} is {}", within_sentence(headline.metric.label), headline.note);
     return fmt::format("the {} {}", within_sentence(row->metric.label), row->note);
   }
   return "no figure differs by enough to matter";

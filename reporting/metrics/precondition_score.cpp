@@ -60,7 +60,7 @@ std::string describe_precondition(const Result& result) {
   Table table;
   table.add({"Filled",
              figure("filled_bytes", Unit::bytes) + " at " + figure("fill_bytes_per_s", Unit::bytes_per_s)});
-  table.add({"Rewritten", fmt::format("{} times, in {}", figure("passes", Unit::count),
+  table.add({"Rewritten", fmt::format("{} × that, in {}", figure("passes", Unit::count),
                                       plural(lookup(result.metrics, "rounds_bytes_per_s").size(), "round"))});
   table.add({"Now", precondition_headline(result)});
   return table.terminal();

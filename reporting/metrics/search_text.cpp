@@ -43,12 +43,18 @@ std::string saturation_phrase(const Result& result) {
                      format_number(lookup_number(result.metrics, "fractional_accelerators").value_or(0)));
 }
 
+/// Nothing unless the prefetch of a short epoch flattered AU.
+std::optional<std::string> sustained_remark(std::optional<double> au, std::optional<double> sustained) {
+  if (!sustained || !au || *sustained + 1 >= *au) return std::nullopt;
+  return fmt::format("could keep up {}", format_figure(sustained, Unit::percent));
+}
+
 std::string point_remarks(const Json& point) {
   std::vector<std::string> remarks = {lookup(point, "passed") == true ? "passes" : "fails"};
   if (lookup(point, "confirming") == true) remarks[0] += " the confirming run";
-  const auto sustained = lookup_number(point, "sustained_au_percent");
-  if (sustained && *sustained + 1 < lookup_number(point, "value"))
-    remarks.push_back(fmt::format("could keep up {}", format_figure(sustained, Unit::percent)));
+  if (const auto remark =
+          sustained_remark(lookup_number(point, "value"), lookup_number(point, "sustained_au_percent")))
+    remarks.push_back(*remark);
   if (lookup(point, "knee") == true) remarks.emplace_back("knee");
   return join(remarks, "; ");
 }
@@ -87,8 +93,9 @@ std::string describe_probe(const std::string& workload, const Probe& probe) {
     return fmt::format("the readers of {}, without compute: {}", load,
                        format_figure(probe.bytes_per_s, Unit::bytes_per_s));
   }
-  return fmt::format("{}{}: {} {}, P99 {}: {}", probe.kind == kConfirm ? "confirming " : "", load,
-                     terms.value, format_figure(probe.value, terms.unit),
+  const auto remark = sustained_remark(probe.value, probe.sustained_au_percent);
+  return fmt::format("{}{}: {} {}{}, P99 {}: {}", probe.kind == kConfirm ? "confirming " : "", load,
+                     terms.value, format_figure(probe.value, terms.unit), remark ? " (" + *remark + ")" : "",
                      format_figure(probe.p99_s(), Unit::seconds), probe.passed ? "passes" : "fails");
 }
 

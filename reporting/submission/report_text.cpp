@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -107,24 +108,40 @@ ReportSection systems_section(const Report& report) {
   return section;
 }
 
+/// The headline figure of each row, and of each model's newest search, which has no row.
+std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(const Report& report) {
+  std::vector<std::pair<const RunIdentity*, Efficiency>> found;
+  for (const ReportRow& row : report.rows()) {
+    if (!row.efficiency.empty()) found.emplace_back(&row.set.identity(), row.efficiency.front());
+  }
+  std::map<std::string, size_t> newest_searches;
+  for (size_t i = 0; i < report.runs().size(); ++i) {
+    const RunIdentity& run = report.runs()[i].run;
+    if (run.action == "search") newest_searches[join({run.system, run.workload, run.model}, "\n")] = i;
+  }
+  for (const auto& [key, i] : newest_searches) {
+    const std::vector<Efficiency> all = efficiency_of(report.runs()[i], report.system_of(i));
+    if (!all.empty()) found.emplace_back(&report.runs()[i].run, all.front());
+  }
+  return found;
+}
+
 ReportSection efficiency_section(const Report& report) {
+  const auto headlines = headline_efficiencies(report);
   ReportSection section = {.title = "Efficiency", .table = {.header = {"System", "Model", "Rate"}}};
   std::vector<size_t> known;
   for (size_t i = 0; i < divisors().size(); ++i) {
-    const auto has_figure = [&](const ReportRow& row) {
-      return !row.efficiency.empty() && row.efficiency.front().per[i];
-    };
-    if (std::ranges::none_of(report.rows(), has_figure)) continue;
+    if (std::ranges::none_of(headlines, [&](const auto& one) { return one.second.per[i].has_value(); }))
+      continue;
     known.push_back(i);
     section.table.header.emplace_back(divisors()[i].label);
     section.notes.push_back(fmt::format("{}: {}", divisors()[i].label, divisors()[i].scope));
   }
-  for (const ReportRow& row : report.rows()) {
-    if (known.empty() || row.efficiency.empty()) continue;
-    std::vector<std::string> cells = {row_owner(report, row.set.identity()),
-                                      model_label(row.set.identity().model),
-                                      row.efficiency.front().metric.label};
-    for (const size_t i : known) cells.push_back(format_efficiency(row.efficiency.front(), i));
+  if (known.empty()) return section;
+  for (const auto& [run, efficiency] : headlines) {
+    std::vector<std::string> cells = {row_owner(report, *run), model_label(run->model),
+                                      efficiency.metric.label};
+    for (const size_t i : known) cells.push_back(format_efficiency(efficiency, i));
     section.table.add(std::move(cells));
   }
   return section;

@@ -30,7 +30,7 @@ class UserSearch final : public Strategy {
     if (!run_.is_whatif()) plan_run(run_, environment);
     run_.division = "whatif";
     if (!options["--mode"] && !options["--context-tokens"]) run_.options.set("--mode", "serving");
-    planned_ = plan_run(with_users(kFirstUsersOfAClient, probe_s_), environment);
+    planned_ = plan_run(with_users(kFirstUsersOfAClient, 1), environment);
     const Plan& plan = planned_.plan;
     if (plan.settings["mode"] == "reference") {
       options["--mode"].refuse("reference has users who never wait, so no latency limits them.",
@@ -57,10 +57,11 @@ class UserSearch final : public Strategy {
   }
 
  private:
-  Request with_users(uint64_t users_of_a_client, double seconds) const {
+  Request with_users(uint64_t users_of_a_client, int trials) const {
     Request request = run_;
     request.options.set("--num-users", std::to_string(users_of_a_client))
-        .set("--duration", fmt::format("{}", seconds));
+        .set("--duration", fmt::format("{}", probe_s_))
+        .set("--trials", std::to_string(trials));
     return request;
   }
 
@@ -72,16 +73,17 @@ class UserSearch final : public Strategy {
     plan.settings["max_p99_s"] = max_p99_s_;
     plan.facts = {{"Search", fmt::format("the most users who wait at most {} for the cache (P99), on {}",
                                          format_seconds(max_p99_s_), plural(clients_, "client"))},
-                  {"Probes", fmt::format("of {}, with up to {}, then a longer run", format_seconds(probe_s_),
-                                         plural(most_users_, "user"))}};
+                  {"Probes", fmt::format("of {}, with up to {}, then {} to confirm", format_seconds(probe_s_),
+                                         plural(most_users_, "user"), kConfirmingLength)}};
     plan.sizing = {{"clients", clients_}};
     plan.needs.seconds = (kUsualProbes + kConfirmingLength) * probe_s_;
   }
 
   bool holds(Prober& prober, const char* kind, uint64_t users) {
-    const double seconds = kind == std::string_view(kConfirm) ? kConfirmingLength * probe_s_ : probe_s_;
+    // One longer trial would not do: its contexts would grow larger, which is a heavier load.
+    const int trials = kind == std::string_view(kConfirm) ? kConfirmingLength : 1;
     const auto read = [&](const Execution& execution, Probe& probe) { read_waits(execution, probe); };
-    return prober.run(with_users(users / clients_, seconds), kind, users, read).passed;
+    return prober.run(with_users(users / clients_, trials), kind, users, read).passed;
   }
 
   void read_waits(const Execution& execution, Probe& probe) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -28,6 +29,11 @@ void add_step_cost(Cost& cost, const Plan& plan) {
   if (!needs.seconds) cost.unpaced_bytes += needs.read_bytes + needs.write_bytes;
 }
 
+std::string dataset_key(const Evidence& datagen) {
+  return dump_json(Json::array({datagen.run.model, datagen.plan.folders, datagen.plan.needs.write_bytes}),
+                   -1);
+}
+
 class Forecaster {
  public:
   Forecaster(const Suite& suite, Journal journal, Launcher& launcher)
@@ -35,7 +41,7 @@ class Forecaster {
 
   void add_entry(const Entry& entry) {
     const std::vector<BlockProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
-    const auto before = lasting_bytes_;
+    const auto before = std::pair(lasting_bytes_, datasets_);
     for (size_t i = 0; i < entry.blocks.size(); ++i) {
       const Block& block = entry.blocks[i];
       BlockForecast row = {entry.name, block.name, progress[i].kept.size(), progress[i].why_repeated, {}};
@@ -48,7 +54,7 @@ class Forecaster {
       } catch (const Refusal& refusal) {
         add_obstacle("refused", fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
       }
-      if (block.undoes_earlier) lasting_bytes_ = before;
+      if (block.undoes_earlier) std::tie(lasting_bytes_, datasets_) = before;
       forecast_.blocks.push_back(std::move(row));
     }
   }
@@ -79,6 +85,7 @@ class Forecaster {
       of_model.back().run.started = static_cast<double>(of_model.size());
       if (evidence.run.action == "datasize") check_memory_is_known(evidence);
       if (i < kept || evidence.run.action == "datasize") continue;
+      if (evidence.run.action == "datagen" && !datasets_.insert(dataset_key(evidence)).second) continue;
       add_step_cost(cost, evidence.plan);
       if (i + 1 == block.steps.size()) check_space(entry, evidence);
     }
@@ -118,7 +125,7 @@ class Forecaster {
       forecast_.warnings.push_back({"space", cause + " Data that is already there may make up for it."});
     } else {
       add_obstacle("space", cause,
-                   "Free space, or set `clean: true` so that each workload's data goes when it is done.");
+                   "Free space, shrink the workload, or have earlier ones go with `clean: true`.");
     }
   }
 
@@ -200,6 +207,7 @@ class Forecaster {
   Forecast forecast_;
   std::map<std::string, std::vector<Result>> planned_;  ///< each model's steps, as results without figures
   std::map<uint64_t, uint64_t> lasting_bytes_;  ///< by device; 0 stands for all that this host cannot see
+  std::set<std::string> datasets_;  ///< that earlier entries leave, and a later one need not write again
   bool may_reuse_data_ = false;
 };
 

@@ -106,8 +106,7 @@ Block runs_block(const Value& entry, const Request& request, const Defaults& def
     block.steps.back().counts = false;
   }
   for (int64_t run = 1; run <= runs; ++run) {
-    const Step step =
-        request_step(request.action + (runs == 1 ? "" : fmt::format(" {} of {}", run, runs)), request);
+    const Step step = request_step(runs == 1 ? "run" : fmt::format("run {} of {}", run, runs), request);
     block.steps.push_back(request.division == defaults.division ? step : outside_the_tree(step));
   }
   return block;

@@ -206,3 +206,5 @@ def test_quick_answers_within_its_limits_and_cleans_up(stoker, disk_dir):
     assert demands["unet3d"] == pytest.approx(5.9 * (1 << 30), rel=0.25)
     assert demands["retinanet"] == pytest.approx(155 * MIB, rel=0.01)
     assert len(stoker("report").doc["runs"]) == len(runs)
+    page = (stoker.folder / json.loads(out)["html"]).read_text()
+    assert "<svg" in page and all(run["workload"] in page for run in runs)

@@ -178,7 +178,7 @@ class PreconditionJob final : public Job {
     plan_.facts = {
         {"Fill", (goal_.fill_percent ? fmt::format("to {:g}%, with about ", *goal_.fill_percent) : "") +
                      format_bytes(bytes) + " of files that stay until `stoker clean`"},
-        {"Rewrite", fmt::format("at least {:g} times, and until {} rounds of {} agree within {:g}%; "
+        {"Rewrite", fmt::format("at least {:g} × their size, and until {} rounds of {} agree within {:g}%; "
                                 "at most for {}",
                                 goal_.passes, kSteadyRounds, format_seconds(goal_.round_s),
                                 100 * goal_.tolerance, format_seconds(goal_.longest_s))}};

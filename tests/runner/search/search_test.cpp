@@ -1,0 +1,132 @@
+#include "reporting/metrics/search.h"
+
+#include <fmt/core.h>
+
+#include "reporting/metrics/assess.h"
+#include "tests/support/simulate.h"
+#include "tests/support/support.h"
+
+namespace stoker::search {
+namespace {
+
+using std::chrono::milliseconds;
+using testing::HasSubstr;
+
+/// An accelerator reads 4 files of 1 MB every 0.1 s, with 4 readers.
+constexpr double kDemand = 40e6;
+const std::string kTraining =
+    "whatif training unet3d search --probe-time=2 --params=dataset.record_length_bytes=1000000 "
+    "--params=dataset.record_length_bytes_stdev=0 --params=reader.batch_size=4 "
+    "--params=train.computation_time=0.1";
+const std::string kUsers = "whatif kvcache search --scale=0.001 --probe-time=20 --max-p99=200ms";
+
+Result search_training(const StoreModel& model, const std::string& flags = "--max-accelerators=16") {
+  return simulate(kTraining + " " + flags, model).result;
+}
+
+TEST(TrainingSearch, FindsWhatALinkCarriesAndBlamesBandwidth) {
+  for (const auto& [link, most] : {std::pair(1.2, 1), {2.0, 2}, {2.3, 2}, {2.6, 2}, {2.8, 3}, {10.5, 11}}) {
+    const Result result = search_training({.bytes_per_s = link * kDemand});
+    EXPECT_EQ(result.verdict, Verdict::pass);
+    EXPECT_EQ(result.metrics["max_accelerators"], most) << link;
+    EXPECT_EQ(result.metrics["limited_by"], "bandwidth") << link;
+    EXPECT_NEAR(number_at(result.metrics, "fractional_accelerators"), link, 0.01 * link);
+  }
+}
+
+TEST(TrainingSearch, RatesASystemTooSmallForOneAccelerator) {
+  const Result result = search_training({.bytes_per_s = 0.4 * kDemand});
+  EXPECT_EQ(result.verdict, Verdict::fail);
+  EXPECT_EQ(result.metrics["max_accelerators"], 0);
+  EXPECT_EQ(result.metrics["limited_by"], "bandwidth");
+  EXPECT_NEAR(number_at(result.metrics, "saturated_bytes_per_s"), 0.4 * kDemand, 0.004 * kDemand);
+}
+
+TEST(TrainingSearch, TellsSlowOpensFromSlowReads) {
+  const Result opens = search_training({.open_time = milliseconds(200), .bytes_per_s = 8 * kDemand});
+  EXPECT_EQ(opens.metrics["max_accelerators"], 0);
+  EXPECT_EQ(opens.metrics["limited_by"], "opens");
+  const Result reads = search_training({.read_time = milliseconds(200), .bytes_per_s = 8 * kDemand});
+  EXPECT_EQ(reads.metrics["max_accelerators"], 0);
+  EXPECT_EQ(reads.metrics["limited_by"], "latency");
+}
+
+TEST(TrainingSearch, SaysWhenItRanOutOfLoadsOrOfData) {
+  const Result capped = search_training({.bytes_per_s = 10 * kDemand}, "--max-accelerators=3");
+  EXPECT_EQ(capped.metrics["max_accelerators"], 3);
+  EXPECT_EQ(capped.metrics["limited_by"], "flag");
+  EXPECT_THAT(search_headline(capped), HasSubstr("at least 3"));
+  EXPECT_NEAR(number_at(capped.metrics, "fractional_accelerators"), 10, 0.1);
+
+  const Result starved =
+      search_training({.bytes_per_s = 10 * kDemand}, "--params=dataset.num_files_train=128");
+  EXPECT_EQ(starved.metrics["max_accelerators"], 4);
+  EXPECT_EQ(starved.metrics["limited_by"], "dataset");
+}
+
+TEST(TrainingSearch, ConfirmsItsAnswerAndFailsTheNextLoad) {
+  const Result result = search_training({.read_time = milliseconds(20), .bytes_per_s = 6.5 * kDemand});
+  ASSERT_EQ(result.metrics["max_accelerators"], 7);
+  for (const Json& point : result.metrics["curve"]) {
+    EXPECT_EQ(point["passed"], point["load"] <= 7) << point;
+    EXPECT_EQ(point["confirming"], point["load"] == 7) << point;
+  }
+  EXPECT_EQ(result.metrics["curve"].back()["load"], 8);
+}
+
+TEST(TrainingSearch, AProbeThatBreaksLeavesNoNumber) {
+  const Result result = search_training({.bytes_per_s = 2 * kDemand, .fail_at = 300});
+  EXPECT_EQ(result.verdict, Verdict::error);
+  EXPECT_FALSE(lookup_number(result.metrics, "max_accelerators"));
+}
+
+TEST(TrainingSearch, ItsEvidenceAloneGivesTheSameResult) {
+  const Execution done = simulate(kTraining + " --max-accelerators=4", {.bytes_per_s = 2.3 * kDemand});
+  EXPECT_EQ(assess(Json(done.evidence).get<Evidence>()).metrics, done.result.metrics);
+}
+
+TEST(UserSearch, AFasterLinkServesMoreUsersWithinTheTarget) {
+  std::vector<double> users;
+  for (const double link : {16e6, 64e6}) {
+    const Result result = simulate(kUsers, {.bytes_per_s = link}).result;
+    EXPECT_EQ(result.metrics["limited_by"], "bandwidth");
+    EXPECT_LE(number_at(result.metrics, "latency_s.cache_wait.p99"), 0.2);
+    for (const Json& point : result.metrics["curve"]) {
+      // The confirmation is the probes' own load, so here it cannot overturn them.
+      EXPECT_EQ(point["confirming"], point["load"] == result.metrics["max_users"]) << point;
+    }
+    users.push_back(number_at(result.metrics, "max_users"));
+  }
+  EXPECT_GT(users[0], 0);
+  EXPECT_GT(users[1], 1.5 * users[0]);
+}
+
+TEST(Search, TheKneeIsTheLastLoadBeforeTheTailDoublesForGood) {
+  const auto knee = [](const std::vector<double>& tails) {
+    SearchEvidence record;
+    for (const double p99 : tails)
+      record.probes.push_back(
+          {.kind = kProbe, .load = record.probes.size() + 1, .latency_s = {{"p99", p99}}});
+    return knee_of(curve_of(record));
+  };
+  EXPECT_EQ(knee({1, 1.1, 1.5, 4, 9}), 3);
+  EXPECT_EQ(knee({1, 3, 1.2, 1.3, 9}), 4);
+  EXPECT_EQ(knee({1, 1.2, 1.4}), std::nullopt);
+}
+
+TEST(Search, RefusesFlagsThatCannotApply) {
+  for (const auto& [words, flag] :
+       {std::pair("training unet3d run --probe-time=3", "--probe-time applies only to a search"),
+        {"training unet3d search --probe-time=0", "--probe-time"},
+        {"training unet3d search --params=train.computation_time=0", "computation_time"},
+        {"kvcache search --num-users=5", "--max-users"},
+        {"kvcache search --max-p99=0", "--max-p99"},
+        {"vectordb search --num-query-processes=2", "--max-clients"},
+        {"vectordb search --min-recall=95", "0.95"}}) {
+    const std::string command = fmt::format("whatif {}", words);
+    EXPECT_THAT(refusal_of([&] { simulate(command); }), HasSubstr(flag));
+  }
+}
+
+}  // namespace
+}  // namespace stoker::search
