@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from training_support import contents, data_files, epoch, generate, small
+from training_support import assert_broke, contents, data_files, epoch, generate, small
 
 MIB = 1 << 20
 
@@ -178,11 +178,23 @@ def test_a_dataset_that_does_not_fit_the_run_is_refused(stoker, tmp_path):
     assert "ulimit -n" in refusal(preexec_fn=few_descriptors)
     closed = "closed training retinanet run --skip-fs-separation-gate -dd"
     assert "dataset.record_length_bytes may not change" in stoker(closed, tmp_path, code=2).err
-    data_files(tmp_path)[-1].unlink()
-    assert "lacks" in refusal()
+    for inside in ("retinanet", "retinanet/train"):
+        assert f"Give --data-dir {tmp_path}." in stoker(*epoch("retinanet", tmp_path / inside), code=2).err
+    lost = data_files(tmp_path)[101]
+    lost.unlink()
+    assert f"lacks {lost}" in refusal()
     assert (
         stoker(*epoch("retinanet", tmp_path, "dataset.num_files_train=48")).metrics["read_bytes"] == 48 * 961
     )
+
+
+def test_a_dataset_too_large_to_list_is_spot_checked(stoker, memory_dir):
+    generate(stoker, "retinanet", memory_dir, 20_001, *small(256))
+    files = data_files(memory_dir)
+    files[1].unlink()
+    assert_broke(stoker, stoker(*epoch("retinanet", memory_dir), code=3).doc, f"cannot open {files[1]}")
+    files[-1].unlink()
+    assert f"lacks {files[-1]}" in stoker(*epoch("retinanet", memory_dir), code=2).err
 
 
 def used_bytes(folder):

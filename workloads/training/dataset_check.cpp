@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -15,11 +17,24 @@ namespace {
 constexpr const char* kFinishGenerating =
     "Run the same `datagen` again: it keeps what is whole and makes the rest.";
 
+/// --data-dir names the folder above the model's, which is easily got wrong.
+Task<void> refuse_folder_within_dataset(Storage& storage, std::string data_dir) {
+  const std::string folder = file_name(data_dir) == "train" ? parent_path(data_dir) : data_dir;
+  const std::string manifest = join_path(folder, kManifestFile);
+  const std::optional<Entry> entry = co_await storage.stat(manifest);
+  if (!entry || entry->kind != Entry::Kind::file) co_return;
+  throw Refusal(
+      fmt::format("--data-dir is the folder that holds the datasets, but {} is one itself.", folder),
+      fmt::format("Give --data-dir {}.", shell_word(parent_path(folder))));
+}
+
 Task<void> check_manifest(Session& session, const Dataset& dataset, size_t index, uint64_t files) {
   const std::string& folder = dataset.folders()[index];
   session.lock_folder(folder, false);
   const std::optional<Claim> manifest = co_await read_claim(session.storage(), folder, kManifestFile);
   if (!manifest) {
+    const std::string data_dir = parent_path(folder);
+    co_await refuse_folder_within_dataset(session.storage(), data_dir);
     const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
     if (claim) throw Refusal(fmt::format("the dataset in {} is only half made.", folder), kFinishGenerating);
     throw Refusal(
@@ -43,10 +58,35 @@ Task<void> check_manifest(Session& session, const Dataset& dataset, size_t index
   }
 }
 
-/// Listing millions of files would take minutes, so only some are looked for; the run names any other.
+Task<void> check_every_file(Storage& storage, const Dataset& dataset, uint64_t count) {
+  std::map<std::string, std::set<std::string>> unseen;  // names, by folder
+  for (uint64_t nth = 0; nth < count; ++nth) {
+    const std::string path = dataset.path_of(dataset.group().file(nth));
+    const size_t slash = path.rfind('/');
+    unseen[path.substr(0, slash)].insert(path.substr(slash + 1));
+  }
+  for (auto& entry : unseen) {
+    std::set<std::string>& names = entry.second;
+    const std::function<bool(const Entry&)> strike_off = [&names](const Entry& found) {
+      names.erase(found.name);
+      return !names.empty();
+    };
+    co_await storage.list(entry.first, strike_off);
+    if (names.empty()) continue;
+    throw Refusal(fmt::format("the dataset lacks {}.", join_path(entry.first, *names.begin())),
+                  kFinishGenerating);
+  }
+}
+
+/// Listing millions of files would take minutes, so there only some are looked for; the run names any other.
 Task<void> check_some_files(Storage& storage, const Dataset& dataset, uint64_t files) {
+  constexpr uint64_t kMostListedFiles = 20'000;
   constexpr uint64_t kLookedFor = 64;
   const uint64_t count = dataset.group().count(files);
+  if (dataset.spec().files <= kMostListedFiles && dataset.spec().subfolders <= kLookedFor) {
+    co_await check_every_file(storage, dataset, count);
+    co_return;
+  }
   const uint64_t samples = std::min(count, kLookedFor);
   for (uint64_t sample = 0; sample < samples; ++sample) {
     const std::string path =
