@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -97,11 +98,14 @@ std::vector<std::string> list_folder(const std::string& path) {
 
 std::string read_file(const std::string& path, uint64_t limit) {
   std::string text;
-  if (const int error = read_up_to(path, limit, text)) {
+  struct stat status {};
+  const bool too_long =
+      stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && std::cmp_greater(status.st_size, limit);
+  if (const int error = too_long ? 0 : read_up_to(path, limit, text)) {
     throw Refusal(fmt::format("cannot read {}: {}.", path, errno_text(error)),
                   "Check the path and its permissions.");
   }
-  if (text.size() > limit) {
+  if (too_long || text.size() > limit) {
     throw Refusal(
         fmt::format("{} is larger than the limit of {}.", path, format_bytes(static_cast<double>(limit))),
         "Check that it is the file you meant.");

@@ -4,6 +4,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -26,6 +27,13 @@ constexpr size_t kMostYamlKeys = 2'000;
   throw Refusal(fmt::format("{} is too large: the limits are {} levels, {} keys in a map and {} values.",
                             source, kDeepestYaml, format_count(kMostYamlKeys), format_count(kMostYamlValues)),
                 "Check that it is the file you meant, and that no alias refers to itself.");
+}
+
+/// Within brackets the parser reads all tokens ahead of its first event, at some 200 bytes each.
+void check_yaml_marks(std::string_view text, const std::string& source) {
+  constexpr std::string_view kMarks = "[]{},:?&*!\"'";
+  const auto marks = std::ranges::count_if(text, [&](char c) { return kMarks.find(c) != kMarks.npos; });
+  if (static_cast<size_t>(marks) > 4 * kMostYamlValues) refuse_yaml_size(source);
 }
 
 /// Counts the parser's events, so that an oversized file is refused before a tree is built of it.
@@ -100,9 +108,12 @@ class YamlConverter {
         map.set(key, std::move(entry));
       }
     }
+    size_t keys = places.size();
     for (const Value& defaults : merged) {
       for (const Value& entry : defaults.entries()) {
-        if (!map[entry.key()]) map.set(entry.key(), entry);
+        if (map[entry.key()]) continue;
+        if (++keys > kMostYamlKeys) refuse_yaml_size(source_);
+        map.set(entry.key(), entry);
       }
     }
     return map;
@@ -138,6 +149,7 @@ void emit_yaml(YAML::Emitter& out, const Json& json) {
 
 Value parse_yaml(std::string_view text, const std::string& source) {
   const std::string clean = normalize_text(text);
+  check_yaml_marks(clean, source);
   try {
     std::istringstream stream(clean);
     YamlSizeGuard guard(source);

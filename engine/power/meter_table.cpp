@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/base/units.h"
 #include "engine/power/watts_text.h"
 
 namespace stoker::power {
@@ -19,6 +20,31 @@ struct Line {
   int number = 0;
   std::string_view text;
 };
+
+// Two months at one reading a second.
+constexpr size_t kMostLogLines = 6'000'000;
+constexpr size_t kMostLogCells = 30'000'000;
+constexpr size_t kLongestLogLine = 20'000;
+
+[[noreturn]] void refuse_log_size(const std::string& file) {
+  throw Refusal(
+      fmt::format("{} is too large: the limits are {} lines, {} values and {} bytes a line.", file,
+                  format_count(kMostLogLines), format_count(kMostLogCells), format_count(kLongestLogLine)),
+      "Export only the hours of the runs, and only the columns of time and power.");
+}
+
+/// A table takes many times the memory of its text, so the text is measured first.
+void check_log_size(std::string_view text, const std::string& file) {
+  size_t lines = 0;
+  size_t cells = 0;
+  size_t length = 0;
+  for (const char c : text) {
+    length = c == '\n' ? 0 : length + 1;
+    lines += c == '\n' ? 1 : 0;
+    cells += c == '\n' || c == ',' || c == ';' || c == '\t' || c == '|' ? 1 : 0;
+    if (length > kLongestLogLine || lines > kMostLogLines || cells > kMostLogCells) refuse_log_size(file);
+  }
+}
 
 /// A quoted cell may go on over a few lines; a quote that never closes is taken as a plain character.
 std::vector<Line> lines_of(std::string_view text) {
@@ -164,6 +190,8 @@ void add_rows(std::span<const Line> lines, const Layout& layout, const std::stri
     }
     stamp->line = line.number;
     table.names.resize(std::max(table.names.size(), cells.size()));
+    // Every row is made as wide as the widest.
+    if (table.names.size() * (table.rows.size() + 1) > kMostLogCells) refuse_log_size(file);
     table.stamps.push_back(std::move(*stamp));
     table.rows.push_back(std::move(cells));
   }
@@ -181,6 +209,7 @@ bool is_missing_mark(std::string_view cell) {
 }
 
 MeterTable read_meter_table(std::string_view text, const std::string& file) {
+  check_log_size(text, file);
   const std::vector<Line> lines = lines_of(text);
   const auto layout = find_layout(lines);
   if (!layout) return {};
