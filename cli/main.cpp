@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,10 +66,18 @@ int present(const Outcome& outcome, bool as_json) {
   return outcome.verdict == Verdict::error && signal != 0 ? 128 + signal : static_cast<int>(outcome.verdict);
 }
 
+/// Otherwise a data file would get the number of a closed one, and messages would be written into it.
+void fill_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
 int run(const std::vector<std::string>& words) {
   const auto given = [&](const char* flag) { return std::count(words.begin(), words.end(), flag) > 0; };
   if (given("--quiet") || given("-q")) log::set_level(log::Level::quiet);
   if (given("--verbose") || given("-v")) log::set_level(log::Level::verbose);
+  fill_standard_descriptors();
   catch_stop_signals();
   if (launch_briefing()) attach_to_launcher(launched_as().value_or(LaunchedAs{}).rank);
 

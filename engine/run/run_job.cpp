@@ -1,5 +1,6 @@
 #include "engine/run/run_job.h"
 
+#include "engine/host/machine.h"
 #include "engine/run/rank_session.h"
 
 namespace stoker {
@@ -12,6 +13,7 @@ std::atomic<RankSession*> abandoned_session = nullptr;
 
 RankEvidence run_job(std::shared_ptr<Job> job, std::unique_ptr<Backend> backend, Cluster& cluster,
                      const RunSettings& settings) {
+  raise_descriptor_limit();  // Each lane takes some, before the preflight counts the rest.
   auto session = std::make_unique<RankSession>(std::move(job), std::move(backend), cluster, settings);
   RankSession& conducted = *session;
   if (!conducted.conduct()) abandoned_session = session.release();

@@ -108,11 +108,14 @@ class UringDriver final : public Driver {
     }
     if (result == -EPERM)
       throw Refusal("io_uring is forbidden (by kernel.io_uring_disabled or a seccomp filter)");
+    if (result == -ENOSYS) throw Refusal("io_uring is missing (it takes Linux 5.15) or hidden by a sandbox");
+    if (result == -ENOMEM) throw Refusal("io_uring lacks memory that it may lock (ulimit -l)");
+    if (result == -EMFILE) throw Refusal("the limit on open files (ulimit -n) leaves none for io_uring");
     if (result < 0) throw Refusal(fmt::format("io_uring cannot be set up: {}", errno_text(-result)));
   }
 
   std::optional<std::string> missing_feature(uint64_t in_flight) {
-    if (!wakeup_) return "a descriptor to wake it";
+    if (!wakeup_) return "a descriptor to wake it (ulimit -n)";
     if ((ring_.features & IORING_FEAT_EXT_ARG) == 0) return "timed waits (Linux 5.11)";
     // By default four workers a core serve blocking calls, which would cap what is in flight.
     const auto wanted = static_cast<unsigned>(std::min(in_flight + 4, kMostCompletionEntries));
