@@ -32,7 +32,8 @@ Outcome run_clean(const Invocation& invocation) {
   if (total.kept > 0) {
     outcome.findings.push_back(
         {"foreign_files",
-         fmt::format("Kept {} under Stoker's names but with other contents.", plural(total.kept, "file"))});
+         fmt::format("Kept {} under Stoker's names: their contents are not its own, or a link leads to them.",
+                     plural(total.kept, "file"))});
   }
   if (folders.empty() && outcome.findings.empty()) outcome.text = "Stoker has no data there.\n";
   outcome.text += findings_text(outcome.findings);

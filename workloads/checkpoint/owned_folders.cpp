@@ -180,11 +180,11 @@ Task<void> OwnedFolders::release(Session& session, const FileSet& set) {
 Task<std::optional<Claim>> OwnedFolders::find_finished(Session& session, bool share) {
   std::optional<Claim> first;
   for (const std::string& folder : folders_) {
+    if (leads_ && is_folder(folder)) lock(session, folder, !share);
     std::optional<Claim> manifest = co_await read_claim(session.storage(), folder, kManifestFile);
     if (!manifest || manifest->workload != workload_) co_return std::nullopt;
     if (first && first->details != manifest->details) co_return std::nullopt;
     if (!first) first = std::move(manifest);
-    if (leads_) lock(session, folder, !share);
   }
   co_return first;
 }

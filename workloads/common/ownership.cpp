@@ -13,6 +13,7 @@ namespace stoker {
 namespace {
 
 constexpr int kClaimFormat = 1;
+constexpr size_t kLongestClaim = 1 << 20;
 constexpr uint64_t kComparedBytes = 4096;
 
 Task<bool> matches_at(File& file, Content& content, uint64_t offset, uint64_t length) {
@@ -47,7 +48,11 @@ class Remover {
       const OwnedFile owned = file_(index);
       lane.meter().add_work(1);
       const bool reachable = co_await is_reached_without_links(lane.storage(), owned.path, real_folders);
-      if (!reachable) continue;
+      if (!reachable) {
+        const std::optional<Entry> behind_link = co_await lane.storage().stat(owned.path);
+        if (behind_link) ++removed.kept;
+        continue;
+      }
       const Ownership ownership = co_await check_ownership(lane.storage(), owned.path, *owned.content);
       if (ownership == Ownership::foreign) ++removed.kept;
       if (ownership == Ownership::foreign || ownership == Ownership::missing) continue;
@@ -83,17 +88,22 @@ class Remover {
 
 Claim parse_claim(const std::string& folder, std::string_view file, std::string_view text) {
   const std::string path = join_path(folder, file);
+  constexpr const char* kFix = "Restore it from a copy, move it away, or use another folder.";
+  if (text.size() > kLongestClaim)
+    throw Refusal(fmt::format("{} is larger than the limit of 1 MiB.", path), kFix);
   const Json json = parse_json(text, path);
   const auto format = lookup_number(json, "format_version");
   if (format > kClaimFormat)
     throw Refusal(fmt::format("{} is from a later Stoker.", path), "Upgrade Stoker, or use another folder.");
   if (!format || lookup_text(json, "workload").empty() || !lookup(json, "details").is_object()) {
-    throw Refusal(fmt::format("{} is damaged.", path), "Restore it from a copy, or use another folder.");
+    throw Refusal(fmt::format("{} is damaged.", path), kFix);
   }
   return {folder, lookup_text(json, "workload"), lookup(json, "details")};
 }
 
 Task<std::optional<Claim>> read_claim(Storage& storage, const std::string& folder, std::string_view file) {
+  // Whoever holds a claim may replace or remove the manifest, so that must be Stoker's too.
+  if (file == kClaimFile) co_await read_claim(storage, folder, kManifestFile);
   const std::string path = join_path(folder, file);
   const std::optional<std::string> text = co_await storage.read_text(path);
   if (!text) co_return std::nullopt;
@@ -109,6 +119,16 @@ Task<void> write_claim(Storage& storage, const Claim& claim, std::string_view fi
   const std::string text = dump_json(json) + "\n";
   co_await storage.make_folder(claim.folder);
   co_await storage.publish(path, text);
+}
+
+Task<void> lock_unclaimed(Session& session, const std::string& folder) {
+  co_await session.storage().make_folder(folder);
+  session.lock_folder(folder, true);
+  const std::optional<Claim> rival = co_await read_claim(session.storage(), folder, kClaimFile);
+  if (rival) {
+    throw Refusal(fmt::format("another Stoker claimed {} while this one was starting.", folder),
+                  "Run the command again, or use another folder.");
+  }
 }
 
 Task<void> release_claim(Storage& storage, const std::string& folder) {

@@ -28,6 +28,8 @@ Claim parse_claim(const std::string& folder, std::string_view file, std::string_
 Task<std::optional<Claim>> read_claim(Storage& storage, const std::string& folder, std::string_view file);
 /// Makes the folder if need be.
 Task<void> write_claim(Storage& storage, const Claim& claim, std::string_view file);
+/// Makes and locks a folder in which the preflight found no claim; refuses if it has one by now.
+Task<void> lock_unclaimed(Session& session, const std::string& folder);
 /// Removes the manifest, the claim, and the folder if that leaves it empty.
 Task<void> release_claim(Storage& storage, const std::string& folder);
 

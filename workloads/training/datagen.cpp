@@ -150,9 +150,8 @@ class DatagenJob final : public Job {
 
   Task<void> claim_folder(Session& session, size_t index) {
     const Claim claim = claim_for(index);
-    co_await session.storage().make_folder(claim.folder);
     if (std::count(locked_.begin(), locked_.end(), claim.folder) == 0)
-      session.lock_folder(claim.folder, true);
+      co_await lock_unclaimed(session, claim.folder);
     const std::string manifest = join_path(claim.folder, kManifestFile);
     if (pending_files_ > 0) co_await session.storage().remove(manifest);
     co_await write_claim(session.storage(), claim, kClaimFile);
@@ -227,6 +226,23 @@ class DatagenJob final : public Job {
   std::atomic<uint64_t> written_ = 0;
 };
 
+/// A claim may promise billions of files that were never made, and looking for each would take days.
+Task<bool> holds_any_file(Storage& storage, const Dataset& dataset) {
+  const std::string example = dataset.path_of(0);
+  const std::string ending = example.substr(example.rfind("_of_"));
+  bool found = false;
+  const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
+    found = entry.name.ends_with(ending);
+    return !found;
+  };
+  const std::vector<std::string> folders = dataset.file_folders(0);
+  for (size_t i = 0; i < folders.size() && !found; ++i) {
+    const std::optional<Entry> folder = co_await storage.stat(folders[i]);
+    if (!folder || folder->kind != Entry::Kind::file) co_await storage.list(folders[i], visit);
+  }
+  co_return found;
+}
+
 }  // namespace
 
 std::unique_ptr<Job> plan_datagen(const Request& request, const Config& config, const Site& site) {
@@ -239,8 +255,9 @@ Task<Removed> clean_dataset(Session& session, const Claim& claim) {
   const std::function<OwnedFile(uint64_t)> file = [&](uint64_t nth) {
     return OwnedFile{dataset.path_of(shard.file(nth)), dataset.content_of(shard.file(nth))};
   };
-  const Removed removed =
-      co_await remove_owned(session, claim.folder, shard.count(dataset.spec().files), file);
+  const bool has_files = co_await holds_any_file(session.storage(), dataset);
+  const uint64_t count = has_files ? shard.count(dataset.spec().files) : 0;
+  const Removed removed = co_await remove_owned(session, claim.folder, count, file);
   const std::string train = join_path(claim.folder, "train");
   const std::optional<Entry> entry = co_await session.storage().stat(train);
   const bool is_link = entry && entry->kind == Entry::Kind::other;

@@ -68,6 +68,9 @@ Task<void> Generation::check(Session& session) {
 
 Task<void> Generation::claim_folders(Session& session) {
   Storage& storage = session.storage();
+  for (size_t i = 0; i < index_.folders.size(); ++i) {
+    if (!found_[i]) co_await lock_unclaimed(session, index_.folders[i]);
+  }
   // Without their manifests the folders cannot pass as whole, whatever happens next.
   for (const std::string& folder : index_.folders) {
     const std::string manifest = join_path(folder, kManifestFile);
@@ -80,8 +83,6 @@ Task<void> Generation::claim_folders(Session& session) {
     if (found_[i] && (force_ || index_.is_hnsw() || old_stamp != index_.spec.stamp())) {
       co_await remove_index_files(storage, folder, old_stamp, Removal::everything);
     }
-    co_await storage.make_folder(folder);
-    if (!found_[i]) session.lock_folder(folder, true);
     const Claim claim{.folder = folder, .workload = "vectordb", .details = index_.spec};
     co_await write_claim(storage, claim, kClaimFile);
   }
