@@ -15,6 +15,15 @@
 namespace stoker {
 namespace {
 
+/// The hidden files that a killed Stoker leaves: a draft, or a test of the file system. Where there was no
+/// claim, only a claim's draft counts: any other may be a result that is being saved.
+bool is_leftover(const Entry& entry, bool was_claimed) {
+  const std::string& name = entry.name;
+  if (entry.kind != Entry::Kind::file) return false;
+  if (name.ends_with(".stoker-draft")) return name.starts_with(was_claimed ? "." : ".stoker-claim.json.");
+  return name.starts_with(".stoker-probe-") || name.starts_with(".stoker-token-");
+}
+
 class CleanJob final : public Job {
  public:
   CleanJob(const std::string& folder, bool dry_run) : dry_run_(dry_run) {
@@ -35,12 +44,15 @@ class CleanJob final : public Job {
     constexpr int kDeepestClaim = 5;
     const std::string claim_path = join_path(folder, kClaimFile);
     const std::optional<Entry> claim = co_await session.storage().stat(claim_path);
-    if (claim) co_await clean_claim(session, folder);
+    bool released = false;
+    if (claim) released = co_await clean_claim(session, folder);
     if (depth == kDeepestClaim || (claim && dry_run_)) co_return;
 
     std::vector<std::string> subfolders;
+    std::vector<std::string> leftovers;
     const std::function<bool(const Entry&)> collect = [&](const Entry& entry) {
       if (entry.kind == Entry::Kind::folder) subfolders.push_back(join_path(folder, entry.name));
+      if (is_leftover(entry, released)) leftovers.push_back(join_path(folder, entry.name));
       return !session.stopping();
     };
     try {
@@ -48,10 +60,36 @@ class CleanJob final : public Job {
     } catch (const Failure&) {
       if (depth == 0) throw;  // Below that, a folder that cannot be listed, like lost+found, is not ours.
     }
+    // Where another Stoker holds the lock, they are its work in progress.
+    if (!leftovers.empty() && !dry_run_ && (released || (!claim && try_lock(folder, true)))) {
+      for (const std::string& path : leftovers) co_await session.storage().remove(path);
+      if (released) co_await session.storage().remove_folder(folder);
+    }
     for (const std::string& subfolder : subfolders) co_await visit(session, subfolder, depth + 1);
   }
 
-  Task<void> clean_claim(Session& session, const std::string& folder) {
+  /// Without its manifest, a half-removed dataset cannot pass as whole, so that goes first. It comes back
+  /// if the workload refuses the claim, which it does before it removes anything.
+  static Task<Removed> remove_claimed(Session& session, const Workload& workload, const Claim& claim) {
+    const std::string manifest = join_path(claim.folder, kManifestFile);
+    const std::optional<std::string> text = co_await session.storage().read_text(manifest);
+    co_await session.storage().remove(manifest);
+    std::exception_ptr refusal;
+    Removed removed;
+    try {
+      removed = co_await workload.clean(session, claim);
+    } catch (const Refusal&) {
+      refusal = std::current_exception();
+    } catch (const Json::exception&) {
+      refusal = std::current_exception();
+    }
+    if (refusal && text) co_await session.storage().publish(manifest, *text);
+    if (refusal) std::rethrow_exception(refusal);
+    co_return removed;
+  }
+
+  /// Returns whether the claim is gone.
+  Task<bool> clean_claim(Session& session, const std::string& folder) {
     CleanedFolder entry;
     entry.folder = folder;
     try {
@@ -60,10 +98,7 @@ class CleanJob final : public Job {
       entry.workload = workload.name;
       if (!dry_run_) {
         session.lock_folder(folder, true);
-        // Without its manifest, a half-removed dataset cannot pass as whole.
-        const std::string manifest = join_path(folder, kManifestFile);
-        co_await session.storage().remove(manifest);
-        entry.removed = co_await workload.clean(session, *claim);
+        entry.removed = co_await remove_claimed(session, workload, *claim);
         co_await release_claim(session.storage(), folder);
       }
     } catch (const Refusal&) {
@@ -72,6 +107,7 @@ class CleanJob final : public Job {
       entry.problem = fmt::format("{} is damaged: {}.", join_path(folder, kClaimFile), error.what());
     }
     cleaned.push_back(std::move(entry));
+    co_return !dry_run_ && !cleaned.back().problem;
   }
 
   bool dry_run_;

@@ -108,17 +108,23 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run) {
   const auto is_intact = [&](const char* name) {
     return std::ranges::binary_search(files.intact, std::string(name));
   };
-  if (!is_intact(kResultFile) && !is_intact(kEvidenceFile)) {
+  const bool only_provenance_left =
+      parse_time(file_name(folder)) && files.intact.empty() && files.edited.empty();
+  if (is_intact(kResultFile)) {
+    load_result(folder);
+  } else if (is_intact(kEvidenceFile)) {
+    load_evidence(folder);
+  } else if (!only_provenance_left) {
     throw Refusal(fmt::format("{} does not match the run beside it.", join_path(run_folder, kProvenanceFile)),
                   kSetAsideFix);
   }
-  if (is_intact(kResultFile)) {
-    load_result(folder);
-  } else {
-    load_evidence(folder);
-  }
   if (dry_run) return files;
-  for (const std::string& name : files.intact) remove_with_empty_parents(folder, name);
+  // Cut short at any point, what is left is no result, and can still be removed.
+  std::vector<std::string> names = files.intact;
+  std::ranges::stable_sort(names, {}, [](const std::string& name) {
+    return name == kResultFile ? 0 : name == kEvidenceFile ? 2 : 1;
+  });
+  for (const std::string& name : names) remove_with_empty_parents(folder, name);
   remove_with_empty_parents(folder, kProvenanceFile);
   return files;
 }

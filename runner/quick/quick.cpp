@@ -40,7 +40,7 @@ std::string make_unique_folder(const std::string& parent, const char* name) {
 class RateProbe final : public Job {
  public:
   RateProbe(const std::string& folder, uint64_t most_bytes)
-      : path_(join_path(folder, "probe")), most_bytes_(most_bytes) {
+      : path_(join_path(folder, ".stoker-probe-writes")), most_bytes_(most_bytes) {
     plan_.hosts = {this_host()};
     plan_.folders = {{folder}};
   }
