@@ -151,12 +151,7 @@ void read_server(LoadKeys& keys, Load& load) {
 
 Load read_load(const Options& options) {
   LoadKeys keys;
-  if (const Value flag = options["--config-file"]) {
-    const Value file = read_yaml_file(flag.text());
-    if (file.entries().empty())
-      flag.refuse("names an empty file.", "Put keys of the load in it, or leave it out.");
-    keys.apply_file(file, "");
-  }
+  if (const Value flag = options["--config-file"]) keys.apply_file(read_yaml_file(flag.text()), "");
   for (const Value& word : options["--params"].items()) keys.apply_assignment(word);
 
   Load load;
