@@ -1,7 +1,10 @@
 #include "engine/run/folder_list.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 
@@ -14,6 +17,11 @@ std::vector<FolderEntry> split_folders(const std::string& text, const std::vecto
   for (const std::string& word : split(text, ",")) {
     const std::string name = word.substr(0, word.find('='));
     const bool picks_host = name.size() + 1 < word.size() && std::ranges::count(hosts, name) > 0;
+    // Taken as a relative path, a mistyped host would put the data on the client's own disk.
+    if (!picks_host && word.substr(name.size()).starts_with("=/") && name.find('/') == std::string::npos) {
+      throw Refusal(fmt::format("'{}' gives a folder to a host that is not in the run.", printable(word)),
+                    suggest(name, hosts));
+    }
     entries.push_back(picks_host ? FolderEntry{name, word.substr(name.size() + 1)} : FolderEntry{{}, word});
   }
   return entries;

@@ -97,6 +97,7 @@ TEST(Placement, FoldersAreSharedOrEachHostsOwn) {
   EXPECT_EQ(folders_for("/x/{host}"), "/x/a/m | /x/b/m");
   EXPECT_EQ(folders_for("a=/x,b=/y,b=/z"), "/x/m | /y/m /z/m");
   EXPECT_THAT(refusal_of([] { folders_for("a=/x"); }), HasSubstr("gives b no folder"));
+  EXPECT_THAT(refusal_of([] { folders_for("a=/x,c=/y"); }), HasSubstr("'c=/y' gives a folder to a host"));
   EXPECT_EQ(anchor_folders("a=x,/y/{host}", {"a"}), "a=" + absolute_path("x") + ",/y/{host}");
 }
 
