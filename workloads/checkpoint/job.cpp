@@ -27,6 +27,14 @@ std::string host_names(const Plan& plan) {
   return join(names, ",");
 }
 
+/// In the series, one process's save or restore is a request.
+Task<void> transfer_process(Lane& lane, const Target& target, bool saving, uint64_t process, TimePoint start,
+                            ProcessTime& time) {
+  const auto transfer = saving ? save_process : load_process;
+  co_await transfer(lane, target, process, start, time);
+  lane.meter().add_request(lane.loop().now() - start);
+}
+
 }  // namespace
 
 CheckpointJob::CheckpointJob(const Request& request, const Site& site)
@@ -212,8 +220,8 @@ Task<void> CheckpointJob::transfer_on_lane(Lane& lane, const Target& target, boo
   TaskGroup processes(lane.loop());
   for (uint64_t process = share.first; process < share.end(); ++process) {
     ProcessTime& time = record.processes[process - own_.first];
-    processes.spawn(saving ? save_process(lane, target, process, start, time)
-                           : load_process(lane, target, source_of(process), start, time));
+    processes.spawn(
+        transfer_process(lane, target, saving, saving ? process : source_of(process), start, time));
   }
   co_await processes.join();
 }

@@ -215,6 +215,7 @@ Task<void> LoadJob::read_stretch(Lane& lane, uint64_t reader, TimePoint start, P
     co_await checkpoint::read_range(lane, range, pattern_, time.bytes);
   }
   time.elapsed_s = to_seconds(lane.loop().now() - start);
+  lane.meter().add_request(lane.loop().now() - start);
 }
 
 std::unique_ptr<Job> plan_job(const Request& request, const Site& site) {
