@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/record/tree.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/catalog/provenance.h"
 
 namespace stoker {
 namespace {
@@ -44,8 +47,19 @@ void choose_by_protocol(RunSet& set) {
     set.note = fmt::format("only {} of the rules' {} runs", set.runs.size(), wanted);
 }
 
-bool lacks_summary(const Result* run) {
-  return !path_exists(join_path(run->run_dir.value_or(""), kSummaryFile));
+/// A file that one of the reported runs saved and no longer has.
+std::optional<std::string> lost_file(const RunSet& set) {
+  for (const Result* run : set.reported) {
+    const std::string folder = run->run_dir.value_or("");
+    if (is_submitted(run->run) && !path_exists(join_path(folder, kSummaryFile))) return kSummaryFile;
+    try {
+      const RunFiles files = check_run_files(folder);
+      if (!files.missing.empty()) return printable(files.missing.front());
+    } catch (const Refusal&) {
+      continue;  // Without a provenance, nothing says what it saved.
+    }
+  }
+  return std::nullopt;
 }
 
 void judge_reported(RunSet& set) {
@@ -53,12 +67,13 @@ void judge_reported(RunSet& set) {
   const auto differs = [&](const Result* run) {
     return run->settings_hash != set.reported.front()->settings_hash;
   };
+  const std::optional<std::string> lost = lost_file(set);
+  if (lost) set.note = fmt::format("a run has lost its {}", *lost);
   if (set.verdict == Verdict::error) {
     set.note = "a run broke";
     set.reported.clear();
-  } else if (is_submitted(set.identity()) && std::ranges::any_of(set.reported, lacks_summary)) {
+  } else if (is_submitted(set.identity()) && lost) {
     set.verdict = Verdict::error;
-    set.note = fmt::format("a run has lost its {}", kSummaryFile);
     set.reported.clear();
   } else if (!is_split_checkpoint_run(set.reported) && std::ranges::any_of(set.reported, differs)) {
     set.verdict = Verdict::invalid;
