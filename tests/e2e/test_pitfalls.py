@@ -7,7 +7,7 @@ import random
 import subprocess
 
 import pytest
-from faults import BUILD, GENERATE, SAVE, SAVES, SEARCH, SERVE, TRAIN, fault
+from faults import BUILD, GENERATE, RAN, SAVE, SAVES, SEARCH, SERVE, TRAIN, fault
 
 CHECKPOINT = f"whatif checkpointing llama3-8b run {SAVES} -ncw 2 -ncr 2 --checkpoint-folder"
 RANKS = "--allow-run-as-root --oversubscribe"
