@@ -1,6 +1,7 @@
 """What benchmark suites share. A suite is a module in suites/ with `def run(bench: Bench) -> None`."""
 
 import json
+import mmap
 import os
 import statistics
 import subprocess
@@ -48,6 +49,14 @@ class Target:
         if self.at_most is not None:
             return f"target ≤ {self.at_most:.4g}: {'met' if value <= self.at_most else 'MISSED'}"
         return ""
+
+
+def touch_free_memory(size: int) -> None:
+    """Call just before a run. A hypervisor takes free pages back, and their next use costs 30 times more."""
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for at in range(0, size, mmap.PAGESIZE):
+            memory[at] = 1
 
 
 class Bench:

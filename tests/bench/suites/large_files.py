@@ -1,38 +1,58 @@
 """UNet3D on disk with no compute time, against fio on the same files at the same concurrency."""
 
+import os
 from functools import partial
 from pathlib import Path
 
-from datasets import generate
-from harness import GIB, MIB, Bench, Figures, Measured, Target
+from harness import GIB, MIB, Bench, Figures, Measured, Target, touch_free_memory
 
 FILES = 28  # four steps
 READERS = 4
+# Files of one size let fio read each in one direct request too.
+DATASET = (f"dataset.num_files_train={FILES}", "dataset.record_length_bytes_stdev=0")
+
+
+def passes(direct: bool) -> int:
+    """Only direct reads can be repeated without emptying the cache in between."""
+    return 4 if direct else 1
+
+
+def start_cold(files: list[Path]) -> None:
+    for file in files:
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    touch_free_memory(5 * GIB)
 
 
 def figures(run: Measured, read_bytes: int, bytes_per_s: float) -> Figures:
     return {"GiB/s": bytes_per_s / GIB, "CPU s/GiB": run.cpu_s / (read_bytes / GIB)}
 
 
-def stoker_reads(bench: Bench, folder: Path, direct: bool) -> Figures:
-    keys = ["train.epochs=1", "train.computation_time=0", f"reader.read_threads={READERS}"]
-    run = bench.stoker("whatif training unet3d run -dd", folder, "-p", *keys, f"reader.odirect={direct}")
+def stoker_reads(bench: Bench, folder: Path, files: list[Path], direct: bool) -> Figures:
+    keys = [f"train.epochs={passes(direct)}", "train.computation_time=0", f"reader.read_threads={READERS}"]
+    start_cold(files)
+    run = bench.stoker(
+        "whatif training unet3d run --cache-control none -dd",
+        folder,
+        "-p",
+        *DATASET,
+        *keys,
+        f"reader.odirect={direct}",
+    )
     return figures(run, run.json["metrics"]["read_bytes"], run.json["metrics"]["read_bytes_per_s"])
 
 
-def fio_reads(bench: Bench, train: Path, direct: bool) -> Figures:
-    """A direct read takes a whole file at once; fio comes nearest with the largest request that fits."""
-    files = sorted(map(str, train.iterdir()))
-    largest = max(Path(file).stat().st_size for file in files) // MIB
-    request = ["--bs=1m"] if not direct else [f"--bsrange=1m-{largest}m"]
-    common = ["--thread", "--readonly", "--rw=read", "--iodepth=1", "--fadvise_hint=0", "--invalidate=1"]
-    order = ["--file_service_type=sequential", "--openfiles=1", f"--direct={int(direct)}"]
+def fio_reads(bench: Bench, files: list[Path], direct: bool) -> Figures:
+    request = files[0].stat().st_size // 4096 * 4096 if direct else MIB
+    common = ["--thread", "--readonly", "--rw=read", "--iodepth=1", "--fadvise_hint=0", "--invalidate=0"]
+    order = ["--file_service_type=sequential", "--openfiles=1", f"--loops={passes(direct)}"]
     jobs = [
         word
         for reader in range(READERS)
-        for word in (f"--name=reader{reader}", "--filename=" + ":".join(files[reader::READERS]))
+        for word in (f"--name=reader{reader}", "--filename=" + ":".join(map(str, files[reader::READERS])))
     ]
-    run = bench.fio(*common, *order, *request, *jobs)
+    start_cold(files)
+    run = bench.fio(*common, *order, f"--direct={int(direct)}", f"--bs={request}", *jobs)
     read = run.json["jobs"][0]["read"]
     return figures(run, read["io_bytes"], read["bw_bytes"])
 
@@ -42,11 +62,12 @@ def run(bench: Bench) -> None:
     if not any(map(bench.wants, titles.values())):
         return
     with bench.folder() as folder:
-        train = generate(bench, "unet3d", folder, FILES)
+        bench.stoker("whatif training unet3d datagen -dd", folder, "-p", *DATASET)
+        files = sorted((folder / "unet3d" / "train").iterdir())
         for direct, title in titles.items():
             bench.compare(
                 title,
-                partial(stoker_reads, bench, folder, direct),
-                partial(fio_reads, bench, train, direct),
+                partial(stoker_reads, bench, folder, files, direct),
+                partial(fio_reads, bench, files, direct),
                 {"GiB/s": Target(at_least=0.98), "CPU s/GiB": Target(at_most=1)},
             )
