@@ -90,6 +90,15 @@ TEST_P(StorageContract, ReadsBackWhatWasWrittenAndCountsEveryByte) {
   EXPECT_EQ(meter->totals().read_bytes, total);
 }
 
+TEST_P(StorageContract, CountsTheBytesThatItDrops) {
+  RandomContent content(3, 11 * kMiB + 5);
+  write("long", content);
+  EXPECT_EQ(read("long", {}), content.size());
+  EXPECT_EQ(read("long", {.offset = 4096, .length = 10 * kMiB, .request_bytes = 3 * kMiB}), 10 * kMiB);
+  EXPECT_EQ(meter->totals().read_bytes, content.size() + 10 * kMiB);
+  EXPECT_THAT(failure_of([&] { read("long", {.length = 20 * kMiB}); }), HasSubstr("long"));
+}
+
 TEST_P(StorageContract, ReadsAnyRange) {
   RandomContent content(7, 2 * kMiB + 123);
   write("ranges", content);

@@ -23,7 +23,7 @@ struct PosixContext {
   Driver& driver;
   MountKind mount;
   BufferPool buffers;
-  /// Dropped buffered reads from local mounts all land here, so that it stays in the processor's cache.
+  /// Dropped buffered reads from local mounts all land here, so that they need no memory of their own.
   Buffer discard;
 
   /// One read or write of at most 1 GiB.

@@ -33,11 +33,11 @@ class Completion {
 
 /// One system call. It stays where it is until its completion has been awaited.
 struct Call {
-  enum class Code { open, read, write, fsync, drop_cache, close };
+  enum class Code { open, read, read_vector, write, fsync, drop_cache, close };
   Code code = Code::read;
   int fd = -1;
-  void* data = nullptr;  ///< the buffer, or the path of an open
-  uint32_t length = 0;   ///< or the flags of an open
+  void* data = nullptr;  ///< the buffer, the iovecs, or the path of an open
+  uint32_t length = 0;   ///< bytes, iovecs, or the flags of an open
   uint64_t offset = 0;
   /// It may block or take long even when asked not to, so it must not start on the loop's thread.
   bool slow = false;

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
@@ -76,8 +77,8 @@ class PosixFile final : public File {
  private:
   Task<uint64_t> read_buffered(const ReadSpec& spec) {
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
-    const uint64_t piece_bytes =
-        std::min({spec.length, spec.request_bytes == 0 ? kToEnd : spec.request_bytes, Storage::kPieceBytes});
+    const uint64_t request_bytes = spec.request_bytes == 0 ? kToEnd : spec.request_bytes;
+    const uint64_t piece_bytes = std::min({spec.length, request_bytes, Storage::kPieceBytes});
     std::optional<BufferPool::Lease> own;
     if (spec.sink != nullptr || context_.mount == MountKind::remote)
       own.emplace(context_.buffers, piece_bytes);
@@ -86,6 +87,12 @@ class PosixFile final : public File {
 
     uint64_t done = 0;
     while (done < spec.length && !gives_up(spec)) {
+      const uint64_t pieces = std::min(request_bytes, spec.length - done) / Storage::kPieceBytes;
+      if (!own && pieces > 1) {
+        const uint64_t dropped = co_await drop_pieces(operation, spec.offset + done, pieces);
+        done += dropped;
+        if (dropped > 0) continue;
+      }
       const std::span<std::byte> piece = buffer.first(std::min(piece_bytes, spec.length - done));
       const uint64_t got =
           co_await fill(operation, spec.offset + done, piece, spec.length == kToEnd ? 0 : piece.size());
@@ -94,6 +101,27 @@ class PosixFile final : public File {
       done += got;
     }
     co_return done;
+  }
+
+  /// One call that reads several pieces over each other, since storage idles between calls.
+  /// Returns 0 at the end of the file, or if the call should be made again.
+  Task<uint64_t> drop_pieces(Meter::Operation& operation, uint64_t offset, uint64_t pieces) {
+    context_.loop.throw_if_cancelled();
+    std::array<iovec, 8> parts{};
+    parts.fill({context_.discard.bytes().data(), Storage::kPieceBytes});
+    Call call{.code = Call::Code::read_vector,
+              .fd = file_.get(),
+              .data = parts.data(),
+              .length = static_cast<uint32_t>(std::min<uint64_t>(pieces, parts.size())),
+              .offset = offset,
+              .slow = true};
+    Completion completion;
+    context_.driver.start(call, completion);
+    co_await completion.all();
+    if (int tries = 0; should_retry(call.result, tries)) co_return 0;
+    if (call.result < 0) throw_io_failure("read", path_, -call.result);
+    operation.read(call.result);
+    co_return call.result;
   }
 
   Task<uint64_t> read_direct(const ReadSpec& spec) {

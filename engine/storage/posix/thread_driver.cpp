@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -20,6 +21,9 @@ int perform(const Call& call) {
       break;
     case Call::Code::read:
       result = pread(call.fd, call.data, call.length, offset);
+      break;
+    case Call::Code::read_vector:
+      result = preadv(call.fd, static_cast<const iovec*>(call.data), static_cast<int>(call.length), offset);
       break;
     case Call::Code::write:
       result = pwrite(call.fd, call.data, call.length, offset);

@@ -38,6 +38,9 @@ void prepare(io_uring_sqe* entry, Call& call) {
     case Call::Code::read:
       io_uring_prep_read(entry, call.fd, call.data, call.length, call.offset);
       break;
+    case Call::Code::read_vector:
+      io_uring_prep_readv(entry, call.fd, static_cast<const iovec*>(call.data), call.length, call.offset);
+      break;
     case Call::Code::write:
       io_uring_prep_write(entry, call.fd, call.data, call.length, call.offset);
       break;
