@@ -83,7 +83,9 @@ class Bench:
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
             started = time.monotonic()
             words = [str(word) for word in command]
-            child = subprocess.Popen(words, stdout=out, stderr=err, env={**os.environ, **(env or {})})
+            # A direct child's peak memory would include this process's own.
+            timed = ["time", "--quiet", "--format=\n%M", *words]
+            child = subprocess.Popen(timed, stdout=out, stderr=err, env={**os.environ, **(env or {})})
             _, status, usage = os.wait4(child.pid, 0)
             wall_s = time.monotonic() - started
             child.returncode = os.waitstatus_to_exitcode(status)
@@ -91,7 +93,8 @@ class Bench:
             err.seek(0)
             if child.returncode not in codes:
                 raise RuntimeError(f"{' '.join(words)} exited {child.returncode}:\n{err.read()[-3000:]}")
-            return Measured(out.read(), wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+            peak_kib = int(err.read().split()[-1])
+            return Measured(out.read(), wall_s, usage.ru_utime + usage.ru_stime, peak_kib * 1024)
 
     def stoker(self, words: str, *more: object, env: Mapping[str, str] | None = None) -> Measured:
         """Runs a workload with --json; a verdict of fail is still a measurement."""

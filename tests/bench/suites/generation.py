@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from harness import GIB, MIB, Bench, Figures, Target
+from harness import GIB, MIB, Bench, Figures, Target, touch_free_memory
 
 WRITERS = 8
 DATASETS = {"retinanet": (6_400, 322_957), "unet3d": (16, 146_600_628)}  # files, and the bytes of one
@@ -20,6 +20,7 @@ def dgen_makes(bench: Bench, size: int) -> Figures:
 
 def stoker_writes(bench: Bench, model: str) -> Figures:
     keys = [f"dataset.num_files_train={DATASETS[model][0]}", "dataset.record_length_bytes_stdev=0"]
+    touch_free_memory(3 * GIB)
     with bench.folder() as folder:
         run = bench.stoker(f"whatif training {model} datagen -dd", folder, "-np", WRITERS, "-p", *keys)
     return {"GiB/s": DATASETS[model][0] * DATASETS[model][1] / run.wall_s / GIB}
@@ -31,6 +32,7 @@ def fio_writes(bench: Bench, model: str) -> Figures:
     each = files // WRITERS
     layout = [f"--numjobs={WRITERS}", f"--nrfiles={each}", f"--filesize={size}", f"--bs={min(size, MIB)}"]
     order = ["--file_service_type=sequential", "--openfiles=1", "--create_on_open=1", "--fallocate=none"]
+    touch_free_memory(3 * GIB)
     with bench.folder() as folder:
         job = ["--name=data", f"--directory={folder}", "--thread", "--rw=write", "--refill_buffers=1"]
         run = bench.fio(*job, *layout, *order, "--invalidate=0", f"--fsync_on_close={int(size > 16 * MIB)}")

@@ -23,8 +23,8 @@ def users(bench: Bench, count: int) -> Figures:
 
 
 def vectors(bench: Bench, count: int) -> Figures:
-    flags = f"--distribution synthetic --queries 5000 --num-vectors {count}"
-    return cost(bench.stoker(f"whatif vectordb AISAQ run null {flags}"), 5000)
+    flags = f"--distribution synthetic --queries 500 --num-vectors {count}"
+    return cost(bench.stoker(f"whatif vectordb AISAQ run null {flags}"), 500)
 
 
 def long_run(bench: Bench, workload: str, hours: int) -> Figures:
