@@ -2,14 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 
 namespace stoker::formats {
 namespace {
 
+/// Nothing is decoded in a run, so any file can be a sample.
+Format read_only_format(std::string name) {
+  return {.name = std::move(name), .file_bytes = [](const FileShape& shape) { return shape.record_bytes(); }};
+}
+
 const std::vector<Format>& all_formats() {
-  static const std::vector<Format> formats = {npz_format(), jpeg_format()};
+  static const std::vector<Format> formats = {npz_format(),
+                                              jpeg_format(),
+                                              npy_format(),
+                                              hdf5_format(),
+                                              tfrecord_format(),
+                                              parquet_format(),
+                                              read_only_format("png"),
+                                              read_only_format("csv"),
+                                              read_only_format("raw")};
   return formats;
 }
 
@@ -22,10 +37,25 @@ std::vector<std::string> format_names() {
 }
 
 const Format& find_format(const std::string& name) {
-  for (const Format& format : all_formats()) {
-    if (format.name == name) return format;
+  const auto format = std::ranges::find(all_formats(), name, &Format::name);
+  if (format == all_formats().end())
+    throw Refusal(fmt::format("unknown format '{}'.", printable(name)), suggest(name, format_names()));
+  if (format->file_bytes == nullptr) {
+    throw Refusal(fmt::format("this Stoker was built without the format {}.", name),
+                  "Build it with -DSTOKER_HDF5=ON, or choose another dataset.format.");
   }
-  throw Refusal(fmt::format("unknown format '{}'.", printable(name)), suggest(name, format_names()));
+  return *format;
+}
+
+const Format* format_of_file(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return nullptr;
+  const std::string extension = lower(name.substr(dot + 1));
+  for (const Format& format : all_formats()) {
+    if (format.name == extension || std::ranges::count(format.other_extensions, extension) > 0)
+      return &format;
+  }
+  return nullptr;
 }
 
 }  // namespace stoker::formats

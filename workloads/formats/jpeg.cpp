@@ -72,6 +72,7 @@ class JpegContent final : public Content {
 
 Format jpeg_format() {
   return {.name = "jpeg",
+          .other_extensions = {"jpg"},
           .file_bytes = jpeg_bytes,
           .content = [](const FileShape& shape) -> std::unique_ptr<Content> {
             return std::make_unique<JpegContent>(shape);

@@ -112,6 +112,19 @@ class NpzContent final : public Content {
   std::string tail_;
 };
 
+void check_zip_ends(const FileEnds& ends) {
+  constexpr size_t kEndRecordBytes = 22;
+  if (!ends.head.starts_with("PK\x03\x04")) reject_file(ends.path, "is not an npz file");
+  const std::string_view tail = ends.tail;
+  const size_t at = tail.size() < kEndRecordBytes ? std::string::npos
+                                                  : tail.rfind("PK\x05\x06", tail.size() - kEndRecordBytes);
+  if (at == std::string::npos) reject_file(ends.path, "is truncated: its zip directory is missing");
+  const uint64_t size = from_little_endian(tail.substr(at + 12, 4));
+  const uint64_t offset = from_little_endian(tail.substr(at + 16, 4));
+  if (offset != kZipLimit && size != kZipLimit && offset + size > ends.size)
+    reject_file(ends.path, "claims a zip directory beyond its end");
+}
+
 }  // namespace
 
 Format npz_format() {
@@ -120,7 +133,8 @@ Format npz_format() {
           .file_bytes = npz_bytes,
           .content = [](const FileShape& shape) -> std::unique_ptr<Content> {
             return std::make_unique<NpzContent>(shape);
-          }};
+          },
+          .checker = [](std::string path) { return make_ends_checker(std::move(path), check_zip_ends); }};
 }
 
 }  // namespace stoker::formats

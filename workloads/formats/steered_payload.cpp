@@ -22,6 +22,12 @@ uint32_t zip_crc32(uint32_t crc, std::span<const std::byte> bytes) {
   return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
+uint32_t crc32c(uint32_t crc, std::span<const std::byte> bytes) {
+  // The library only reads the bytes, but does not say so.
+  auto* data = const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(bytes.data()));
+  return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~crc);
+}
+
 // A first or last block too short to steer joins its neighbour.
 SteeredPayload::SteeredPayload(uint64_t seed, uint64_t start, uint64_t end, Crc32 crc, uint32_t crc_before)
     : seed_(seed),

@@ -9,6 +9,7 @@ namespace stoker::formats {
 /// A checksum in zlib's convention: it takes the checksum so far.
 using Crc32 = uint32_t (*)(uint32_t crc, std::span<const std::byte> bytes);
 uint32_t zip_crc32(uint32_t crc, std::span<const std::byte> bytes);
+uint32_t crc32c(uint32_t crc, std::span<const std::byte> bytes);
 
 /// Random bytes whose CRC is known before they are made, so that a header can state it and any part of
 /// a file can be made on its own.

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/storage/content.h"
+
+namespace stoker::formats {
+
+/// Watches a file go by from its first byte, and rejects it if it is truncated or of another format.
+/// It adds no I/O, and looks at only a few of the bytes.
+class Checker : public Sink {
+ public:
+  /// After the last byte.
+  virtual void finish() = 0;
+};
+
+/// The first and last few KiB of a file. In a short file they overlap.
+struct FileEnds {
+  std::string path;
+  std::string head;
+  std::string tail;
+  uint64_t size = 0;
+};
+
+/// For formats whose ends tell whether they are whole.
+std::unique_ptr<Checker> make_ends_checker(std::string path, void (*check)(const FileEnds& ends));
+
+}  // namespace stoker::formats

@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "workloads/formats/bytes.h"
+#include "workloads/formats/hdf5.h"
+
+#ifdef STOKER_HDF5_LIBRARY
+#include "workloads/formats/hdf5_image.h"
+#endif
+
+namespace stoker::formats {
+namespace {
+
+constexpr std::string_view kHdf5Signature = "\x89HDF\r\n\x1A\n";
+
+}  // namespace
+
+void check_superblock(std::string_view path, std::string_view superblock, uint64_t file_bytes) {
+  if (!superblock.starts_with(kHdf5Signature)) reject_file(path, "is not an HDF5 file");
+  if (superblock.size() < kSuperblockBytes) reject_file(path, "is truncated: it ends inside its superblock");
+  const char version = superblock[8];
+  const size_t address_bytes = static_cast<uint8_t>(superblock[version < 2 ? 13 : 9]);
+  if (address_bytes > 8) return;
+  const size_t addresses_at = version == 0 ? 24 : version == 1 ? 28 : 12;
+  const uint64_t end = from_little_endian(superblock.substr(addresses_at + 2 * address_bytes, address_bytes));
+  if (end > file_bytes) {
+    reject_file(path, fmt::format("is truncated: it claims {}, but holds only {}", plural(end, "byte"),
+                                  format_count(file_bytes)));
+  }
+}
+
+#ifdef STOKER_HDF5_LIBRARY
+namespace {
+
+using hdf5::Handle;
+using Extents = std::array<hsize_t, H5S_MAX_RANK>;
+
+/// It is at the start, or after a block of the user's of 512 bytes times a power of two.
+ByteRange find_superblock(ByteSource& file) {
+  for (uint64_t at = 0; at < file.size(); at = std::max<uint64_t>(2 * at, 512)) {
+    const std::string bytes = file.read(at, std::min(kSuperblockBytes, file.size() - at));
+    if (!bytes.starts_with(kHdf5Signature)) continue;
+    check_superblock(file.path(), bytes, file.size());
+    return {at, bytes.size()};
+  }
+  reject_file(file.path(), "is not an HDF5 file");
+}
+
+class Hdf5Indexer {
+ public:
+  explicit Hdf5Indexer(ByteSource& file)
+      : file_(file), index_{.file_bytes = file.size(), .metadata = find_superblock(file)}, image_(&file) {
+    if (image_.file() < 0) reject("is damaged: the HDF5 library cannot open it");
+  }
+
+  FileIndex index(const std::vector<std::string>& wanted) {
+    for (const std::string& name : wanted.empty() ? default_arrays() : wanted) add_array(name);
+    image_.rethrow();
+    return std::move(index_);
+  }
+
+ private:
+  [[noreturn]] void reject(const std::string& problem) const {
+    image_.rethrow();
+    reject_file(file_.path(), problem);
+  }
+
+  std::vector<std::string> default_arrays() const {
+    std::vector<std::string> names;
+    const auto next = [&] { return fmt::format("records_{}", names.size()); };
+    while (STOKER_H5(H5Lexists)(image_.file(), next().c_str(), H5P_DEFAULT) > 0) names.push_back(next());
+    if (!names.empty()) return names;
+    std::array<char, 1024> name{};
+    hsize_t largest = 0;
+    for (hsize_t nth = 0; STOKER_H5(H5Lget_name_by_idx)(image_.file(), ".", H5_INDEX_NAME, H5_ITER_INC, nth,
+                                                        name.data(), name.size(), H5P_DEFAULT) > 0;
+         ++nth) {
+      const Handle array(STOKER_H5(H5Dopen2)(image_.file(), name.data(), H5P_DEFAULT));
+      // Passing over it could make the labels the largest array.
+      if (array < 0 && Handle(STOKER_H5(H5Oopen)(image_.file(), name.data(), H5P_DEFAULT)) < 0)
+        reject(fmt::format("has '{}', which is damaged or too new for {}", printable(name.data()),
+                           STOKER_HDF5_LIBRARY));
+      const hsize_t stored = array < 0 ? 0 : STOKER_H5(H5Dget_storage_size)(array);
+      if (stored > largest) names = {name.data()};
+      largest = std::max(largest, stored);
+    }
+    if (names.empty()) reject("has no array at its top; name one with dataset.hdf5.arrays");
+    return names;
+  }
+
+  void add_array(const std::string& name) {
+    constexpr uint64_t kMostSamples = uint64_t{1} << 40;
+    const Handle array(STOKER_H5(H5Dopen2)(image_.file(), name.c_str(), H5P_DEFAULT));
+    const Handle space(STOKER_H5(H5Dget_space)(array));
+    const Handle creation(STOKER_H5(H5Dget_create_plist)(array));
+    Extents extents{};
+    const int rank = STOKER_H5(H5Sget_simple_extent_dims)(space, extents.data(), nullptr);
+    if (rank < 1 || extents[0] == 0 || extents[0] > kMostSamples)
+      reject(fmt::format("has no readable array '{}'", printable(name)));
+    if (!index_.arrays.empty() && extents[0] != index_.samples)
+      reject(fmt::format("has arrays of {} and of {} samples", index_.samples, extents[0]));
+    index_.samples = extents[0];
+    const H5D_layout_t layout = STOKER_H5(H5Pget_layout)(creation);
+    if (layout == H5D_CHUNKED) {
+      index_.arrays.push_back(chunks_of(array, creation, extents, rank));
+    } else if (layout == H5D_COMPACT) {
+      index_.arrays.emplace_back(1, Block{.samples = index_.samples, .bytes = file_.size()});
+    } else {
+      index_.arrays.emplace_back(1, contiguous_block(array));
+    }
+    if (index_.arrays.back().empty() || index_.arrays.back()[0].bytes == 0)
+      reject(fmt::format("stores no data of '{}' in itself", printable(name)));
+  }
+
+  Block contiguous_block(hid_t array) const {
+    const haddr_t offset = STOKER_H5(H5Dget_offset)(array);
+    const hsize_t stored = STOKER_H5(H5Dget_storage_size)(array);
+    if (offset == HADDR_UNDEF || stored < index_.samples) return {};
+    file_.require_within(offset, stored, "an array");
+    return {.samples = index_.samples, .offset = offset, .bytes = stored, .sliced = true};
+  }
+
+  std::vector<Block> chunks_of(hid_t array, hid_t creation, const Extents& extents, int rank) {
+    // The library reads a chunk whole if it is compressed or fits its cache.
+    constexpr uint64_t kChunkCacheBytes = kMiB;
+    const bool filtered = STOKER_H5(H5Pget_nfilters)(creation) != 0;
+    Extents chunk{};
+    double count = STOKER_H5(H5Pget_chunk)(creation, rank, chunk.data()) == rank ? 1 : 0;
+    for (int axis = 0; axis < rank; ++axis)
+      count *= chunk[axis] == 0
+                   ? 0
+                   : std::ceil(static_cast<double>(extents[axis]) / static_cast<double>(chunk[axis]));
+    if (count > kMostChunksInFile)
+      reject(
+          fmt::format("has over {} chunks, the most that Stoker indexes", format_count(kMostChunksInFile)));
+    std::vector<Block> blocks;
+    Extents corner{};
+    for (auto left = static_cast<uint64_t>(count); left > 0; --left) {
+      if (const auto stored = image_.locate_chunk(array, corner.data())) {
+        const bool sliced = !filtered && stored->length > std::max<uint64_t>(kChunkCacheBytes, chunk[0]);
+        blocks.push_back({corner[0], chunk[0], stored->offset, stored->length, sliced});
+      }
+      for (int axis = rank - 1; axis >= 0; --axis) {
+        corner[axis] += chunk[axis];
+        if (corner[axis] < extents[axis]) break;
+        corner[axis] = 0;
+      }
+    }
+    return blocks;
+  }
+
+  ByteSource& file_;
+  FileIndex index_;
+  hdf5::Image image_;
+};
+
+}  // namespace
+
+FileIndex index_hdf5(ByteSource& file, const std::vector<std::string>& wanted) {
+  return Hdf5Indexer(file).index(wanted);
+}
+#endif
+
+}  // namespace stoker::formats
