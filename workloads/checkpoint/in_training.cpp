@@ -17,6 +17,7 @@ Model model_to_save(const Value& configuration) {
   if (const Value name = configuration["checkpoint"]["model"]) {
     return read_model(load_config(kModelsFolder, name.text(), "model")["model"]);
   }
+  if (configuration["model"]["transformer"]) return read_model(configuration["model"]);
   for (const char* key : {"model_size_bytes", "model_size"}) {
     if (const Value size = configuration["model"][key])
       return {.plain_bytes = read_size(size, 1, 1024 * kTiB)};

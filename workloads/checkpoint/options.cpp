@@ -119,14 +119,17 @@ double read_copy_rate(const Value& section) {
 }
 
 RunOptions read_options(const Request& request) {
-  if (request.model.empty()) {
+  // A whole workload of DLIO's is a model of its own.
+  const std::string model =
+      request.model.empty() ? request.options["--config-file"].text_or("") : request.model;
+  if (model.empty()) {
     throw Refusal("checkpointing needs a model.",
                   fmt::format("Name one of {}, or a YAML file.", join(builtin_names(kModelsFolder), ", ")));
   }
   Request resolved = request;
   if (request.options.has("--checkpoint-subset")) resolved.options.add("--params", "checkpoint.mode=subset");
   const Parameters parameters =
-      load_parameters(resolved, kModelsFolder, request.model,
+      load_parameters(resolved, kModelsFolder, model,
                       {{"--num-processes", "checkpoint.num_processes"},
                        {"--num-checkpoints-write", "checkpoint.num_checkpoints_write"},
                        {"--num-checkpoints-read", "checkpoint.num_checkpoints_read"},

@@ -27,6 +27,9 @@ void overlay(Value& tree, const Value& changes) {
   }
 }
 
+/// A resolved configuration of DLIO's has everything below `workload:`.
+Value unwrapped(const Value& tree) { return tree["workload"] ? tree["workload"] : tree; }
+
 void assign(Value& tree, std::span<const std::string> path, const Value& value) {
   Value entry = tree[path.front()];
   if (path.size() > 1) assign(entry, path.subspan(1), value);
@@ -50,14 +53,14 @@ void assign_word(Value& tree, const Value& word) {
 Parameters load_parameters(const Request& request, const std::string& folder, const std::string& model,
                            const std::vector<FlagKey>& flags) {
   Parameters parameters;
-  parameters.tree = parameters.original = load_config(folder, model, "model");
+  parameters.tree = parameters.original = unwrapped(load_config(folder, model, "model"));
   const auto builtin = find_builtin(folder, model);
   parameters.builtin = builtin.has_value();
   const std::string file = file_name(builtin ? builtin->path : model);
   parameters.name = folder_name(file.substr(0, file.rfind('.')));
 
   if (const Value path = request.options["--config-file"])
-    overlay(parameters.tree, read_yaml_file(path.text()));
+    overlay(parameters.tree, unwrapped(read_yaml_file(path.text())));
   for (const Value& word : request.options["--params"].items()) assign_word(parameters.tree, word);
   for (const auto& [flag, key] : flags) {
     if (const Value value = request.options[flag]) assign(parameters.tree, split(key, "."), value);
