@@ -1,19 +1,38 @@
 #include "accelerators/accelerator.h"
 
+#include <algorithm>
+
 namespace stoker {
+namespace {
+
+/// A timer wakes some tens of microseconds late, which would cost a short step several points of AU.
+/// So its last moments are spent in turns of the loop instead.
+Duration head_start(const Loop& loop, Duration compute_time) {
+  using namespace std::chrono_literals;
+  return loop.is_virtual() || compute_time > 5ms ? Duration::zero()
+                                                 : std::min<Duration>(120us, compute_time / 3);
+}
+
+}  // namespace
 
 Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
-                       Interlude* interlude) {
+                       Interlude* interlude, uint64_t seed) {
+  Random random(seed);
   Loop& loop = lane.loop();
-  Histogram& step_waits = lane.meter().histogram("step_wait");
+  Histogram& step_waits = lane.meter().histogram(spec.evaluates ? "evaluation_wait" : "step_wait");
   TimePoint asked = loop.now();
   for (uint64_t step = 0; step < spec.steps; ++step) {
+    const Duration compute_time =
+        spec.law.kind == TimeLaw::Kind::fixed ? spec.compute_time : spec.law.draw(random);
     co_await loader.next_batch();
     const TimePoint fed = loop.now();
-    if (spec.compute_time > Duration::zero()) co_await loop.sleep_until(fed + spec.compute_time);
+    if (compute_time > Duration::zero()) {
+      co_await loop.sleep_until(fed + compute_time - head_start(loop, compute_time));
+      while (loop.now() < fed + compute_time) co_await loop.yield();
+    }
     const TimePoint woke = loop.now();
-    lane.meter().add_work(spec.batch_size, spec.compute_time);
-    co_await lane.barrier();
+    lane.meter().add_work(spec.batch_size, compute_time);
+    if (!spec.evaluates) co_await lane.barrier();
     const TimePoint released = loop.now();
 
     if (step == 0) {
@@ -22,9 +41,9 @@ Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, trainin
     } else {
       step_waits.record(fed - asked);
       times.data_wait_s += to_seconds(fed - asked);
-      times.compute_s += to_seconds(spec.compute_time);
+      times.compute_s += to_seconds(compute_time);
       // Oversleep is the client's delay. Counted as compute, it would raise AU.
-      times.lateness_s += to_seconds(woke - fed - spec.compute_time);
+      times.lateness_s += to_seconds(woke - fed - compute_time);
       times.barrier_wait_s += to_seconds(released - woke);
     }
     times.steps = step + 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "accelerators/interlude.h"
+#include "accelerators/time_law.h"
 #include "engine/record/training_evidence.h"
 #include "engine/run/lane.h"
 
@@ -19,11 +20,13 @@ class Loader {
 struct StepSpec {
   uint64_t steps = 0;
   uint64_t batch_size = 1;
-  Duration compute_time{};
+  Duration compute_time{};  ///< the mean, if it is drawn
+  TimeLaw law;
+  bool evaluates = false;  ///< then accelerators do not wait for each other
 };
 
 /// One epoch of an emulated accelerator: wait for a batch, sleep its compute time, meet the others.
 Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
-                       Interlude* interlude = nullptr);
+                       Interlude* interlude = nullptr, uint64_t seed = 0);
 
 }  // namespace stoker

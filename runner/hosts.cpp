@@ -62,7 +62,10 @@ void require_one_version(const std::vector<Json>& answers, const std::vector<Hos
 /// All that must be equal for the ranks to take the same steps.
 std::string fingerprint(const Plan& plan) {
   return hash_settings({}, plan.model,
-                       {{"settings", plan.settings}, {"units", plan.units}, {"folders", plan.folders}});
+                       {{"settings", plan.settings},
+                        {"units", plan.units},
+                        {"folders", plan.folders},
+                        {"steps", lookup(plan.sizing, "steps")}});
 }
 
 void require_one_plan(const std::vector<Json>& answers, const std::vector<Host>& hosts) {

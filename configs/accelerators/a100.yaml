@@ -7,3 +7,13 @@ models:
     computation_time: 0.636
     origin: measured
     source: MLPerf Storage
+  resnet50:
+    batch_size: 400
+    computation_time: 0.435
+    origin: measured
+    source: MLPerf Storage
+  cosmoflow:
+    batch_size: 1
+    computation_time: 0.00551
+    origin: measured
+    source: MLPerf Storage

@@ -14,3 +14,13 @@ models:
     computation_time: 0.04755
     origin: measured
     source: MLPerf Storage v3.0
+  dlrm:
+    batch_size: 16384
+    computation_time: 0.000375
+    origin: measured
+    source: MLPerf Storage v3.0
+  flux:
+    batch_size: 48
+    computation_time: 1.35
+    origin: measured
+    source: MLPerf Storage v3.0

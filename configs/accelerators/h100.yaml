@@ -7,3 +7,13 @@ models:
     computation_time: 0.323
     origin: measured
     source: MLPerf Storage
+  resnet50:
+    batch_size: 400
+    computation_time: 0.224
+    origin: measured
+    source: MLPerf Storage
+  cosmoflow:
+    batch_size: 1
+    computation_time: 0.0035
+    origin: measured
+    source: MLPerf Storage

@@ -28,8 +28,9 @@ STOKER_JSON_CONVERSIONS(EpochTimes);
 
 /// RankEvidence::workload of a training run.
 struct RunEvidence {
-  std::vector<std::vector<EpochTimes>> epochs;  ///< for each epoch, for each of the rank's accelerators
-  Json checkpoints;                             ///< a CheckpointEvidence, or null
+  std::vector<std::vector<EpochTimes>> epochs;       ///< for each epoch, for each of the rank's accelerators
+  std::vector<std::vector<EpochTimes>> evaluations;  ///< likewise
+  Json checkpoints;                                  ///< a CheckpointEvidence, or null
 };
 STOKER_JSON_CONVERSIONS(RunEvidence);
 

@@ -89,7 +89,9 @@ Task<void> prove_folders_are_shared(Session& session, const Plan& plan) {
   PlantedTokens planted;
   std::string token;
   const std::function<void()> plant = [&] {
-    if (!groups.leads(rank) || groups.peers(rank).size() == 1) return;
+    // Not even a token goes among a user's own data; the ranks' plans agree on what they found there.
+    if (!groups.leads(rank) || groups.peers(rank).size() == 1 || lookup(plan.sizing, "found_data") == true)
+      return;
     std::random_device entropy;
     token = fmt::format("{:08x}{:08x}", entropy(), entropy());
     for (const std::string& folder : folders) {

@@ -6,6 +6,7 @@
 
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/training_evaluation.h"
 #include "reporting/metrics/training_saves.h"
 
 namespace stoker::training {
@@ -202,7 +203,9 @@ Score score_run(const Evidence& evidence) {
         {"checkpoint", tally.percent_of(tally.times.checkpoint_s)}}},
       {"checkpoints", checkpoint::score_training_saves(evidence)},
       {"epochs", epochs},
+      {"evaluation", score_evaluations(evidence)},
       {"reference", reference}};
+  score.metrics["reference"].update(reference_evaluation(evidence, score.metrics["evaluation"]));
   for (const char* name : {"open", "sample_read", "step_wait"})
     score.metrics["latency_s"][name] = latency_summary(evidence.latency(name));
   if (demand && reference["train_au_meet_expectation"] == "fail") {

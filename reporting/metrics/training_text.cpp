@@ -45,6 +45,10 @@ std::string describe_run(const Result& result) {
                               beside("demand_bytes_per_s", Unit::bytes_per_s, "asked for")});
   table.add({"Samples", figure_at(metrics, "samples_per_s", Unit::per_second) +
                             beside("demand_samples_per_s", Unit::per_second, "asked for")});
+  if (const Json& evaluation = lookup(metrics, "evaluation"); !evaluation.is_null()) {
+    table.add({"Evaluation", fmt::format("AU {}, {} read", figure_at(evaluation, "au_percent", Unit::percent),
+                                         figure_at(evaluation, "read_bytes", Unit::bytes))});
+  }
   const std::string latencies = latency_table({{"open", lookup(metrics, "latency_s.open")},
                                                {"sample read", lookup(metrics, "latency_s.sample_read")},
                                                {"step wait", lookup(metrics, "latency_s.step_wait")}});

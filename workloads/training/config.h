@@ -18,8 +18,11 @@ struct Config {
   StepProfile step;
 
   std::vector<std::vector<std::string>> folders;  ///< Plan::folders
-  DatasetSpec dataset;  ///< as generated, or to be; its shard is this rank's first folder
-  uint64_t files = 0;   ///< that a run uses: the first so many of the dataset
+  DatasetSpec dataset;                     ///< as generated, or to be; its shard is this rank's first folder
+  uint64_t files = 0;                      ///< that a run uses: the first so many of the dataset
+  uint64_t eval_files = 0;                 ///< likewise
+  std::shared_ptr<const FoundData> found;  ///< if Stoker did not make the dataset
+  std::shared_ptr<const FileIndexes> indexes;  ///< of found files, if they are read in parts
   uint64_t accelerators = 1;
   DatasetSizing sizing;
   bool sized_by_flags = false;  ///< whether the user gave accelerators or memory to size for
@@ -32,9 +35,12 @@ struct Config {
   T get_or(const std::string& key, T fallback) const {
     return keys[key].is_null() ? fallback : get<T>(key);
   }
+  bool evaluates() const { return get_or("workflow.evaluation", false); }
+  /// The Parquet columns or HDF5 arrays to read; none for the format's default.
+  std::vector<std::string> wanted_parts() const;
 };
 
-/// Throws a Refusal. For a run it reads the dataset's manifest, if there is one.
+/// Throws a Refusal. For a run it reads the dataset's manifest, or else looks at what the folder holds.
 Config resolve_config(const Request& request, const Site& site);
 
 /// The parts of a plan that all actions share.

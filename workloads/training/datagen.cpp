@@ -27,7 +27,7 @@ class DatagenJob final : public Job {
     const FolderGroups groups(plan_);
     const std::vector<int>& peers = groups.peers(site.rank);
     leads_ = groups.leads(site.rank);
-    const Share of_group{0, dataset_.group().count(config.files)};
+    const Share of_group{0, dataset_.group().count(config.dataset.all_files())};
     own_ = of_group.part(std::find(peers.begin(), peers.end(), site.rank) - peers.begin(), peers.size());
     // The reference's -np counts writing processes over all hosts; here it can only add writers.
     const uint64_t asked =
@@ -35,15 +35,17 @@ class DatagenJob final : public Job {
     writers_ =
         std::clamp<uint64_t>(own_.count, 1, std::max(asked, kWritersPerCore * site.hosts[site.rank].cores));
 
-    const uint64_t bytes = dataset_.total_bytes(config.files);
+    const uint64_t bytes = dataset_.total_bytes(config.dataset.all_files());
+    plan_.needs.files = config.dataset.all_files();
     plan_.units.assign(site.hosts.size(), 1);
     plan_.writes = true;
     plan_.direct = request.options.has("--o-direct");
     plan_.needs.space_bytes = plan_.needs.write_bytes = bytes;
     plan_.needs.in_flight = writers_;
     plan_.needs.memory_bytes = writers_ * 2 * (plan_.direct ? kDirectRequestBytes : Storage::kPieceBytes);
-    plan_.facts = {{"Dataset", fmt::format("{} in {}", plural(config.files, config.dataset.format + " file"),
-                                           join(dataset_.folders(), ", "))}};
+    plan_.facts = {
+        {"Dataset", fmt::format("{} in {}", plural(plan_.needs.files, config.dataset.format + " file"),
+                                join(dataset_.folders(), ", "))}};
     reason_ = config.files == config.sizing.files()
                   ? fmt::format(" (rule 3.1.2: {})", sizing_reason(config.sizing))
                   : "";
@@ -104,6 +106,8 @@ class DatagenJob final : public Job {
     const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
     if (!claim) {
       co_await refuse_foreign_dataset(session.storage(), join_path(folder, "train"), true);
+      if (dataset_.spec().eval_files > 0)
+        co_await refuse_foreign_dataset(session.storage(), join_path(folder, "valid"), true);
       co_return;
     }
     session.lock_folder(folder, true);
@@ -228,11 +232,15 @@ class DatagenJob final : public Job {
 
 /// A claim may promise billions of files that were never made, and looking for each would take days.
 Task<bool> holds_any_file(Storage& storage, const Dataset& dataset) {
-  const std::string example = dataset.path_of(0);
-  const std::string ending = example.substr(example.rfind("_of_"));
+  const auto ending_of = [&](uint64_t file) {
+    const std::string example = dataset.path_of(file);
+    return example.substr(example.rfind("_of_"));
+  };
+  const std::string first = ending_of(0);
+  const std::string last = ending_of(dataset.spec().all_files() - 1);
   bool found = false;
   const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
-    found = entry.name.ends_with(ending);
+    found = entry.name.ends_with(first) || entry.name.ends_with(last);
     return !found;
   };
   const std::vector<std::string> folders = dataset.file_folders(0);
@@ -256,14 +264,16 @@ Task<Removed> clean_dataset(Session& session, const Claim& claim) {
     return OwnedFile{dataset.path_of(shard.file(nth)), dataset.content_of(shard.file(nth))};
   };
   const bool has_files = co_await holds_any_file(session.storage(), dataset);
-  const uint64_t count = has_files ? shard.count(dataset.spec().files) : 0;
+  const uint64_t count = has_files ? shard.count(dataset.spec().all_files()) : 0;
   const Removed removed = co_await remove_owned(session, claim.folder, count, file);
-  const std::string train = join_path(claim.folder, "train");
-  const std::optional<Entry> entry = co_await session.storage().stat(train);
-  const bool is_link = entry && entry->kind == Entry::Kind::other;
   const std::vector<std::string> subfolders = dataset.file_folders(0);
-  for (const std::string& subfolder : subfolders) {
-    if (!is_link || !subfolder.starts_with(train)) co_await session.storage().remove_folder(subfolder);
+  for (const char* part : {"train", "valid"}) {
+    const std::string top = join_path(claim.folder, part);
+    const std::optional<Entry> entry = co_await session.storage().stat(top);
+    if (entry && entry->kind == Entry::Kind::other) continue;
+    for (const std::string& subfolder : subfolders) {
+      if (subfolder.starts_with(top)) co_await session.storage().remove_folder(subfolder);
+    }
   }
   co_return removed;
 }

@@ -6,24 +6,34 @@
 #include <cmath>
 
 #include "engine/base/files.h"
+#include "engine/base/progress.h"
 #include "engine/base/random.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/record/tree.h"
 
+namespace stoker::formats {
+STOKER_JSON_FIELDS(Column, name, dtype, size)
+STOKER_JSON_FIELDS(Arrangement, columns, row_group_rows, chunk_dims)
+}  // namespace stoker::formats
+
 namespace stoker::training {
 namespace {
 
-void append_padded(std::string& text, uint64_t number, size_t digits) {
-  const fmt::format_int written(number);
-  text.append(digits - std::min(digits, written.size()), '0').append(written.data(), written.size());
+bool can_be_laid_out(const DatasetSpec& spec) {
+  const auto& [columns, row_group_rows, chunk] = spec.arrangement;
+  const auto is_sound = [](const formats::Column& column) { return column.size > 0 && column.size <= kGiB; };
+  return (spec.format != "parquet" || (row_group_rows > 0 && row_group_rows <= kGiB)) &&
+         std::ranges::all_of(columns, is_sound) && (chunk.empty() || chunk.size() == 3) &&
+         std::ranges::count(chunk, 0) == 0 && formats::find_format(spec.format).content != nullptr;
 }
 
 }  // namespace
 
 STOKER_JSON_FIELDS(Shard, group, groups, folder, folders)
 STOKER_JSON_FIELDS(DatasetSpec, layout_version, model, format, prefix, files, subfolders, samples_per_file,
-                   record_length_bytes, record_length_stdev, seed, shard)
+                   record_length_bytes, record_length_stdev, seed, shard, eval_files, eval_subfolders,
+                   arrangement)
 
 uint64_t Shard::count(uint64_t files) const {
   return files > file(0) ? divide_up(files - file(0), groups * folders) : 0;
@@ -44,13 +54,14 @@ DatasetSpec spec_of(const Claim& claim) {
     throw Refusal(fmt::format("the dataset in {} is from a later Stoker.", claim.folder), "Upgrade Stoker.");
   }
   const Shard& shard = spec.shard;
-  const bool sound = spec.files > 0 && spec.files <= kMostParts * kMostParts &&
-                     folder_name(spec.prefix) == spec.prefix && spec.subfolders <= kMostParts &&
-                     spec.samples_per_file > 0 && spec.samples_per_file <= 100 * kMostParts &&
-                     spec.record_length_bytes >= 1 && spec.record_length_bytes <= 1e12 &&
-                     spec.record_length_stdev >= 0 && spec.record_length_stdev <= 1e12 &&
-                     shard.group < shard.groups && shard.groups <= kMostParts &&
-                     shard.folder < shard.folders && shard.folders <= kMostParts;
+  const bool sound =
+      spec.files > 0 && spec.files <= kMostParts * kMostParts && folder_name(spec.prefix) == spec.prefix &&
+      spec.subfolders <= kMostParts && spec.samples_per_file > 0 &&
+      spec.samples_per_file <= 100 * kMostParts && spec.record_length_bytes >= 1 &&
+      spec.record_length_bytes <= 1e12 && spec.record_length_stdev >= 0 && spec.record_length_stdev <= 1e12 &&
+      shard.group < shard.groups && shard.groups <= kMostParts && shard.folder < shard.folders &&
+      shard.folders <= kMostParts && spec.eval_files <= kMostParts * kMostParts &&
+      spec.eval_subfolders <= kMostParts && can_be_laid_out(spec);
   if (!sound)
     throw Refusal(fmt::format("Stoker's description of the dataset in {} is damaged.", claim.folder),
                   "Restore it from a copy. " + fix);
@@ -72,20 +83,28 @@ std::string differences(const DatasetSpec& found, const DatasetSpec& wanted) {
   compare("dataset.num_samples_per_file", found.samples_per_file, wanted.samples_per_file);
   compare("dataset.record_length_bytes", found.record_length_bytes, wanted.record_length_bytes);
   compare("dataset.record_length_bytes_stdev", found.record_length_stdev, wanted.record_length_stdev);
+  compare("dataset.num_files_eval", found.eval_files, wanted.eval_files);
+  compare("dataset.num_subfolders_eval", found.eval_subfolders, wanted.eval_subfolders);
+  compare("dataset.parquet.row_group_size", found.arrangement.row_group_rows,
+          wanted.arrangement.row_group_rows);
+  compare("dataset.hdf5.chunk_dims", dump_json(found.arrangement.chunk_dims, -1),
+          dump_json(wanted.arrangement.chunk_dims, -1));
+  if (found.arrangement.columns != wanted.arrangement.columns)
+    parts.emplace_back("other dataset.parquet.columns");
   compare("train.seed", found.seed, wanted.seed);
   compare("shard", place(found.shard), place(wanted.shard));
   return printable(join(parts, ", "));
 }
 
-Dataset::Dataset(DatasetSpec spec, std::vector<std::string> folders)
+Dataset::Dataset(DatasetSpec spec, std::vector<std::string> folders, std::shared_ptr<const FoundData> found)
     : spec_(std::move(spec)),
       folders_(std::move(folders)),
       format_(&formats::find_format(spec_.format)),
       side_(static_cast<uint64_t>(std::sqrt(spec_.record_length_bytes))),
       content_seed_(derive_seed(derive_seed(spec_.seed, spec_.model), spec_.files)),
-      name_ending_(fmt::format("_of_{}.{}", spec_.files, spec_.format)),
-      file_digits_(std::to_string(spec_.files).size()),
-      subfolder_digits_(std::to_string(spec_.subfolders).size()) {}
+      train_names_(spec_.prefix, spec_.files, spec_.format, spec_.subfolders),
+      valid_names_(spec_.prefix, spec_.eval_files, spec_.format, spec_.eval_subfolders),
+      found_(std::move(found)) {}
 
 DatasetSpec Dataset::spec_in(size_t folder) const {
   DatasetSpec spec = spec_;
@@ -94,15 +113,15 @@ DatasetSpec Dataset::spec_in(size_t folder) const {
 }
 
 void Dataset::path_of(uint64_t file, std::string& path) const {
-  path = folders_.size() == 1 ? folders_[0] : folders_[file / spec_.shard.groups % folders_.size()];
-  path += "/train/";
-  if (spec_.subfolders > 1) {
-    append_padded(path, file % spec_.subfolders, subfolder_digits_);
-    path += '/';
+  const bool trains = file < spec_.files;
+  const uint64_t number = trains ? file : file - spec_.files;
+  if (found_) {
+    (trains ? found_->train : found_->valid).path_of(number / spec_.shard.groups, path);
+    return;
   }
-  path.append(spec_.prefix).push_back('_');
-  append_padded(path, file, file_digits_);
-  path += name_ending_;
+  path = folders_.size() == 1 ? folders_[0] : folders_[file / spec_.shard.groups % folders_.size()];
+  path += trains ? "/train/" : "/valid/";
+  (trains ? train_names_ : valid_names_).append_name(number, path);
 }
 
 std::string Dataset::path_of(uint64_t file) const {
@@ -113,17 +132,18 @@ std::string Dataset::path_of(uint64_t file) const {
 
 std::vector<std::string> Dataset::file_folders(size_t folder) const {
   const std::string train = join_path(folders_[folder], "train");
+  const std::string valid = join_path(folders_[folder], "valid");
   std::vector<std::string> paths;
-  for (uint64_t subfolder = 0; spec_.subfolders > 1 && subfolder < spec_.subfolders; ++subfolder) {
-    append_padded(paths.emplace_back(train + "/"), subfolder, subfolder_digits_);
-  }
-  paths.insert(paths.end(), {train, join_path(folders_[folder], "valid")});
+  for (const std::string& name : train_names_.subfolders()) paths.push_back(join_path(train, name));
+  for (const std::string& name : valid_names_.subfolders()) paths.push_back(join_path(valid, name));
+  paths.insert(paths.end(), {train, valid});
   return paths;
 }
 
 formats::FileShape Dataset::shape_of(uint64_t file) const {
-  formats::FileShape shape{side_, side_, spec_.samples_per_file, derive_seed(content_seed_, file)};
-  if (spec_.record_length_stdev == 0) return shape;
+  formats::FileShape shape{side_, side_, spec_.samples_per_file, derive_seed(content_seed_, file),
+                           &spec_.arrangement};
+  if (!sizes_vary()) return shape;
   Random random(derive_seed(spec_.seed, file));
   const double deviation = spec_.record_length_stdev / (2 * std::sqrt(spec_.record_length_bytes));
   for (uint64_t* side : {&shape.height, &shape.width}) {
@@ -137,10 +157,58 @@ uint64_t Dataset::bytes_of(uint64_t file) const { return format_->file_bytes(sha
 std::unique_ptr<Content> Dataset::content_of(uint64_t file) const { return format_->content(shape_of(file)); }
 
 uint64_t Dataset::total_bytes(uint64_t files) const {
-  const uint64_t sampled = std::min<uint64_t>(files, spec_.record_length_stdev == 0 ? 1 : 65536);
+  // A file with an index takes far longer to lay out.
+  const uint64_t most = format_->index != nullptr ? 256 : 65536;
+  const uint64_t sampled = std::min<uint64_t>(files, sizes_vary() ? most : 1);
   __uint128_t bytes = 0;
   for (uint64_t file = 0; file < sampled; ++file) bytes += bytes_of(file);
   return sampled == 0 ? 0 : static_cast<uint64_t>(bytes * files / sampled);
+}
+
+uint64_t Dataset::length_to_read(uint64_t file) const {
+  if (found_) return kToEnd;
+  return indexes_ ? index_of(file).file_bytes : bytes_of(file);
+}
+
+double Dataset::mean_file_bytes(uint64_t files) const {
+  return found_ ? found_->mean_file_bytes
+                : static_cast<double>(total_bytes(files)) / static_cast<double>(files);
+}
+
+void Dataset::use_indexes(std::shared_ptr<const FileIndexes> indexes) {
+  indexes_ = std::move(indexes);
+  in_parts_ = indexes_ != nullptr;
+}
+
+void Dataset::compute_indexes(const std::vector<std::string>& wanted, bool whole_files) {
+  constexpr uint64_t kMostIndexes = 10'000'000;
+  const uint64_t count = sizes_vary() ? group().count(spec_.all_files()) : 1;
+  if (count > kMostIndexes) {
+    throw Refusal(fmt::format("{} {} files of differing sizes are too many to index.", format_count(count),
+                              spec_.format),
+                  "Set dataset.record_length_bytes_stdev=0, or use fewer files.");
+  }
+  auto indexes = std::make_shared<FileIndexes>();
+  ProgressLine line("laying out the files");
+  for (uint64_t nth = 0; nth < count; ++nth) {
+    const std::unique_ptr<Content> content = content_of(group().file(nth));
+    formats::ContentSource source(path_of(group().file(nth)), *content);
+    try {
+      indexes->push_back(format_->index(source, wanted));
+    } catch (const Failure& failure) {
+      throw Refusal(failure.what(), failure.fix());
+    }
+    line.update(static_cast<double>(nth) / static_cast<double>(count));
+  }
+  indexes_ = std::move(indexes);
+  in_parts_ = format_->access == formats::Access::row_groups || (spec_.samples_per_file > 1 && !whole_files);
+}
+
+uint64_t Dataset::samples_in(Share files) const {
+  if (!has_uneven_files()) return files.count * spec_.samples_per_file;
+  uint64_t samples = 0;
+  for (uint64_t nth = files.first; nth < files.end(); ++nth) samples += (*indexes_)[nth].samples;
+  return samples;
 }
 
 }  // namespace stoker::training

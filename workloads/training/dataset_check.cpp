@@ -40,7 +40,8 @@ Task<void> check_manifest(Session& session, const Dataset& dataset, size_t index
     throw Refusal(
         fmt::format("there is no {} dataset in {}.", dataset.spec().model, folder),
         fmt::format(
-            "Make one: stoker whatif training {} datagen --data-dir {} --params dataset.num_files_train={}",
+            "Make one: stoker whatif training {} datagen --data-dir {} --params dataset.num_files_train={}\n"
+            "Or run on a folder of your own: --params dataset.data_folder=FOLDER, without --data-dir.",
             dataset.spec().model, shell_word(parent_path(folder)), files));
   }
   const DatasetSpec found = spec_of(*manifest);
@@ -101,14 +102,15 @@ Task<void> check_some_files(Storage& storage, const Dataset& dataset, uint64_t f
 Task<void> check_dataset(Session& session, const Dataset& dataset, uint64_t files, bool direct) {
   if (!session.storage().keeps_data()) co_return;
   for (size_t index = 0; index < dataset.folders().size(); ++index) {
-    co_await check_manifest(session, dataset, index, files);
+    if (!dataset.is_found()) co_await check_manifest(session, dataset, index, files);
     const std::string& folder = dataset.folders()[index];
-    if (const auto obstacle = direct ? direct_io_obstacle(join_path(folder, kManifestFile)) : std::nullopt) {
+    const std::string a_file = dataset.is_found() ? dataset.path_of(0) : join_path(folder, kManifestFile);
+    if (const auto obstacle = direct ? direct_io_obstacle(a_file) : std::nullopt) {
       throw Refusal(fmt::format("direct I/O is not possible in {}: {}.", folder, *obstacle),
                     "Use buffered I/O, or another file system.");
     }
   }
-  co_await check_some_files(session.storage(), dataset, files);
+  if (!dataset.is_found()) co_await check_some_files(session.storage(), dataset, files);
 }
 
 }  // namespace stoker::training

@@ -32,17 +32,19 @@ class KeyValues {
   /// The words of --params.
   void add_assignments(const Value& words);
   void set(const std::string& key, Json value);
+  void erase(const std::string& key) { values_.erase(key); }
 
   bool has(const std::string& key) const { return values_.contains(key); }
   /// The value, the key's fallback, or null.
   Json operator[](const std::string& key) const;
+  /// A later time replaces the whole of an earlier distribution.
   void lay_over(const KeyValues& later);
 
   /// The keys of these roles that have a value, nested at their dots.
   Json nested(std::initializer_list<ConfigKey::Role> roles) const;
 
  private:
-  void add(const std::string& key, const Value& value);
+  void add(const std::string& typed_key, const Value& value);
 
   std::map<std::string, Json> values_;
 };

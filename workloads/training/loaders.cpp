@@ -6,20 +6,35 @@
 
 namespace stoker::training {
 
+const char* LoaderSpec::name() const {
+  if (kind == Kind::batch) return "batch";
+  if (kind == Kind::stream) return "stream";
+  return kind == Kind::row_group ? "row group" : "window";
+}
+
 uint64_t LoaderSpec::in_flight() const {
   const uint64_t busy_workers = std::clamp<uint64_t>(workers, 1, step.steps);
   if (kind == Kind::batch) return busy_workers;
-  return std::min(busy_workers * std::min(window, kMostFetchesOfAWorker), step.steps * step.batch_size);
+  if (kind == Kind::window)
+    return std::min(busy_workers * std::min(window, kMostFetchesOfAWorker), step.steps * step.batch_size);
+  const uint64_t with_files = std::clamp<uint64_t>(workers, 1, files);
+  return kind == Kind::stream ? with_files : std::min(with_files * std::min(window, fetchers), fetches);
 }
 
 uint64_t LoaderSpec::batches_ahead() const {
   if (kind == Kind::window) return std::max<uint64_t>(workers, 1) * divide_up(window, step.batch_size);
-  return workers == 0 ? 0 : workers * (prefetch_size == 0 ? 2 : divide_up(prefetch_size, workers));
+  if (kind == Kind::batch)
+    return workers == 0 ? 0 : workers * (prefetch_size == 0 ? 2 : divide_up(prefetch_size, workers));
+  if (kind == Kind::stream) return prefetch_size + shuffle_size / step.batch_size;
+  return std::min(std::clamp<uint64_t>(workers, 1, files) * window, fetches) * rows_in_fetch /
+         step.batch_size;
 }
 
 std::unique_ptr<Loader> make_loader(const LoaderSpec& spec, const SampleReader& reader) {
-  return spec.kind == LoaderSpec::Kind::batch ? make_batch_loader(spec, reader)
-                                              : make_window_loader(spec, reader);
+  if (spec.kind == LoaderSpec::Kind::batch) return make_batch_loader(spec, reader);
+  if (spec.kind == LoaderSpec::Kind::window) return make_window_loader(spec, reader);
+  if (spec.kind == LoaderSpec::Kind::stream) return make_stream_loader(spec, reader);
+  return make_row_group_loader(spec, reader);
 }
 
 }  // namespace stoker::training

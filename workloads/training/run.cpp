@@ -10,36 +10,39 @@
 namespace stoker::training {
 namespace {
 
+Dataset dataset_to_read(const Config& config, const Site& site) {
+  Dataset dataset(config.dataset, config.folders[site.rank], config.found);
+  if (config.found) {
+    dataset.use_indexes(config.indexes);
+  } else if (dataset.format().index != nullptr) {
+    dataset.compute_indexes(config.wanted_parts(), config.get_or("dataset.hdf5.whole_files", false));
+  }
+  return dataset;
+}
+
 class TrainingJob final : public Job {
  public:
   TrainingJob(const Request& request, const Config& config, const Site& site)
       : config_(config),
-        dataset_(config.dataset, config.folders[site.rank]),
+        dataset_(dataset_to_read(config, site)),
         run_(plan_run(request, config, dataset_, site)) {
     plan_ = run_.plan;
     if (config.get<bool>("workflow.checkpoint"))
-      saves_.emplace(request, site, run_.epochs, run_.loader.step.steps, plan_);
+      saves_.emplace(request, site, run_.epochs, run_.epoch.loader.step.steps, plan_);
   }
 
   uint64_t useful_lanes() const override { return run_.accelerators.count; }
 
   Task<void> preflight(Session& session) override {
-    co_await check_dataset(session, dataset_, config_.files, run_.mode.direct);
+    co_await check_dataset(session, dataset_, config_.files, plan_.direct);
     if (saves_) co_await saves_->preflight(session);
   }
 
   Task<void> run(Session& session) override {
-    FileList files;
-    files.count = dataset_.group().count(config_.files);
-    files.path = [this](uint64_t nth) { return dataset_.path_of(dataset_.group().file(nth)); };
-    const LaneWork work = [this](Lane& lane) { return train(lane); };
     for (uint64_t epoch = 1; epoch <= run_.epochs; ++epoch) {
       if (saves_) co_await saves_->begin_epoch(session, epoch);
-      co_await session.empty_cache(files, run_.host_read_bytes);
-      schedule_ = schedule_for(epoch);
-      evidence_.epochs.emplace_back(run_.accelerators.count);
-      const PhaseSpec phase = phase_for(epoch);
-      co_await session.run_phase(phase, work);
+      co_await run_pass(session, run_.epoch, epoch);
+      if (run_.evaluation && run_.evaluates_after(epoch)) co_await run_pass(session, *run_.evaluation, epoch);
     }
   }
 
@@ -50,37 +53,47 @@ class TrainingJob final : public Job {
   }
 
  private:
-  Schedule schedule_for(uint64_t epoch) const {
-    Schedule schedule{.dataset = &dataset_, .samples_each = run_.samples_each};
-    if (config_.keys["reader.file_shuffle"] != "off" || config_.keys["reader.sample_shuffle"] != "off") {
-      const uint64_t seed =
-          config_.get<uint64_t>("train.seed") + (config_.get<bool>("train.seed_change_epoch") ? epoch : 0);
-      schedule.shuffle.emplace(dataset_.group().count(config_.files) * dataset_.spec().samples_per_file,
-                               seed);
-    }
-    return schedule;
+  Task<void> run_pass(Session& session, const PassPlan& pass, uint64_t epoch) {
+    FileList files;
+    files.count = pass.files.count;
+    files.path = [&](uint64_t nth) {
+      return dataset_.path_of(dataset_.group().file(pass.files.first + nth));
+    };
+    co_await session.empty_cache(files, pass.host_read_bytes);
+    const auto seed = config_.get<uint64_t>("train.seed");
+    const Schedule schedule(dataset_, pass.files, pass.samples_each, pass.shuffle,
+                            seed + (config_.get<bool>("train.seed_change_epoch") ? epoch : 0));
+    std::vector<EpochTimes>& times = (pass.loader.step.evaluates ? evidence_.evaluations : evidence_.epochs)
+                                         .emplace_back(run_.accelerators.count);
+    const uint64_t times_seed = derive_seed(derive_seed(seed, epoch), dataset_.group().group);
+    const LaneWork work = [&](Lane& lane) { return train(lane, pass, schedule, times, times_seed); };
+    const PhaseSpec phase = phase_for(pass.loader.step, epoch);
+    co_await session.run_phase(phase, work);
   }
 
-  PhaseSpec phase_for(uint64_t epoch) const {
+  PhaseSpec phase_for(const StepSpec& step, uint64_t epoch) const {
     const uint64_t accelerators = run_.accelerators.count;
-    return {.name = fmt::format("epoch {} of {}", epoch, run_.epochs),
-            .parties = accelerators,
-            .total_work = accelerators * run_.loader.step.steps * run_.loader.step.batch_size,
-            .accelerators = config_.step.computation_s > 0 ? accelerators : 0};
+    return {.name = step.evaluates ? fmt::format("evaluation after epoch {}", epoch)
+                                   : fmt::format("epoch {} of {}", epoch, run_.epochs),
+            .parties = step.evaluates ? 0 : accelerators,
+            .total_work = accelerators * step.steps * step.batch_size,
+            .accelerators = step.law.mean > 0 ? accelerators : 0};
   }
 
-  Task<void> train(Lane& lane) {
+  Task<void> train(Lane& lane, const PassPlan& pass, const Schedule& schedule, std::vector<EpochTimes>& times,
+                   uint64_t seed) {
     const Share own = lane.share_of(run_.accelerators);
+    const StepSpec& step = pass.loader.step;
     std::vector<std::unique_ptr<Loader>> loaders;
     std::vector<std::unique_ptr<Interlude>> interludes;
     TaskGroup group(lane.loop());
     for (uint64_t accelerator = own.first; accelerator < own.end(); ++accelerator) {
-      Loader& loader = *loaders.emplace_back(
-          make_loader(run_.loader, SampleReader(lane, schedule_, accelerator, run_.mode)));
+      const SampleReader reader(lane, schedule, accelerator, pass.mode, derive_seed(seed, 2 * accelerator));
+      Loader& loader = *loaders.emplace_back(make_loader(pass.loader, reader));
       const uint64_t nth = accelerator - run_.accelerators.first;
-      interludes.push_back(saves_ ? saves_->interlude_for(lane, group, nth) : nullptr);
-      group.spawn(
-          train_epoch(lane, loader, run_.loader.step, evidence_.epochs.back()[nth], interludes.back().get()));
+      interludes.push_back(saves_ && !step.evaluates ? saves_->interlude_for(lane, group, nth) : nullptr);
+      group.spawn(train_epoch(lane, loader, step, times[nth], interludes.back().get(),
+                              derive_seed(seed, 2 * accelerator + 1)));
       group.spawn(loader.run());
     }
     co_await group.join();
@@ -89,7 +102,6 @@ class TrainingJob final : public Job {
   Config config_;
   Dataset dataset_;
   RunPlan run_;
-  Schedule schedule_;
   RunEvidence evidence_;
   std::optional<checkpoint::TrainingSaves> saves_;
 };

@@ -7,72 +7,91 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "workloads/training/pass_plan.h"
 
 namespace stoker::training {
 namespace {
 
-/// Each group of ranks reads only its own files, and the barrier holds all to the poorest group's steps.
-uint64_t samples_for_each(const Config& config, const Plan& plan) {
-  const FolderGroups groups(plan);
-  uint64_t least = kToEnd;
-  for (int group = 0; group < groups.count(); ++group) {
-    uint64_t accelerators = 0;
-    for (const int rank : groups.ranks_of_group[group]) accelerators += plan.units[rank];
-    const Shard shard{static_cast<uint64_t>(group), static_cast<uint64_t>(groups.count())};
-    least = std::min(least, shard.count(config.files) * config.dataset.samples_per_file / accelerators);
-  }
-  return least;
-}
-
-uint64_t count_steps(const Config& config, uint64_t samples_each) {
-  const uint64_t possible = samples_each / config.step.batch_size;
-  const auto most = config.get_or<int64_t>("train.total_training_steps", -1);
-  const uint64_t steps = most > 0 ? std::min<uint64_t>(possible, most) : possible;
-  // The first step is not scored.
-  if (steps >= 2) return steps;
-  const uint64_t needed =
-      divide_up(2 * config.step.batch_size * config.accelerators, config.dataset.samples_per_file);
-  throw Refusal(fmt::format("{} give {} with batches of {} only {} an epoch, and AU needs at least 2.",
-                            plural(config.files, "file"), plural(config.accelerators, "accelerator"),
-                            config.step.batch_size, plural(steps, "step")),
-                possible >= 2
-                    ? "Raise train.total_training_steps."
-                    : fmt::format("Use at least {}, or fewer accelerators.", plural(needed, "file")));
-}
-
-/// A direct read holds a whole file; their sizes vary, so four deviations of the sum are allowed for.
-uint64_t buffer_bytes(const Request& request, const RunPlan& run, const DatasetSpec& dataset) {
+/// A direct read holds all its bytes; their number varies, so four deviations of the sum are allowed for.
+uint64_t buffer_bytes(const Request& request, const RunPlan& run, const PassPlan& pass,
+                      const DatasetSpec& dataset) {
   constexpr double kBookkeeping = 4096;
-  const auto in_flight = static_cast<double>(run.plan.needs.in_flight);
-  const auto samples = static_cast<double>(dataset.samples_per_file);
-  const double file_bytes = dataset.record_length_bytes * samples;
-  double bytes = in_flight * std::min<double>(file_bytes, Storage::kPieceBytes);
-  if (run.mode.direct)
-    bytes = in_flight * file_bytes + 4 * std::sqrt(in_flight) * dataset.record_length_stdev * samples;
+  const LoaderSpec& loader = pass.loader;
+  const auto in_flight = static_cast<double>(run.accelerators.count * loader.in_flight());
+  const bool fetches_many =
+      loader.kind == LoaderSpec::Kind::row_group || loader.kind == LoaderSpec::Kind::file_window;
+  double read_bytes = pass.bytes_per_sample * static_cast<double>(fetches_many ? loader.rows_in_fetch : 1);
+  if (loader.kind == LoaderSpec::Kind::stream) read_bytes = static_cast<double>(loader.transfer_bytes);
+  const double deviation = read_bytes * dataset.record_length_stdev / dataset.record_length_bytes;
+  double bytes = in_flight * std::min<double>(read_bytes, Storage::kPieceBytes);
+  if (pass.mode.direct) bytes = in_flight * read_bytes + 4 * std::sqrt(in_flight) * deviation;
   return static_cast<uint64_t>(
       std::min(0x1p62, in_flight * kBookkeeping + (request.store == "null" ? 0 : bytes)));
 }
 
-std::vector<Fact> describe_run(const Config& config, const RunPlan& run, double file_bytes) {
+/// Adds what so many passes take to the plan.
+void add_needs(const Request& request, const Config& config, uint64_t on_this_host, uint64_t times,
+               PassPlan& pass, RunPlan& run) {
+  const StepSpec& step = pass.loader.step;
+  const double bytes_each = pass.bytes_per_sample * static_cast<double>(step.steps * step.batch_size);
+  pass.host_read_bytes =
+      static_cast<uint64_t>(std::min(0x1p62, bytes_each * static_cast<double>(on_this_host)));
+  Needs& needs = run.plan.needs;
+  needs.read_bytes +=
+      static_cast<uint64_t>(std::min(0x1p62, bytes_each * static_cast<double>(config.accelerators * times)));
+  needs.seconds = needs.seconds.value_or(0) + static_cast<double>(times * step.steps) * step.law.mean;
+  needs.in_flight = std::max(needs.in_flight, run.accelerators.count * pass.loader.in_flight());
+  needs.memory_bytes = std::max(needs.memory_bytes, buffer_bytes(request, run, pass, config.dataset));
+}
+
+std::string describe_loader(const Config& config, const PassPlan& pass) {
+  const LoaderSpec& loader = pass.loader;
+  const bool skips_preprocessing =
+      config.keys.has("reader.preprocess_time") && loader.kind != LoaderSpec::Kind::batch;
+  return fmt::format(
+      "{}, {}; up to {} in flight for each accelerator{}", loader.name(),
+      pass.mode.direct ? "direct I/O" : "buffered",
+      plural(loader.in_flight(), loader.kind == LoaderSpec::Kind::row_group ? "row group" : "file"),
+      skips_preprocessing ? "; as in DLIO, this loader skips reader.preprocess_time" : "");
+}
+
+std::string describe_dataset(const Config& config, const Dataset& dataset) {
+  std::string text =
+      fmt::format("{}, {}, in {}", plural(config.files, config.dataset.format + " file"),
+                  format_bytes(dataset.mean_file_bytes(config.files) * static_cast<double>(config.files)),
+                  join(config.folders[0], ", "));
+  if (config.found) text += "; not Stoker's, so only read";
+  if (config.found && config.found->left_out > 0)
+    text += fmt::format("; {} left out as hidden, special or of another format",
+                        format_count(config.found->left_out));
+  return text;
+}
+
+std::vector<Fact> describe_run(const Config& config, const Dataset& dataset, const RunPlan& run) {
   const StepProfile& step = config.step;
   const std::string origin = step.origin == "user" ? "the user's own time" : step.origin;
+  const bool drawn = run.epoch.loader.step.law.kind != TimeLaw::Kind::fixed;
   std::vector<Fact> facts = {
-      {"Accelerators", fmt::format("{} × {}: batches of {} in {} ({}{})", config.accelerators,
-                                   config.accelerator, step.batch_size, format_seconds(step.computation_s),
-                                   origin, step.source.empty() ? "" : "; " + step.source)},
-      {"Dataset", fmt::format("{}, {}, in {}", plural(config.files, config.dataset.format + " file"),
-                              format_bytes(file_bytes * static_cast<double>(config.files)),
-                              join(config.folders[0], ", "))},
-      {"Epochs", fmt::format("{} of {}", run.epochs, plural(run.loader.step.steps, "step"))},
-      {"Loader",
-       fmt::format("{}, {}; up to {} in flight for each accelerator",
-                   run.loader.kind == LoaderSpec::Kind::batch ? "batch" : "window",
-                   run.mode.direct ? "direct I/O" : "buffered", plural(run.loader.in_flight(), "file"))}};
+      {"Accelerators",
+       fmt::format("{} × {}: batches of {} in {}{} ({}{})", config.accelerators, config.accelerator,
+                   step.batch_size, format_seconds(step.computation_s), drawn ? " on average" : "", origin,
+                   step.source.empty() ? "" : "; " + step.source)},
+      {"Dataset", describe_dataset(config, dataset)},
+      {"Epochs", fmt::format("{} of {}", run.epochs, plural(run.epoch.loader.step.steps, "step"))},
+      {"Loader", describe_loader(config, run.epoch)}};
+  if (run.evaluation) {
+    facts.push_back(
+        {"Evaluation",
+         fmt::format("{} on {}, every {}", plural(run.evaluation->loader.step.steps, "step"),
+                     plural(config.eval_files, "file"), plural(run.epochs_between_evaluations, "epoch"))});
+  }
   if (step.computation_s > 0) {
-    const double files_per_s =
+    const double samples_per_s =
         static_cast<double>(config.accelerators * step.batch_size) / step.computation_s;
-    facts.push_back({"Demand", fmt::format("{} and {} files/s", format_rate(files_per_s * file_bytes),
-                                           format_number(files_per_s))});
+    facts.push_back(
+        {"Demand", fmt::format("{} and {} {}/s", format_rate(samples_per_s * run.epoch.bytes_per_sample),
+                               format_number(samples_per_s),
+                               config.dataset.samples_per_file > 1 ? "samples" : "files")});
   }
   return facts;
 }
@@ -83,18 +102,6 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   RunPlan run{.plan = base_plan(config, site), .epochs = config.get<uint64_t>("train.epochs")};
   Plan& plan = run.plan;
   plan.units = place_units(config.accelerators, site, "accelerator");
-  run.samples_each = samples_for_each(config, plan);
-  const bool o_direct = request.options.has("--o-direct");
-  run.mode = {.direct = (o_direct || config.get<bool>("reader.odirect")) && request.store != "object",
-              .verify = request.options.has("--verify")};
-  run.loader = {
-      .kind = o_direct || request.store == "object" ? LoaderSpec::Kind::window : LoaderSpec::Kind::batch,
-      .step = {count_steps(config, run.samples_each), config.step.batch_size,
-               from_seconds(config.step.computation_s)},
-      .workers = config.get<uint64_t>("reader.read_threads"),
-      .prefetch_size = config.get<uint64_t>("reader.prefetch_size"),
-      .window = config.get_or<uint64_t>("storage.storage_options.prefetch_window", LoaderSpec{}.window)};
-
   uint64_t on_this_host = 0;
   const FolderGroups groups(plan);
   for (int rank = 0; rank < static_cast<int>(site.hosts.size()); ++rank) {
@@ -104,24 +111,25 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   }
   run.accelerators.count = plan.units[site.rank];
 
-  const double file_bytes =
-      static_cast<double>(dataset.total_bytes(config.files)) / static_cast<double>(config.files);
-  const double bytes_each = file_bytes * static_cast<double>(run.loader.step.steps * config.step.batch_size);
-  run.host_read_bytes =
-      static_cast<uint64_t>(std::min(0x1p62, bytes_each * static_cast<double>(on_this_host)));
-  plan.direct = run.mode.direct;
-  plan.needs.read_bytes = static_cast<uint64_t>(
-      std::min(0x1p63, bytes_each * static_cast<double>(config.accelerators * run.epochs)));
-  plan.needs.seconds = static_cast<double>(run.epochs * run.loader.step.steps) * config.step.computation_s;
-  plan.needs.in_flight = run.accelerators.count * run.loader.in_flight();
-  plan.needs.memory_bytes = buffer_bytes(request, run, config.dataset);
+  run.epoch = plan_pass(Pass::epoch, request, config, dataset, plan);
+  add_needs(request, config, on_this_host, run.epochs, run.epoch, run);
+  if (config.evaluates()) {
+    run.evaluation = plan_pass(Pass::evaluation, request, config, dataset, plan);
+    run.first_evaluated_epoch = config.get_or<uint64_t>("evaluation.eval_after_epoch", 1);
+    run.epochs_between_evaluations =
+        std::max<uint64_t>(config.get_or<uint64_t>("evaluation.epochs_between_evals", 1), 1);
+    uint64_t passes = 0;
+    for (uint64_t epoch = 1; epoch <= run.epochs; ++epoch) passes += run.evaluates_after(epoch) ? 1 : 0;
+    add_needs(request, config, on_this_host, passes, *run.evaluation, run);
+  }
+  plan.direct = run.epoch.mode.direct;
   plan.tunables["num_accelerators"] = config.accelerators;
-  plan.tunables["loader"] = run.loader.kind == LoaderSpec::Kind::batch ? "batch" : "window";
-  plan.tunables["direct"] = run.mode.direct;
-  plan.sizing["steps"] = run.loader.step.steps;
-  plan.sizing["batches_ahead"] = run.loader.batches_ahead();
-  plan.sizing["bytes_per_sample"] = file_bytes;
-  plan.facts = describe_run(config, run, file_bytes);
+  plan.tunables["loader"] = run.epoch.loader.name();
+  plan.tunables["direct"] = plan.direct;
+  plan.sizing["steps"] = run.epoch.loader.step.steps;
+  plan.sizing["batches_ahead"] = run.epoch.loader.batches_ahead();
+  plan.sizing["bytes_per_sample"] = run.epoch.bytes_per_sample;
+  plan.facts = describe_run(config, dataset, run);
   return run;
 }
 

@@ -1,30 +1,106 @@
 #include "workloads/training/sample_reader.h"
 
+#include <algorithm>
+
+#include "engine/base/units.h"
+#include "workloads/formats/hdf5.h"
+#include "workloads/formats/parquet.h"
+
 namespace stoker::training {
 
-Task<void> SampleReader::read(uint64_t position, uint64_t count) {
-  const Dataset& dataset = *schedule_.dataset;
-  const OpenSpec how{.direct = mode_.direct};
-  Loop& own_loop = lane_.loop();
-  Storage& storage = lane_.storage();
-  std::string path;
-  TimePoint started = own_loop.now();
-  for (uint64_t nth = 0; nth < count; ++nth) {
-    const uint64_t file = schedule_.file_at(accelerator_, position + nth);
-    dataset.path_of(file, path);
-    std::unique_ptr<Content> expected;
-    std::unique_ptr<Verifier> verifier;
-    if (mode_.verify) {
-      expected = dataset.content_of(file);
-      verifier = std::make_unique<Verifier>(*expected, path);
-    }
-    const ReadSpec whole{.length = dataset.bytes_of(file), .sink = verifier.get()};
-    co_await storage.read(path, how, whole);
-    const TimePoint ended = own_loop.now();
-    latency_.record(ended - started);
-    lane_.meter().add_request(ended - started);
-    started = ended;
+Inspection SampleReader::inspect(uint64_t file, const std::string& path, bool whole) const {
+  Inspection inspection;
+  if (mode_.verify) {
+    inspection.expected = dataset().content_of(file);
+    inspection.verifier = std::make_unique<Verifier>(*inspection.expected, path);
+  } else if (whole && dataset().is_found() && dataset().format().checker != nullptr) {
+    inspection.checker = dataset().format().checker(path);
   }
+  return inspection;
+}
+
+TimePoint SampleReader::record_read(TimePoint started) {
+  const TimePoint ended = loop().now();
+  latency_.record(ended - started);
+  lane_.meter().add_request(ended - started);
+  return ended;
+}
+
+Task<void> SampleReader::read(uint64_t position, uint64_t count) {
+  const Dataset& data = dataset();
+  const OpenSpec how = open_spec();
+  Storage& store = storage();
+  std::string path;
+  TimePoint started = loop().now();
+  for (uint64_t nth = 0; nth < count; ++nth) {
+    const Portion sample = schedule_.at(accelerator_, position + nth);
+    data.path_of(sample.file, path);
+    if (data.is_read_in_parts()) {
+      co_await read_ranges(path, sample.file, sample.first);
+    } else {
+      const Inspection inspection = inspect(sample.file, path, true);
+      const ReadSpec whole{.length = data.length_to_read(sample.file), .sink = inspection.sink()};
+      co_await store.read(path, how, whole);
+      if (inspection.checker) inspection.checker->finish();
+    }
+    started = record_read(started);
+    if (mode_.preprocessing.mean == 0 && mode_.preprocessing.spread == 0) continue;
+    const Duration preprocessing = mode_.preprocessing.draw(random_);
+    co_await loop().sleep_for(preprocessing);
+    started = loop().now();
+  }
+}
+
+/// The superblock stands for the headers that the HDF5 library reads at each open.
+Task<void> SampleReader::read_ranges(const std::string& path, uint64_t file, uint64_t sample) {
+  const formats::FileIndex& index = dataset().index_of(file);
+  const Inspection inspection = inspect(file, path, false);
+  const OpenSpec how = open_spec();
+  const std::unique_ptr<File> opened = co_await storage().open(path, how);
+  TextSink superblock;
+  const ReadSpec head{.offset = index.metadata.offset, .length = index.metadata.length, .sink = &superblock};
+  co_await opened->read(head);
+  if (storage().keeps_data()) formats::check_superblock(path, superblock.text, index.file_bytes);
+  std::vector<formats::ByteRange> ranges;
+  index.ranges_of(sample, ranges);
+  for (const formats::ByteRange& range : ranges) {
+    const ReadSpec part{.offset = range.offset, .length = range.length, .sink = inspection.sink()};
+    co_await opened->read(part);
+  }
+  co_await opened->close();
+}
+
+Task<void> SampleReader::read_block(uint64_t file, const formats::Block* block) {
+  const TimePoint started = loop().now();
+  const std::string path = dataset().path_of(file);
+  const Inspection inspection = inspect(file, path, block == nullptr);
+  const OpenSpec how = open_spec();
+  const ReadSpec range{.offset = block != nullptr ? block->offset : 0,
+                       .length = block != nullptr ? block->bytes : dataset().length_to_read(file),
+                       .sink = inspection.sink()};
+  co_await storage().read(path, how, range);
+  if (inspection.checker) inspection.checker->finish();
+  record_read(started);
+}
+
+/// As pyarrow does: the last 64 KiB, and then whatever of the footer that missed.
+Task<void> SampleReader::read_footer(uint64_t file) {
+  const formats::FileIndex& index = dataset().index_of(file);
+  const std::string path = dataset().path_of(file);
+  const OpenSpec how = open_spec();
+  const std::unique_ptr<File> opened = co_await storage().open(path, how);
+  TextSink end;
+  const uint64_t guess = std::min(index.file_bytes, 64 * kKiB);
+  const ReadSpec tail{.offset = index.file_bytes - guess, .length = guess, .sink = &end};
+  co_await opened->read(tail);
+  if (storage().keeps_data() &&
+      formats::find_parquet_footer(path, index.file_bytes, end.text).offset != index.metadata.offset)
+    formats::reject_file(path, "does not have the footer that it should");
+  if (index.metadata.offset < tail.offset) {
+    const ReadSpec rest{.offset = index.metadata.offset, .length = tail.offset - index.metadata.offset};
+    co_await opened->read(rest);
+  }
+  co_await opened->close();
 }
 
 }  // namespace stoker::training

@@ -1,48 +1,69 @@
 #pragma once
 
-#include "engine/base/random.h"
+#include "accelerators/time_law.h"
 #include "engine/run/lane.h"
-#include "workloads/training/dataset.h"
+#include "workloads/training/schedule.h"
 
 namespace stoker::training {
-
-/// The order of one epoch: the samples of a group's files, shuffled, in a run for each accelerator.
-struct Schedule {
-  const Dataset* dataset = nullptr;
-  std::optional<Permutation> shuffle;
-  uint64_t samples_each = 0;  ///< dealt to each accelerator; those past its last whole batch are dropped
-
-  /// `accelerator` counts within the group.
-  uint64_t file_at(uint64_t accelerator, uint64_t position) const {
-    const uint64_t dealt = accelerator * samples_each + position;
-    return dataset->group().file((shuffle ? (*shuffle)(dealt) : dealt) / dataset->spec().samples_per_file);
-  }
-};
 
 struct ReadMode {
   bool direct = false;
   bool verify = false;
+  TimeLaw preprocessing;  ///< after each sample of read()
+  const char* latency_name = "sample_read";
 };
 
-/// Reads one accelerator's samples as the reference does: open, the whole file, close.
+/// What watches a file's bytes go by: --verify, the check of a found file's format, or nothing.
+struct Inspection {
+  std::unique_ptr<Content> expected;
+  std::unique_ptr<Verifier> verifier;
+  std::unique_ptr<formats::Checker> checker;
+
+  Sink* sink() const { return verifier ? static_cast<Sink*>(verifier.get()) : checker.get(); }
+};
+
+/// Reads one accelerator's samples as the reference does: open, read, close, each time.
 class SampleReader {
  public:
-  SampleReader(Lane& lane, const Schedule& schedule, uint64_t accelerator, ReadMode mode)
+  SampleReader(Lane& lane, const Schedule& schedule, uint64_t accelerator, const ReadMode& mode,
+               uint64_t seed)
       : lane_(lane),
         schedule_(schedule),
         accelerator_(accelerator),
         mode_(mode),
-        latency_(lane.meter().histogram("sample_read")) {}
+        random_(seed),
+        latency_(lane.meter().histogram(mode.latency_name)) {}
 
   Loop& loop() { return lane_.loop(); }
-  /// Reads `count` samples one after another, from a position of the accelerator's run.
+  Storage& storage() { return lane_.storage(); }
+  const Dataset& dataset() const { return schedule_.dataset(); }
+  std::vector<Portion> portions() const { return schedule_.portions(accelerator_); }
+  /// For a run that was dealt whole files.
+  uint64_t file_count() const { return schedule_.samples_each() / dataset().spec().samples_per_file; }
+  uint64_t file_at(uint64_t nth) const {
+    return schedule_.at(accelerator_, nth * dataset().spec().samples_per_file).file;
+  }
+
+  /// Reads `count` samples one after another, from a position of the accelerator's run. Each takes its
+  /// whole file, unless that is indexed.
   Task<void> read(uint64_t position, uint64_t count = 1);
+  /// Without a block, the whole file.
+  Task<void> read_block(uint64_t file, const formats::Block* block);
+  Task<void> read_footer(uint64_t file);
+
+  OpenSpec open_spec() const { return {.direct = mode_.direct}; }
+  Inspection inspect(uint64_t file, const std::string& path, bool whole) const;
+  /// Returns the time now.
+  TimePoint record_read(TimePoint started);
 
  private:
+  Task<void> read_ranges(const std::string& path, uint64_t file, uint64_t sample);
+
   Lane& lane_;
   const Schedule& schedule_;
   uint64_t accelerator_;
   ReadMode mode_;
+  Random random_;
   Histogram& latency_;
 };
 

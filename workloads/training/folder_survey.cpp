@@ -1,0 +1,154 @@
+#include "workloads/training/folder_survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/base/files.h"
+#include "engine/base/progress.h"
+#include "engine/base/statistics.h"
+#include "engine/base/text.h"
+#include "workloads/formats/tfrecord.h"
+
+namespace stoker::training {
+namespace {
+
+class StoredSource final : public formats::ByteSource {
+ public:
+  StoredSource(Loop& loop, Storage& storage, const std::string& path, uint64_t size)
+      : ByteSource(path, size), loop_(loop) {
+    const OpenSpec how;
+    file_ = loop.run(storage.open(this->path(), how));
+  }
+
+ private:
+  std::string fetch(uint64_t offset, uint64_t length) override {
+    TextSink sink;
+    const ReadSpec range{.offset = offset, .length = length, .sink = &sink};
+    loop_.run(file_->read(range));
+    return std::move(sink.text);
+  }
+
+  Loop& loop_;
+  std::unique_ptr<File> file_;
+};
+
+/// The nth of `samples` positions that run evenly from the first of `count` to the last.
+uint64_t spread_position(uint64_t nth, uint64_t samples, uint64_t count) {
+  return nth * (count - 1) / std::max<uint64_t>(samples - 1, 1);
+}
+
+/// Spark and its kin leave `_SUCCESS` and the like beside their data.
+bool is_hidden(const std::string& name) {
+  return name.starts_with('.') || name == "_SUCCESS" || name == "_metadata" || name == "_common_metadata";
+}
+
+}  // namespace
+
+bool FolderSurvey::has_entries(const std::string& folder) {
+  if (size_if_file(folder)) return false;
+  bool found = false;
+  const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
+    found = !is_hidden(entry.name);
+    return !found;
+  };
+  loop_.run(storage_.list(folder, visit));
+  return found;
+}
+
+std::optional<uint64_t> FolderSurvey::size_if_file(const std::string& path) {
+  const std::optional<Entry> entry = loop_.run(storage_.stat(path));
+  if (!entry || entry->kind == Entry::Kind::folder) return std::nullopt;
+  if (entry->kind == Entry::Kind::file) return entry->size;
+  std::error_code not_a_file;
+  const uint64_t size = std::filesystem::file_size(path, not_a_file);
+  return not_a_file ? std::nullopt : std::optional(size);
+}
+
+uint64_t FolderSurvey::size_of(const std::string& path) {
+  if (const std::optional<uint64_t> size = size_if_file(path)) return *size;
+  throw Refusal(fmt::format("the dataset lacks {}.", printable(path)), "Restore it, or generate it again.");
+}
+
+/// Listing millions of files takes minutes and gigabytes, so a large numbered dataset is only probed.
+std::optional<FileNames> FolderSurvey::find_numbered(const std::string& folder) {
+  constexpr uint64_t kLeastFiles = 10'000;
+  constexpr uint64_t kProbes = 64;
+  std::string name;
+  std::string subfolder;
+  uint64_t subfolders = 0;
+  const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
+    if (is_hidden(entry.name)) return true;
+    const bool is_folder = entry.kind == Entry::Kind::folder;
+    (is_folder ? subfolder : name) = entry.name;
+    subfolders += is_folder ? 1 : 0;
+    return is_folder;
+  };
+  loop_.run(storage_.list(folder, visit));
+  if (const std::string below = join_path(folder, subfolder); name.empty() && subfolders > 0)
+    loop_.run(storage_.list(below, visit));
+  const std::optional<Numbering> numbering = Numbering::of_name(name, subfolders);
+  if (!numbering || numbering->files() < kLeastFiles) return std::nullopt;
+  FileNames names(folder, *numbering);
+  for (uint64_t probe = 0; probe < kProbes; ++probe) {
+    if (!size_if_file(names.path_of(spread_position(probe, kProbes, names.count())))) return std::nullopt;
+  }
+  return names;
+}
+
+void FolderSurvey::walk(const std::string& folder, FileNames& names) {
+  std::vector<Entry> entries;
+  const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
+    entries.push_back(entry);
+    return true;
+  };
+  loop_.run(storage_.list(folder, visit));
+  std::ranges::sort(entries, {}, &Entry::name);
+  left_out_ += std::erase_if(entries, [&](const Entry& entry) {
+    return entry.name.empty() || is_hidden(entry.name) ||
+           (entry.kind == Entry::Kind::other && !size_if_file(join_path(folder, entry.name)));
+  });
+  names.add_folder(folder);
+  for (const Entry& entry : entries) {
+    if (entry.kind != Entry::Kind::folder) names.add(entry.name);
+  }
+  for (const Entry& entry : entries) {
+    if (entry.kind == Entry::Kind::folder) walk(join_path(folder, entry.name), names);
+  }
+}
+
+FileNames FolderSurvey::find_files(const std::vector<std::string>& folders) {
+  if (folders.size() == 1) {
+    if (std::optional<FileNames> numbered = find_numbered(folders[0])) return std::move(*numbered);
+  }
+  FileNames names;
+  for (const std::string& folder : folders) walk(folder, names);
+  return names;
+}
+
+FileSizes FolderSurvey::measure(const FileNames& names, uint64_t count) {
+  const uint64_t samples = std::min<uint64_t>(count, 4096);
+  ProgressLine line("measuring the files");
+  std::vector<double> sizes;
+  for (uint64_t nth = 0; nth < samples; ++nth) {
+    sizes.push_back(static_cast<double>(size_of(names.path_of(spread_position(nth, samples, count)))));
+    line.update(static_cast<double>(nth) / static_cast<double>(samples));
+  }
+  return {mean(sizes), population_deviation(sizes), samples};
+}
+
+std::unique_ptr<formats::ByteSource> FolderSurvey::open(const std::string& path) {
+  return std::make_unique<StoredSource>(loop_, storage_, path, size_of(path));
+}
+
+uint64_t FolderSurvey::count_records(const std::string& path) {
+  formats::RecordCounter counter(path);
+  const OpenSpec how;
+  const ReadSpec whole{.sink = &counter};
+  loop_.run(storage_.read(path, how, whole));
+  counter.finish();
+  return counter.records();
+}
+
+}  // namespace stoker::training

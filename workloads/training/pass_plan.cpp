@@ -1,0 +1,157 @@
+#include "workloads/training/pass_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "workloads/training/time_keys.h"
+
+namespace stoker::training {
+namespace {
+
+using Kind = LoaderSpec::Kind;
+
+bool asks_for_direct_store(const Request& request, const Config& config) {
+  return request.options.has("--o-direct") || config.keys["storage.storage_type"] == "direct_fs";
+}
+
+Kind choose_loader(const Request& request, const Config& config, const Dataset& dataset) {
+  const formats::Access access = dataset.format().access;
+  if (access == formats::Access::stream) return Kind::stream;
+  if (access == formats::Access::row_groups) return Kind::row_group;
+  const bool fetches_ahead = asks_for_direct_store(request, config) || request.store == "object";
+  if (!fetches_ahead || access == formats::Access::sample_ranges || dataset.format().name == "csv")
+    return Kind::batch;
+  return dataset.spec().samples_per_file > 1 ? Kind::file_window : Kind::window;
+}
+
+Schedule::Shuffle choose_shuffle(const Config& config, Kind kind) {
+  const bool samples = config.keys["reader.sample_shuffle"] != "off";
+  if (samples && (kind == Kind::batch || kind == Kind::window)) return Schedule::Shuffle::samples;
+  return config.keys["reader.file_shuffle"] != "off" ? Schedule::Shuffle::files : Schedule::Shuffle::off;
+}
+
+LoaderSpec read_loader(const Config& config, Kind kind) {
+  constexpr uint64_t kRowGroupWindow = 64;
+  LoaderSpec loader{.kind = kind,
+                    .workers = config.get<uint64_t>("reader.read_threads"),
+                    .prefetch_size = config.get<uint64_t>("reader.prefetch_size")};
+  loader.window = config.get_or("storage.storage_options.prefetch_window",
+                                kind == Kind::row_group ? kRowGroupWindow : loader.window);
+  if (kind == Kind::row_group)
+    loader.fetchers = config.get_or("storage.storage_options.prefetch_workers", loader.fetchers);
+  loader.transfer_bytes = config.get_or("reader.transfer_size", loader.transfer_bytes);
+  if (config.keys["reader.sample_shuffle"] != "off")
+    loader.shuffle_size = config.get_or<uint64_t>("reader.shuffle_size", 1024);
+  return loader;
+}
+
+/// `files` counts over the whole dataset.
+Share among_group(const Shard& group, Share files) {
+  return {group.count(files.first), group.count(files.end()) - group.count(files.first)};
+}
+
+/// Each group of ranks reads only its own files, and the barrier holds all to the poorest group's steps.
+/// A stream cannot start within a file, so it is dealt whole ones.
+uint64_t samples_for_each(const Dataset& dataset, Share files, Kind kind, const Plan& plan) {
+  const FolderGroups groups(plan);
+  uint64_t least = kToEnd;
+  for (int group = 0; group < groups.count(); ++group) {
+    uint64_t accelerators = 0;
+    for (const int rank : groups.ranks_of_group[group]) accelerators += plan.units[rank];
+    const Share own =
+        among_group({static_cast<uint64_t>(group), static_cast<uint64_t>(groups.count())}, files);
+    const bool whole_files = kind == Kind::stream || kind == Kind::file_window;
+    least = std::min(least, whole_files ? own.count / accelerators * dataset.spec().samples_per_file
+                                        : dataset.samples_in(own) / accelerators);
+  }
+  return least;
+}
+
+uint64_t count_steps(const Config& config, uint64_t samples_each) {
+  const uint64_t possible = samples_each / config.step.batch_size;
+  const auto most = config.get_or<int64_t>("train.total_training_steps", -1);
+  const uint64_t steps = most > 0 ? std::min<uint64_t>(possible, most) : possible;
+  // The first step is not scored.
+  if (steps >= 2) return steps;
+  const uint64_t needed =
+      config.accelerators * divide_up(2 * config.step.batch_size, config.dataset.samples_per_file);
+  throw Refusal(fmt::format("{} give {} with batches of {} only {} an epoch, and AU needs at least 2.",
+                            plural(config.files, "file"), plural(config.accelerators, "accelerator"),
+                            config.step.batch_size, plural(steps, "step")),
+                possible >= 2
+                    ? "Raise train.total_training_steps."
+                    : fmt::format("Use at least {}, fewer accelerators or a smaller reader.batch_size.",
+                                  plural(needed, "file")));
+}
+
+StepSpec plan_steps(Pass pass, const Config& config, uint64_t samples_each) {
+  if (pass == Pass::epoch) {
+    return {count_steps(config, samples_each), config.step.batch_size,
+            from_seconds(config.step.computation_s), read_time_law(config.keys, "train.computation_time")};
+  }
+  const auto batch = config.get_or<uint64_t>("reader.batch_size_eval", 1);
+  if (samples_each < batch) {
+    throw Refusal(fmt::format("{} for evaluation give {} no batch of {}.", plural(config.eval_files, "file"),
+                              plural(config.accelerators, "accelerator"), batch),
+                  "Raise dataset.num_files_eval, or set workflow.evaluation=false.");
+  }
+  const TimeLaw law = read_time_law(config.keys, "evaluation.eval_time");
+  return {samples_each / batch, batch, from_seconds(law.mean), law, true};
+}
+
+/// Sets what follows from the size of the files and of their parts.
+void size_reads(const Config& config, const Dataset& dataset, PassPlan& pass) {
+  LoaderSpec& loader = pass.loader;
+  const uint64_t in_file = dataset.spec().samples_per_file;
+  const double file_bytes = dataset.mean_file_bytes(config.files);
+  loader.files = loader.fetches = divide_up(pass.samples_each, in_file);
+  loader.rows_in_fetch = in_file;
+  const bool file_for_each_sample = loader.kind == Kind::batch || loader.kind == Kind::window;
+  pass.bytes_per_sample = file_bytes / static_cast<double>(file_for_each_sample ? 1 : in_file);
+  if (!dataset.is_read_in_parts()) return;
+
+  double bytes = 0;
+  uint64_t samples = 0;
+  uint64_t blocks = 0;
+  uint64_t fewest = kToEnd;
+  for (uint64_t nth = 0; nth < (dataset.has_one_index() ? 1 : pass.files.count); ++nth) {
+    const formats::FileIndex& index = dataset.index_of(dataset.group().file(pass.files.first + nth));
+    bytes += loader.kind == Kind::row_group ? index.block_bytes() : index.sample_bytes();
+    samples += index.samples;
+    blocks += index.arrays[0].size();
+    fewest = std::min(fewest, std::max<uint64_t>(index.samples, 1));
+  }
+  pass.bytes_per_sample = bytes / static_cast<double>(samples);
+  loader.rows_in_fetch = divide_up(samples, blocks);
+  // An accelerator's run may start and end within a file, and within a row group.
+  const bool is_even = dataset.has_one_index() && pass.samples_each % in_file == 0;
+  loader.files = divide_up(pass.samples_each, fewest) + (is_even ? 0 : 1);
+  loader.fetches = dataset.has_one_index() ? loader.files * blocks : blocks;
+}
+
+}  // namespace
+
+PassPlan plan_pass(Pass pass, const Request& request, const Config& config, const Dataset& dataset,
+                   const Plan& plan) {
+  const Kind kind = choose_loader(request, config, dataset);
+  const Share files =
+      pass == Pass::epoch ? Share{0, config.files} : Share{dataset.spec().files, config.eval_files};
+  PassPlan planned{.loader = read_loader(config, kind),
+                   .files = among_group(dataset.group(), files),
+                   .shuffle = choose_shuffle(config, kind),
+                   .samples_each = samples_for_each(dataset, files, kind, plan)};
+  planned.loader.step = plan_steps(pass, config, planned.samples_each);
+  planned.mode = {.direct = (asks_for_direct_store(request, config) || config.get<bool>("reader.odirect")) &&
+                            request.store != "object",
+                  .verify = request.options.has("--verify"),
+                  .latency_name = pass == Pass::epoch ? "sample_read" : "evaluation_read"};
+  // DLIO's other loaders skip preprocessing.
+  if (kind == Kind::batch) planned.mode.preprocessing = read_time_law(config.keys, "reader.preprocess_time");
+  size_reads(config, dataset, planned);
+  return planned;
+}
+
+}  // namespace stoker::training
