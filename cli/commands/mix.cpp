@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
+#include "cli/commands/builtin_file.h"
 #include "cli/commands/command.h"
-#include "engine/base/builtin.h"
-#include "engine/base/error.h"
-#include "engine/base/text.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "runner/mix/conductor.h"
@@ -12,17 +10,9 @@
 namespace stoker {
 namespace {
 
-Outcome print_builtin_mix(const std::string& name) {
-  const auto builtin = find_builtin("mixes", name);
-  if (!builtin)
-    throw Refusal(fmt::format("'{}' is no built-in mix.", printable(name)),
-                  suggest(name, builtin_names("mixes")));
-  return {.document = {{"yaml", builtin->text}}, .text = std::string(builtin->text)};
-}
-
 Outcome run_mix_command(const Invocation& invocation) {
   const std::string& name = invocation.operands.front();
-  if (invocation.options.has("--print")) return print_builtin_mix(name);
+  if (invocation.options.has("--print")) return print_builtin("mixes", name, "mix");
   const mix::Mix planned = mix::load_mix(name, {.overrides = invocation.options});
   if (invocation.options.has("--dry-run")) {
     const Result result = assess(plan_mix(planned));

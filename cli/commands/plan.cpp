@@ -1,3 +1,4 @@
+#include "cli/commands/builtin_file.h"
 #include "cli/commands/command.h"
 #include "engine/base/files.h"
 #include "engine/base/yaml.h"
@@ -20,6 +21,7 @@ std::vector<std::string> measured_folders(const sizing::Design& design, const In
 }
 
 Outcome run_plan(const Invocation& invocation) {
+  if (invocation.options.has("--print")) return print_builtin("plans", invocation.operands.at(0), "plan");
   sizing::Design design = sizing::read_design(load_config("plans", invocation.operands.at(0), "plan"));
   std::vector<Finding> findings = apply_measurements(design.system, measured_folders(design, invocation));
   const sizing::Estimate estimate = sizing::estimate(design);
@@ -38,8 +40,12 @@ Command plan_command() {
           .operands = "FILE",
           .options = {{.name = "--measured",
                        .argument = "DIR...",
-                       .help = "Runs whose figures replace those of the data sheets"}},
-          .examples = "stoker plan ha-pair\nstoker plan my-array.yaml --measured results/",
+                       .help = "Runs whose figures replace those of the data sheets"},
+                      {.name = "--print",
+                       .help = "Print a built-in plan (ha-pair, gen5-box), to start your own from"}},
+          .examples =
+              "stoker plan ha-pair\nstoker plan ha-pair --print > my-array.yaml\n"
+              "stoker plan my-array.yaml --measured results/",
           .run = run_plan};
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/commands/builtin_file.h"
 #include "cli/commands/command.h"
-#include "engine/base/builtin.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -20,14 +20,6 @@ suite::Suite load_suite(const std::string& name, const Options& overrides) {
   const Value file = is_file ? read_yaml_file(name) : load_config("suites", name, "suite");
   const std::string base_folder = absolute_path(is_file ? parent_path(name) : ".");
   return suite::read_suite(file, lower(std::filesystem::path(name).stem().string()), base_folder, overrides);
-}
-
-Outcome print_builtin_suite(const std::string& name) {
-  const auto builtin = find_builtin("suites", name);
-  if (!builtin)
-    throw Refusal(fmt::format("'{}' is no built-in suite.", printable(name)),
-                  suggest(name, builtin_names("suites")));
-  return {.document = {{"yaml", builtin->text}}, .text = std::string(builtin->text)};
 }
 
 double assumed_rate_of(const Value& flag) {
@@ -121,7 +113,7 @@ Outcome campaign_outcome(const suite::Suite& planned, const suite::SuiteOutcome&
 
 Outcome run_suite_command(const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (options.has("--print")) return print_builtin_suite(invocation.operands.front());
+  if (options.has("--print")) return print_builtin("suites", invocation.operands.front(), "suite");
   const suite::Suite planned = load_suite(invocation.operands.front(), options);
   suite::Sitting sitting = {.restart = options.has("--restart")};
   for (const Value& names : options["--only"].items()) {

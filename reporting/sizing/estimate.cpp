@@ -71,6 +71,13 @@ class Estimator {
            "A delivered rate is above the path's ceiling: a link is understated, or the "
            "figure came from a cache or another system.");
     }
+    if (system_.read_bytes_per_s && reads_.value < kLatencyKnee * ceiling) {
+      note("below_ceiling",
+           fmt::format(
+               "Reads reach only {:.0f}% of the ceiling, so something that the path does not list is the "
+               "limit, and a wider link may add nothing.",
+               100 * reads_.value / ceiling));
+    }
     if (asked && *asked > reads_.value) {
       note("bandwidth_short", fmt::format("The accelerators ask for {}, and the path delivers {}.",
                                           format_decimal_rate(*asked), format_decimal_rate(reads_.value)));

@@ -26,6 +26,7 @@ constexpr StandIn kStandIns[] = {
     {"training", "saturated_bytes_per_s", &System::read_bytes_per_s, "read rate"},
     {"checkpointing", "read_bytes_per_s", &System::read_bytes_per_s, "read rate"},
     {"checkpointing", "write_bytes_per_s", &System::write_bytes_per_s, "write rate"},
+    {"modelload", "read_bytes_per_s", &System::read_bytes_per_s, "read rate"},
     {"vectordb", "latency_s.query.p99", &System::read_p99_s, "read latency", "rounds_per_query"},
 };
 
@@ -65,6 +66,7 @@ class Measurements {
       const double value =
           ratio(lookup_number(result.metrics, stand_in.key).value_or(0), divisor).value_or(0);
       if (result.run.workload != stand_in.workload || value <= 0) continue;
+      require_one_system(result.run.system, folder);
       offered = true;
       offer(stand_in, value, result, folder);
     }
@@ -85,6 +87,15 @@ class Measurements {
   }
 
  private:
+  /// The best figures of several systems describe none of them.
+  void require_one_system(const std::string& name, const std::string& folder) {
+    if (!system_name_) system_name_ = name;
+    if (name == system_name_) return;
+    throw Refusal(fmt::format("{} is a run on {}, but others are on {}.", printable(folder), printable(name),
+                              printable(system_name_.value_or(""))),
+                  "Name the folder of one system.");
+  }
+
   void offer(const StandIn& stand_in, double value, const Result& result, const std::string& folder) {
     std::optional<Figure>& figure = system_.*stand_in.figure;
     const bool is_rate = stand_in.figure != &System::read_p99_s;
@@ -103,6 +114,7 @@ class Measurements {
   }
 
   System& system_;
+  std::optional<std::string> system_name_;
   std::map<std::string_view, Finding> used_;
   std::vector<std::string> skipped_;
 };
@@ -121,7 +133,7 @@ std::vector<Finding> apply_measurements(System& system, const std::vector<std::s
     if (any) continue;
     throw Refusal(std::string(trim(fmt::format("no run in {} gives a figure for the plan. {}",
                                                printable(folder), measurements.skipped()))),
-                  "Name training, checkpointing or vectordb runs that measured the storage.");
+                  "Name training, checkpointing, modelload or vectordb runs that measured the storage.");
   }
   return measurements.findings();
 }

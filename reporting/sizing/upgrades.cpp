@@ -12,8 +12,14 @@ enum class Payoff { none, spare_latency, spare_bandwidth, needed_latency, needed
 
 System upgraded(System system, const Upgrade& upgrade) {
   const double ceiling = read_ceiling(system);
-  for (const Link& link : upgrade.links) *std::ranges::find(system.path, link.name, &Link::name) = link;
-  if (upgrade.read_p99_s) system.read_p99_s = Figure{*upgrade.read_p99_s};
+  // Of two offers for one link, nobody installs the lesser over the greater.
+  for (const Link& link : upgrade.links) {
+    Link& own = *std::ranges::find(system.path, link.name, &Link::name);
+    if (link.read_bytes_per_s > own.read_bytes_per_s || link.write_bytes_per_s > own.write_bytes_per_s)
+      own = link;
+  }
+  if (upgrade.read_p99_s && (!system.read_p99_s || *upgrade.read_p99_s < system.read_p99_s->value))
+    system.read_p99_s = Figure{*upgrade.read_p99_s};
   if (read_ceiling(system) != ceiling) system.read_bytes_per_s.reset();  // It was another path's.
   return system;
 }

@@ -107,6 +107,24 @@ upgrades:
               ElementsAre("small", "large"));
 }
 
+TEST(Upgrades, ALesserOfferDoesNotUndoAGreater) {
+  const std::vector<UpgradeStep> steps = order_upgrades(design_of(R"(
+path: {a: 10 GB/s}
+upgrades: [{name: small, path: {a: 20 GB/s}}, {name: large, path: {a: 30 GB/s}}])"));
+  EXPECT_EQ(steps[1].upgrade.name, "small");
+  EXPECT_EQ(steps[1].ceiling_bytes_per_s, 30e9);
+  EXPECT_EQ(steps[1].gain_alone_bytes_per_s, 10e9);
+}
+
+TEST(Upgrades, AreDoubtedWhereNoLinkIsTheLimit) {
+  const auto doubted = [](const std::string& rate) {
+    return has_finding(estimate(design_of("path: {a: 10 GB/s}\ndelivers:\n  read: " + rate)).findings,
+                       "below_ceiling");
+  };
+  EXPECT_TRUE(doubted("3 GB/s"));
+  EXPECT_FALSE(doubted("9 GB/s"));
+}
+
 TEST(Checkpoint, SeventyBillionParametersTakeAbout90SecondsAndCost42000AYear) {
   const Design design = delivering(
       "11 GB/s", "{accelerators: 32, price_per_hour: 3, checkpoint: {parameters: 70B, every: 30 min}}");
@@ -212,6 +230,16 @@ TEST_F(Measured, ASearchGivesTheTimeOfOneDependentRead) {
   write_file(folder_ / "result.json", dump_json(result));
   apply_measurements(design_.system, {folder_.path()});
   EXPECT_DOUBLE_EQ(metric(design_, "search.storage_s"), 0.015);
+}
+
+TEST_F(Measured, TwoSystemsAreNotBlended) {
+  save("20260101_000000", 7e9);
+  Result other{.metrics = {{"read_bytes_per_s", 9e9}}};
+  other.run = {.system = "other", .workload = "modelload", .action = "run", .store = "file"};
+  make_folders(folder_ / "20260102_000000");
+  write_file(folder_ / "20260102_000000/result.json", dump_json(other));
+  EXPECT_THAT(refusal_of([&] { apply_measurements(design_.system, {folder_.path()}); }),
+              HasSubstr("one system"));
 }
 
 TEST_F(Measured, RunsThatMeasuredNothingAreRefused) {
