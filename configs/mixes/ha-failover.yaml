@@ -8,7 +8,6 @@ name: ha-failover
 duration: 10min
 window: 10s
 alone: 1min
-o_direct: true
 environment: [FAIL_CONTROLLER, RESTORE_CONTROLLER]
 
 workloads:
@@ -19,6 +18,7 @@ workloads:
     num_accelerators: 1
     params:
       dataset.num_files_train: 1400
+      reader.odirect: true
     slos:
       - au >= 90% during healthy, degraded, recovered
       - stall < 30s

@@ -7,7 +7,6 @@ name: three-consumers
 duration: 10min
 window: 10s
 alone: 2min
-o_direct: true
 
 workloads:
   - name: training
@@ -17,6 +16,7 @@ workloads:
     num_accelerators: 1
     params:
       dataset.num_files_train: 1400
+      reader.odirect: true
     slos:
       - au >= 90%
 
@@ -36,6 +36,7 @@ workloads:
   - name: checkpoint
     workload: checkpointing
     model: llama3-8b
+    o_direct: true
     start: 1min
     pause: 90s
     slos:

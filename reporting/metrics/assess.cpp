@@ -66,7 +66,8 @@ void assess_stalls(const Evidence& evidence, Result& result) {
   const bool listed = longest != worst->stalls.end();
   result.metrics["longest_stall_at_s"] = listed ? Json(longest->start_s) : Json();
   const std::string charge = assess_stall_charge(evidence, result.metrics);
-  if (listed && longest->length_s >= kWorthAFinding && evidence.run.action != "datagen") {
+  if (listed && longest->length_s >= kWorthAFinding && evidence.run.action != "datagen" &&
+      !has_finding(result.findings, "stall")) {
     result.findings.push_back(
         {"stall",
          fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run.{}",

@@ -22,6 +22,18 @@ void carry_over(const std::string& whose, const Evidence& evidence, std::vector<
   }
 }
 
+/// Read-ahead that covers much of an epoch makes training a series of bursts, which no real dataset is.
+void check_epochs(const MemberRecord& member, std::vector<Finding>& findings) {
+  const Json& sizing = member.together.value().plan.sizing;
+  const double steps = lookup_number(sizing, "steps").value_or(0);
+  const double ahead = lookup_number(sizing, "batches_ahead").value_or(0);
+  if (4 * ahead <= steps) return;
+  findings.push_back(
+      {"short_epochs", fmt::format("{} reads up to {:.0f} batches ahead in epochs of {:.0f}, so it reads in "
+                                   "bursts and its AU says little. Give it more files.",
+                                   member.name, ahead, steps)});
+}
+
 /// A stretch in which one rank kept some of its host's cores busy.
 struct CoreUse {
   Span span;
@@ -70,6 +82,7 @@ void check_shared_cores(const Record& record, std::vector<Finding>& findings) {
 void add_doubts(const Record& record, std::vector<Finding>& findings) {
   for (const MemberRecord& member : record.members) {
     carry_over(member.name, member.together.value(), findings);
+    check_epochs(member, findings);
     if (member.alone) carry_over(member.name + " alone", *member.alone, findings);
   }
   check_shared_cores(record, findings);

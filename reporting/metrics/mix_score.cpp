@@ -66,6 +66,7 @@ class MixScoring {
         bytes += lookup_number(member, key).value_or(0);
       judge_member(i, member);
     }
+    note_longest_stall();
     add_doubts(record_, score_.findings);
     score_.metrics = {{"duration_s", record_.duration_s},
                       {"window_s", record_.window_s},
@@ -148,6 +149,24 @@ class MixScoring {
          fmt::format("{} was at work for only {:.1f} s of its {:.0f} s, which flatters the others. Give "
                      "it more data, or use direct I/O so that no cache needs emptying between epochs.",
                      member.name, active_s, member.duration_s)});
+  }
+
+  void note_longest_stall() {
+    Stall longest;
+    std::string whose;
+    for (size_t i = 0; i < tracks_.size(); ++i) {
+      for (const Stall& stall : tracks_[i].stalls()) {
+        if (stall.length_s <= longest.length_s) continue;
+        longest = stall;
+        whose = record_.members[i].name;
+      }
+    }
+    if (longest.length_s < kNotableStallS) return;
+    score_.findings.push_back(
+        {"stall",
+         fmt::format(
+             "The longest stall was that of {}: no I/O finished for {:.1f} s, from {:.1f} s into the run.",
+             whose, longest.length_s, longest.start_s)});
   }
 
   void judge_slo(const std::string& name, const Slo& slo, const Json& verdict) {

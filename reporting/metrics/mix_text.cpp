@@ -35,14 +35,18 @@ std::string shown_cell(const Json& figures, const ShownFigure& figure) {
   return value ? format_figure(value, figure.unit) : "-";
 }
 
+std::string signed_tenths(double value) {
+  return std::abs(value) < 0.05 ? "0.0" : fmt::format("{:+.1f}", value);
+}
+
 std::string change_cell(const Json& alone, const Json& shared, const ShownFigure& figure) {
   const auto before = lookup_number(alone, figure.key);
   const auto after = lookup_number(shared, figure.key);
   if (!before || !after) return "-";
   const double change = *after - *before;
-  if (figure.unit == Unit::percent) return fmt::format("{:+.1f} points", change);
+  if (figure.unit == Unit::percent) return signed_tenths(change) + " points";
   if (figure.unit == Unit::seconds) return (change < 0 ? "-" : "+") + format_seconds(std::abs(change));
-  return *before > 0 ? fmt::format("{:+.1f}%", 100 * change / *before) : "-";
+  return *before > 0 ? signed_tenths(100 * change / *before) + "%" : "-";
 }
 
 /// The neighbours that came and went. One that was always there cannot be told from the rest.
@@ -103,9 +107,9 @@ void add_phase_rows(Table& table, const std::string& name, const Json& member) {
     add(slo.text.substr(0, lower(slo.text).find(" during ")), lookup(verdict, "phases"),
         [&](const Json& phase) {
           const Json& met = lookup(phase, "met");
-          return met.is_null()
-                     ? "-"
-                     : (met == true ? "met " : "MISSED ") + slo.format(lookup_number(phase, "value"));
+          const auto value = lookup_number(phase, "value");
+          if (met.is_null()) return std::string("-");
+          return (met == true ? "met" : "MISSED") + (value ? " " + slo.format(value) : "");
         });
   }
 }
@@ -143,7 +147,8 @@ Table sharing_table(const Json& metrics) {
   for (const auto& [name, member] : lookup(metrics, "workloads").items()) {
     add_sharing_rows(table, name, member, lookup(member, "shared"));
     for (const std::string& neighbour : passing_neighbours(member))
-      add_sharing_rows(table, "  beside " + neighbour, member, lookup(member, "beside." + neighbour));
+      add_sharing_rows(table, fmt::format("{} beside {}", name, neighbour), member,
+                       lookup(member, "beside." + neighbour));
   }
   return table;
 }

@@ -33,7 +33,7 @@ void add_member_facts(Plan& plan, const Member& member, const Evidence& own) {
                    member.alone_s > 0 ? fmt::format(", after {:g} s alone", member.alone_s) : "",
                    hosts.size() > 4 ? plural(hosts.size(), "host") : join(hosts, ", "),
                    own.run.store == "null" || folders.empty() ? "" : ", in " + join(folders, ", "))});
-  if (!member.slos.empty()) plan.facts.push_back({"", "SLOs: " + join(member.slos, "; ")});
+  if (!member.slos.empty()) plan.facts.push_back({member.name + " SLOs", join(member.slos, "; ")});
 }
 
 void add_member(Evidence& whole, const Member& member, const Evidence& own) {

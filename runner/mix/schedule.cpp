@@ -25,8 +25,8 @@ double read_moment(const Value& value, double duration_s) {
 
 /// A slip in an undo command must not come to light when the controller is already down.
 std::string read_shell_line(const Value& value) {
-  if (!value) return {};
-  std::string line(trim(value.text()));
+  if (!value && value.key().empty()) return {};
+  std::string line(trim(value.text_or("")));
   if (line.empty() || line.find('\0') != std::string::npos)
     value.refuse("is no command.", "Give one, or leave the key out.");
   const ProcessOutcome parsed =

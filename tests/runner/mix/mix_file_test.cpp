@@ -75,6 +75,7 @@ TEST_F(MixFile, ABadEventIsRefusedWithItsLine) {
       {"{at: 30, phase: a}", "has no unit"},
       {"{phase: a}", "is missing"},
       {"{at: 3s}", "does nothing"},
+      {"{at: 3s, run: ls, undo: }", "no command"},
       {"{at: 3s, phase: a, undo: ls}", "nothing to undo"},
       {"{at: 3s, run: ls, undo: 'echo \"'}", "/bin/sh can read"},
       {"{at: 3s, run: ls, undo: ls, undo_at: 2s}", "not after"},

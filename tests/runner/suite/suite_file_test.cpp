@@ -141,5 +141,13 @@ TEST_F(DryRun, FindsNothingWrongWithTheBuiltInSuites) {
   }
 }
 
+TEST(SuiteFile, AnUnquotedNullStoreIsNoRealDisk) {
+  for (const char* text :
+       {"store: null\nworkloads: [{workload: scratch}]", "workloads: [{workload: scratch, store: null}]"}) {
+    const Suite suite = read_suite(parse_yaml(text, "s.yaml"), "s", "/");
+    EXPECT_THAT(suite.entries.at(0).blocks.at(0).steps.at(0).arguments, testing::Contains("null"));
+  }
+}
+
 }  // namespace
 }  // namespace stoker::suite
