@@ -32,7 +32,7 @@ Chart curve_frame(const std::string& workload) {
 }
 
 /// Adds one search's line of `key`. Where a load was tried twice, the later try stands.
-void add_curve(Chart& chart, const NamedRun& search, const char* key, bool label_points) {
+void add_curve(Chart& chart, const NamedRun& search, const char* key, const std::string& knee_label) {
   std::map<double, const Json*> probes;
   for (const Json& probe : lookup(search.result->metrics, "curve")) {
     if (const auto load = lookup_number(probe, "load"); load && lookup_number(probe, key))
@@ -41,11 +41,15 @@ void add_curve(Chart& chart, const NamedRun& search, const char* key, bool label
   Line line{.name = search.name, .style = Line::Style::dotted_at_points};
   std::optional<Point> limit;
   for (const auto& [load, probe] : probes) {
-    const Point point{load, lookup_number(*probe, key).value_or(NAN)};
+    Point point{load, lookup_number(*probe, key).value_or(NAN)};
+    // A short probe is judged by the AU that its reads could keep up.
+    if (chart.y.unit == Unit::percent)
+      point.y = std::min(point.y, lookup_number(*probe, "sustained_au_percent").value_or(point.y));
     line.points.push_back(point);
-    if (lookup(*probe, "passed") == true) limit = point;
+    if (lookup(*probe, "passed") == true && lookup(*probe, "confirming") != false) limit = point;
     if (lookup(*probe, "passed") == false) chart.callouts.push_back({point, "", Tone::bad});
-    if (lookup(*probe, "knee") == true && label_points) chart.events.push_back({load, "knee", Tone::warning});
+    if (lookup(*probe, "knee") == true && !knee_label.empty())
+      chart.events.push_back({load, knee_label, Tone::warning});
   }
   if (limit) chart.callouts.push_back({*limit, "", Tone::good});
   chart.lines.push_back(std::move(line));
@@ -65,16 +69,18 @@ void add_au_floor(Chart& chart, const std::vector<NamedRun>& runs) {
 std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
   if (searches.empty()) return {};
   Chart value = curve_frame(searches.front().result->run.workload);
-  value.caption = "A green ring marks the most that passed, and a red one each load that failed.";
+  value.caption = "A green ring marks the confirmed limit, and a red one each load that failed.";
   Chart latency{
       .title = "P99 against " + (value.x.label == "Accelerators" ? std::string("accelerators") : "load"),
       .x = value.x,
       .y = {"P99", Unit::seconds}};
   for (const NamedRun& search : searches) {
-    add_curve(value, search, "value", false);
-    add_curve(latency, search, "latency_p99_s", true);
+    add_curve(value, search, "value", "");
+    add_curve(latency, search, "latency_p99_s", searches.size() > 1 ? "knee of " + search.name : "knee");
   }
   if (value.y.unit == Unit::percent) add_au_floor(value, searches);
+  if (const auto target = lookup_number(searches.front().result->metrics, "max_p99_s"))
+    latency.levels.push_back({*target, "target " + format_figure(target, Unit::seconds), Tone::bad});
   return {value, latency};
 }
 
@@ -111,9 +117,14 @@ Chart recall_chart(const std::vector<NamedRun>& runs) {
       lines[run.name].push_back({*qps, *recall});
       ++points;
     };
-    const Json& sweep = lookup(run.result->metrics, "curve");
-    if (run.result->run.action == "search" || sweep.empty()) add(run.result->metrics);
-    if (run.result->run.action != "search") std::for_each(sweep.begin(), sweep.end(), add);
+    // A search tries its lists at a fixed load, so beside other runs it stands by its limit.
+    const bool is_search = run.result->run.action == "search";
+    const Json& sweep = lookup(run.result->metrics, is_search ? "lists" : "curve");
+    if (sweep.empty() || (is_search && runs.size() > 1)) {
+      add(run.result->metrics);
+    } else {
+      std::for_each(sweep.begin(), sweep.end(), add);
+    }
     ++runs_of_line[run.name];
   }
   if (points < 2) return chart;

@@ -74,6 +74,9 @@ std::string short_time(double unix_seconds) {
   return iso_time(std::clamp(unix_seconds, 0.0, kYear9000)).substr(0, 16).replace(10, 1, " ");
 }
 
-std::string format_change(double ratio) { return fmt::format("{:+.1f}%", (ratio - 1) * 100); }
+std::string format_change(double ratio) {
+  const std::string text = fmt::format("{:+.1f}%", (ratio - 1) * 100);
+  return text == "-0.0%" ? "+0.0%" : text;
+}
 
 }  // namespace stoker

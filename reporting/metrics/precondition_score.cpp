@@ -67,7 +67,7 @@ std::string describe_precondition(const Result& result) {
 }
 
 std::vector<TrackedMetric> tracked_of_precondition(const Result&) {
-  return {{"write_bytes_per_s", "steady write rate", Unit::bytes_per_s, TrackedMetric::Role::rate}};
+  return {{"write_bytes_per_s", "Steady write rate", Unit::bytes_per_s, TrackedMetric::Role::rate}};
 }
 
 }  // namespace

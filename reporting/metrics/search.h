@@ -26,7 +26,7 @@ const Terms& terms_of(const std::string& workload);
 /// The later try of each load, in rising order.
 std::vector<const Probe*> curve_of(const SearchEvidence& record);
 
-/// The last load before the P99 leaves twice its lowest value for good; nothing if it never does.
+/// The load with the most throughput for its P99; nothing unless the P99 rises by half after it.
 std::optional<uint64_t> knee_of(const std::vector<const Probe*>& curve);
 
 /// Why the search found no more.

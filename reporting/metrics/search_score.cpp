@@ -108,6 +108,8 @@ void score_vectors(const Evidence& evidence, const SearchEvidence& record, Score
   Json& metrics = score.metrics;
   set_mean(metrics, "max_qps", runs, &Probe::value);
   metrics["qps"] = metrics["max_qps"];
+  // If no load keeps the P99, the limit is known to be 0, and a nightly history must see it fall.
+  if (runs.empty() && !curve_of(record).empty()) metrics["max_qps"] = 0;
   metrics["clients"] = record.confirmed;
   metrics["max_p99_s"] = lookup(evidence.plan.settings, "max_p99_s");
   metrics["min_recall"] = lookup(evidence.plan.settings, "min_recall");
@@ -173,22 +175,21 @@ Score score_search(const Evidence& evidence) {
 std::vector<TrackedMetric> tracked_of_search(const Result& result) {
   using enum TrackedMetric::Role;
   const std::string& workload = result.run.workload;
-  const TrackedMetric tail = {"unloaded_p99_s",
-                              fmt::format("{} P99, lightest load", terms_of(workload).latency), Unit::seconds,
-                              latency};
+  const TrackedMetric tail = {"unloaded_p99_s", fmt::format("Unloaded {} P99", terms_of(workload).latency),
+                              Unit::seconds, latency};
   if (workload == "training") {
-    return {{"saturated_bytes_per_s", "saturated rate", Unit::bytes_per_s, rate},
-            {"fractional_accelerators", "accelerators' worth", Unit::count, rate},
-            {"max_accelerators", "most accelerators", Unit::count, limit},
+    return {{"saturated_bytes_per_s", "Saturated rate", Unit::bytes_per_s, rate},
+            {"fractional_accelerators", "Accelerators' worth", Unit::count, rate},
+            {"max_accelerators", "Most accelerators", Unit::count, limit},
             tail};
   }
   if (workload == "vectordb") {
-    return {{"max_qps", "most queries", Unit::per_second, limit},
-            {"recall", "recall", Unit::fraction, quality},
+    return {{"max_qps", "Most queries", Unit::per_second, limit},
+            {"recall", "Recall", Unit::fraction, quality},
             tail};
   }
-  return {{"max_users", "most users", Unit::count, limit},
-          {"tokens_per_s", "tokens", Unit::per_second, limit},
+  return {{"max_users", "Most users", Unit::count, limit},
+          {"tokens_per_s", "Tokens at the limit", Unit::per_second, limit},
           tail};
 }
 
@@ -208,10 +209,14 @@ std::optional<uint64_t> knee_of(const std::vector<const Probe*>& curve) {
   Probes timed = curve;
   std::erase_if(timed, [](const Probe* probe) { return probe->p99_s().value_or(0) <= 0; });
   if (timed.empty()) return std::nullopt;
-  const double bent_s = 2 * *(*std::ranges::min_element(timed, {}, &Probe::p99_s))->p99_s();
-  const auto last_flat = std::find_if(timed.rbegin(), timed.rend(),
-                                      [&](const Probe* probe) { return probe->p99_s() <= bent_s; });
-  return last_flat == timed.rbegin() ? std::nullopt : std::optional((*last_flat)->load);
+  // Kleinrock's power. Beyond its peak, the wait grows faster than the work that is done.
+  const auto power = [](const Probe* probe) {
+    return probe->bytes_per_s.value_or(probe->value.value_or(0)) / probe->p99_s().value_or(1);
+  };
+  const Probe* peak = *std::ranges::max_element(timed, {}, power);
+  constexpr double kBend = 1.5;
+  if (timed.back()->p99_s() < kBend * peak->p99_s().value_or(0)) return std::nullopt;
+  return peak->load;
 }
 
 bool saturation_was_client_limited(const SearchEvidence& record) {

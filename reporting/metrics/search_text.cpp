@@ -33,8 +33,9 @@ std::string limit_phrase(const Result& result) {
   if (result.run.workload == "kvcache")
     return fmt::format("{}{} {}", bound, loads_at(result, "max_users"), within);
   if (lookup(metrics, "limited_by") == "recall") return "no list reaches the recall";
-  if (!lookup_number(metrics, "max_qps")) return "no queries " + within;
-  return fmt::format("{}{} queries/s {}", bound, format_number(*lookup_number(metrics, "max_qps")), within);
+  if (!lookup_number(metrics, "qps")) return "no queries " + within;
+  return fmt::format("{}{} queries/s {}", bound, format_number(lookup_number(metrics, "qps").value_or(0)),
+                     within);
 }
 
 std::string saturation_phrase(const Result& result) {
@@ -104,7 +105,7 @@ std::string describe_search(const Result& result) {
   Table table;
   table.add({"Most", limit_phrase(result)});
   if (lookup_number(metrics, "saturated_bytes_per_s")) table.add({"Saturated", saturation_phrase(result)});
-  if (lookup_number(metrics, "max_qps")) table.add({"Load", loads_at(result, "clients")});
+  if (lookup_number(metrics, "qps")) table.add({"Load", loads_at(result, "clients")});
   if (lookup_number(metrics, "recall")) {
     table.add({"Recall", fmt::format("{} with a list of {}", shown(metrics, "recall", Unit::fraction),
                                      shown(metrics, "list", Unit::count))});

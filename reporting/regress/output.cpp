@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -16,7 +17,10 @@ std::string share_text(std::optional<double> share) {
 }
 
 std::string figure_text(std::optional<double> value, Unit unit) {
-  return value ? format_figure(value, unit) : "-";
+  if (!value) return "-";
+  // The detector's square roots leave a whole count a hair off.
+  const bool whole = unit == Unit::count && std::abs(*value - std::round(*value)) < 1e-6;
+  return format_figure(whole ? std::round(*value) : *value, unit);
 }
 
 std::string case_heading(const Case& one) { return fmt::format("{} on {}", one.title, one.system()); }

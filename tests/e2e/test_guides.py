@@ -122,7 +122,7 @@ def test_the_compare_suite_gives_limits_and_efficiency_for_every_workload(stoker
         description = ROOT / "configs" / "systems" / f"{name}.yaml"
         flags = ["-dd", disk_dir / name, "-rd", name, "-sn", name, "--system-file", description]
         assert (
-            "saturated rate"
+            "Saturated rate"
             in stoker("suite compare --rehearse", *flags, code=(0, 1), text=True).out.split("Efficiency")[1]
         )
     compared = stoker("compare ha-pair gen5-box --price 180000 150000").doc

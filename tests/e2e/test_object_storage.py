@@ -33,8 +33,12 @@ def proxy(minio):
 
 
 def dataset(files, sample_bytes=20_000):
-    return ["--params", f"dataset.num_files_train={files}", f"dataset.record_length_bytes={sample_bytes}",
-            "dataset.record_length_bytes_stdev=0"]
+    return [
+        "--params",
+        f"dataset.num_files_train={files}",
+        f"dataset.record_length_bytes={sample_bytes}",
+        "dataset.record_length_bytes_stdev=0",
+    ]
 
 
 def generate(stoker, folder, env, files=16, **how):
@@ -64,7 +68,9 @@ def unfinished_uploads(minio, bucket, proxy):
     started = {target.partition("?")[0] for _, target in proxy.requests if target.endswith("?uploads=")}
     assert started
     keys = [target.removeprefix(f"/{bucket}/") for target in started]
-    return [key for key in keys if minio.client.list_multipart_uploads(Bucket=bucket, Prefix=key).get("Uploads")]
+    return [
+        key for key in keys if minio.client.list_multipart_uploads(Bucket=bucket, Prefix=key).get("Uploads")
+    ]
 
 
 def test_the_storage_contract_holds(stoker, peers, minio, bucket, tmp_path):
@@ -72,7 +78,9 @@ def test_the_storage_contract_holds(stoker, peers, minio, bucket, tmp_path):
     if not program.exists():
         peers.missing("test_contract")
     env = stoker.environment(minio.environment(STOKER_TEST_S3_FOLDER=f"s3://{bucket}/{ODD_PREFIX}"))
-    done = subprocess.run([program, "--gtest_filter=*/s3"], env=env, cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [program, "--gtest_filter=*/s3"], env=env, cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
     assert minio.sizes(bucket)
 
@@ -125,7 +133,9 @@ def test_a_checkpoint_goes_in_parts_and_is_read_back(stoker, minio, bucket, save
     assert not minio.sizes(bucket)
 
 
-def test_eight_processes_restore_each_object_in_two_ranges_as_the_reference_does(stoker, minio, bucket, proxy):
+def test_eight_processes_restore_each_object_in_two_ranges_as_the_reference_does(
+    stoker, minio, bucket, proxy
+):
     words = "whatif checkpointing llama3-8b run object -ncw 1 -ncr 1 --scale 0.0001 --verify -cf"
     env = minio.environment(AWS_ENDPOINT_URL=proxy.url)
     stoker(words, f"s3://{bucket}", "--params", "checkpoint.time_between_checkpoints=0", env=env)
@@ -187,9 +197,15 @@ def test_keys_from_a_profile_work_and_reach_no_output(stoker, minio, bucket, tmp
     keys = tmp_path / "keys"
     keys.write_text(f"[lab]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n")
     from_profile = minio.environment(
-        AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="", AWS_PROFILE="lab", AWS_SHARED_CREDENTIALS_FILE=str(keys)
+        AWS_ACCESS_KEY_ID="",
+        AWS_SECRET_ACCESS_KEY="",
+        AWS_PROFILE="lab",
+        AWS_SHARED_CREDENTIALS_FILE=str(keys),
     )
-    runs = [generate(stoker, f"s3://{bucket}", from_profile), train(stoker, f"s3://{bucket}", minio.environment())]
+    runs = [
+        generate(stoker, f"s3://{bucket}", from_profile),
+        train(stoker, f"s3://{bucket}", minio.environment()),
+    ]
     saved = [path.read_text(errors="replace") for path in (tmp_path / "results").rglob("*") if path.is_file()]
     assert saved
     for text in [*saved, *(run.out + run.err for run in runs)]:
@@ -237,3 +253,15 @@ def test_an_interrupted_upload_is_aborted(stoker, minio, bucket, proxy, save):
         running.communicate()
     assert reached and running.returncode == 130
     assert not unfinished_uploads(minio, bucket, proxy)
+
+
+def test_the_compare_suite_holds_objects_against_files(stoker, minio, bucket, disk_dir):
+    words = "suite compare --rehearse -rd objects -dd"
+    folder, env = f"s3://{bucket}/bench", minio.environment()
+    assert "--only" in stoker(words, folder, env=env, code=2).err
+    only = ["--only", "training/unet3d,checkpointing,kvcache"]
+    stoker(words, folder, *only, env=env, code=(0, 1))
+    stoker("suite compare --rehearse -rd files -dd", disk_dir, *only, code=(0, 1))
+    rows = stoker("compare files objects").doc["rows"]
+    assert {row["workload"] for row in rows} == {"training", "checkpointing", "kvcache"}
+    assert not minio.sizes(bucket)

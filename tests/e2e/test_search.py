@@ -70,9 +70,12 @@ def test_queries_are_counted_at_the_shortest_list_that_recalls(stoker, disk_dir)
     assert shorter and all(one["recall"] < 0.97 for one in shorter)
     assert found["recall"] == chosen["recall"] >= 0.97
     assert found["max_qps"] > 0
+    stoker("report --html page.html")
+    page = (stoker.folder / "page.html").read_text()
+    assert "Recall against queries a second" in page and "target 30.0 s" in page
 
     missed = stoker(words, "--storage-root", disk_dir, "--max-p99", "1us", code=1)
-    assert missed.metrics["max_qps"] is None
+    assert missed.metrics["max_qps"] == 0
     assert "over the target" in missed.findings["limit"]
 
 

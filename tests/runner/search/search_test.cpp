@@ -101,16 +101,19 @@ TEST(UserSearch, AFasterLinkServesMoreUsersWithinTheTarget) {
   EXPECT_GT(users[1], 1.5 * users[0]);
 }
 
-TEST(Search, TheKneeIsTheLastLoadBeforeTheTailDoublesForGood) {
+TEST(Search, TheKneeIsWhereTheTailBeginsToOutgrowTheThroughput) {
   const auto knee = [](const std::vector<double>& tails) {
     SearchEvidence record;
-    for (const double p99 : tails)
+    uint64_t load = 8;
+    for (const double p99 : tails) {
       record.probes.push_back(
-          {.kind = kProbe, .load = record.probes.size() + 1, .latency_s = {{"p99", p99}}});
+          {.kind = kProbe, .load = load, .bytes_per_s = load, .latency_s = {{"p99", p99}}});
+      load *= 2;
+    }
     return knee_of(curve_of(record));
   };
-  EXPECT_EQ(knee({1, 1.1, 1.5, 4, 9}), 3);
-  EXPECT_EQ(knee({1, 3, 1.2, 1.3, 9}), 4);
+  EXPECT_EQ(knee({1, 1.1, 1.5, 4, 9}), 32);
+  EXPECT_EQ(knee({25, 81, 105, 121, 318}), 64) << "a light load's lucky tail is no knee";
   EXPECT_EQ(knee({1, 1.2, 1.4}), std::nullopt);
 }
 
