@@ -46,7 +46,8 @@ void split_configuration(const RunOptions& options, Plan& plan) {
   plan.configuration = configuration_of(options);
   plan.settings = plan.configuration;
   Json& section = plan.settings["checkpoint"];
-  for (const char* key : {"num_processes", "num_checkpoints_write", "num_checkpoints_read", "interval"}) {
+  for (const char* key :
+       {"num_processes", "num_checkpoints_write", "num_checkpoints_read", "interval", "read_streams"}) {
     plan.tunables[key] = section[key];
     section.erase(key);
   }
