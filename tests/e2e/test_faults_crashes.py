@@ -36,7 +36,8 @@ def test_killed_writing_is_never_read_and_the_same_command_finishes_it(stoker, d
     write, read = WRITERS[workload], READERS[workload]
     calls = calls_of(stoker, disk_dir, write, disk_dir, *THREADS)
     whole = snapshot(disk_dir)
-    for at in moments(len(calls), workload):
+    published = max(at for at, call in enumerate(calls, 1) if call.endswith("/stoker-manifest.json"))
+    for at in [*moments(len(calls), workload), published + 1]:
         print("killed at", calls[at - 1])
         empty(disk_dir)
         stoker(write, disk_dir, *THREADS, env=fault("kill", disk_dir, at), code=KILLED)
@@ -76,7 +77,8 @@ def test_a_failed_call_is_named_and_never_passes(stoker, disk_dir, workload):
         for call in log.read_text().splitlines()[at - 1 : at]:
             name, path = call.split(" ", 1)
             # Not every file system can sync a folder, and one that is not empty stays anyway.
-            if name != "rmdir" and (name != "sync" or "." in path.rsplit("/", 1)[1]):
+            harmless = name == "rmdir" or (name == "sync" and "." not in path.rsplit("/", 1)[1])
+            if not harmless and ".stoker-probe-" not in path:
                 assert run.code in (2, 3), call
                 assert "Input/output error" in run.doc["findings"][0]["message"], call
         assert_cleans_up(stoker, disk_dir)

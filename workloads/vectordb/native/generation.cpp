@@ -89,13 +89,10 @@ Task<void> Generation::claim_folders(Session& session) {
 }
 
 Task<void> Generation::finish(Storage& storage) {
-  const std::string stamp = index_.spec.stamp();
   for (const std::string& folder : index_.folders) {
     const Claim manifest{.folder = folder, .workload = "vectordb", .details = index_.spec};
     co_await write_claim(storage, manifest, kManifestFile);
   }
-  for (const std::string& folder : index_.folders)
-    co_await remove_index_files(storage, folder, stamp, Removal::intermediate_files);
 }
 
 Task<void> Generation::run(Session& session, const VectorSource& vectors) {
@@ -107,6 +104,11 @@ Task<void> Generation::run(Session& session, const VectorSource& vectors) {
   co_await session.cluster().barrier(session.loop());
   outcome_ = co_await build_index(session, index_, vectors, crew_, whole_);
   if (changes_folders) co_await finish(session.storage());
+  if (!crew_.leads() || !session.storage().keeps_data()) co_return;
+  // Also for an index that was whole already: its build may have been killed just here.
+  const std::string stamp = (whole_ ? found_[0].value_or(index_.spec) : index_.spec).stamp();
+  for (const std::string& folder : index_.folders)
+    co_await remove_index_files(session.storage(), folder, stamp, Removal::intermediate_files);
 }
 
 }  // namespace stoker::vectordb
