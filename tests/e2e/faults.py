@@ -33,6 +33,8 @@ RESTORE = f"whatif checkpointing llama3-8b run {SAVES} -ncw 0 -ncr 2 --verify --
 SERVE = "whatif kvcache run --option 1 --trials 1 --num-users 4 --duration 0.4 --scale 0.00001 --cache-dir"
 LOAD = "whatif modelload run --model-size 200kB --repeats 1 --verify --data-dir"
 SCRATCH = "whatif scratch run --duration 0.02 --working-set 128KiB -np 2 --data-dir"
+ROUNDS = "--passes 0 --round-time 0.01 --steady-within 1000"
+FILL = f"whatif precondition run --size 1MiB --writers 2 {ROUNDS} --data-dir"
 
 WRITERS = {
     "training": GENERATE,
@@ -41,6 +43,7 @@ WRITERS = {
     "kvcache": SERVE,
     "modelload": LOAD,
     "scratch": SCRATCH,
+    "precondition": FILL,
 }
 READERS = {"training": TRAIN, "vectordb": SEARCH, "checkpointing": RESTORE}
 # Measured, whatever a busy machine made of so short a run.

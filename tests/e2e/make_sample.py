@@ -16,7 +16,21 @@ import tempfile
 from pathlib import Path
 
 from conftest import Stoker
-from faults import BUILD, LOAD, RAN, RESTORE, SAVE, SCRATCH, SEARCH, SERVE, STEPS, calls_of, fault
+from faults import (
+    BUILD,
+    DATASET,
+    FILL,
+    LOAD,
+    RAN,
+    RESTORE,
+    SAVE,
+    SCRATCH,
+    SEARCH,
+    SERVE,
+    STEPS,
+    calls_of,
+    fault,
+)
 
 LAB = Path("/mnt")
 FILES = (
@@ -59,6 +73,16 @@ workloads:
   - {{workload: checkpointing, model: llama3-8b, scale: 0.000001,
      params: {{checkpoint.time_between_checkpoints: 0}}}}
 """
+MIX = """storage_dir: elsewhere
+duration: 2s
+window: 1s
+alone: 1s
+workloads:
+  - {workload: scratch, working_set: 128KiB, num_processes: 1, slos: [p99 < 1s, recovery < 5s]}
+  - {workload: kvcache, scale: 0.00001, num_users: 4}
+events:
+  - {at: 1s, phase: degraded, run: "true", undo: "true"}
+"""
 INVENTORY = {
     "format_version": 1,
     "cpu": {"model": "Example", "sockets": 1, "cores": 2, "threads": 2, "governor": None},
@@ -81,6 +105,13 @@ def store_everything(stoker):
         killing = fault("kill", folder, written + 2)
         stoker(words, folder, "--driver", "threads", "-rd", "killed", env=killing, code=-signal.SIGKILL)
     stoker(DATA["checkpoints"][0], "elsewhere/metered", "--power", "cmd:echo 300")
+    stoker(FILL, "elsewhere/filled", code=RAN)
+    searched = DATA["diskann"][1].split(" run ")[0] + " search --num-query-vectors 20 --max-clients 2"
+    stoker(searched, "--probe-time", 0.05, "--storage-root", "data/diskann", code=RAN)
+    stoker(f"whatif training retinanet datagen {DATASET} --data-dir elsewhere")
+    stoker(f"whatif training retinanet search {STEPS} --probe-time 0.05 --data-dir elsewhere", code=RAN)
+    (LAB / "mix.yaml").write_text(MIX)
+    stoker("mix mix.yaml", code=RAN)
     (LAB / "suite.yaml").write_text(SUITE)
     stoker("suite suite.yaml --only kvcache", code=RAN)
     stoker("regress results --pin", code=RAN)

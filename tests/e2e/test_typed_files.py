@@ -22,6 +22,18 @@ workloads:
     params:
       dataset.num_files_train: 144
 """
+MIX = """storage_dir: data
+duration: 5 min
+workloads:
+  - workload: scratch
+    working_set: 8 MiB
+    num_processes: 2
+    slos:
+      - p99 < 45 ms
+events:
+  - at: 2 min
+    phase: degraded
+"""
 HOSTS = "node01 slots=2\nnode02:3  # the newer one\nnode[03-04]\n"
 
 
@@ -58,6 +70,7 @@ YAML_FILES = {
     "weights": Typed("whatif modelload {} configview", shipped("workloads/modelload/llama3-8b-fp16")),
     "scratch": Typed("whatif scratch {} configview", shipped("workloads/scratch/mixed")),
     "suite": Typed("suite {} --dry-run", SUITE),
+    "mix": Typed("mix {} --dry-run", MIX),
     "plan": Typed("plan {}", shipped("plans/ha-pair")),
     "system": Typed("system show {}", shipped("systems/ha-pair")),
 }
