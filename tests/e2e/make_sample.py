@@ -7,6 +7,7 @@ nothing about the machine that made it.
 import hashlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from conftest import Stoker
+import conftest
 from faults import (
     BUILD,
     DATASET,
@@ -56,6 +57,11 @@ def resized(words, flag, value):
 DATA = {
     "jpeg": training("retinanet"),
     "npz": training("unet3d"),
+    "npy": training("unet3d", "dataset.format=npy"),
+    **{
+        name: training("unet3d", f"dataset.format={name} dataset.num_samples_per_file=2")
+        for name in ("hdf5", "tfrecord", "parquet")
+    },
     "checkpoints": [resized(words, "--checkpoint-folder", TINY) for words in (SAVE, RESTORE)],
     "weights": [resized(LOAD, "--data-dir", "--model-size 5kB")] * 2,
     **{kind.lower(): index(kind) for kind in ("DISKANN", "AISAQ", "HNSW")},
@@ -140,7 +146,8 @@ def main():
     socket.sethostname("client1")
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["mount", "--bind", folder, LAB], check=True)
-        stoker = Stoker(LAB)
+        conftest.BINARY = shutil.copy(conftest.BINARY, LAB / "stoker")  # A mix records the program's path.
+        stoker = conftest.Stoker(LAB)
         store_everything(stoker)
         replace_inventories()
         archive = Path(__file__).with_name("samples") / f"{stoker('version').doc['version']}.tar.xz"

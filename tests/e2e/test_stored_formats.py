@@ -1,6 +1,7 @@
 """What each release stored must still open. make_sample.py writes the samples; old ones never change."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,13 @@ def unpacked(request, tmp_path):
 def stored_results(folder):
     paths = folder.glob("results/**/result.json")
     return {str(path.parent.relative_to(folder)): json.loads(path.read_text()) for path in paths}
+
+
+def test_the_sample_holds_no_path_of_the_machine_that_made_it(stoker):
+    texts = [
+        path.read_text() for path in stoker.folder.rglob("*") if path.suffix in (".json", ".yaml", ".log")
+    ]
+    assert set(re.findall(r'(?<=[\s"=])/\w+', " ".join(texts))) == {"/mnt"}
 
 
 def test_every_run_is_shown_with_the_figures_that_it_had(stoker):
