@@ -109,6 +109,7 @@ void add_phase_rows(Table& table, const std::string& name, const Json& member) {
           const Json& met = lookup(phase, "met");
           const auto value = lookup_number(phase, "value");
           if (met.is_null()) return std::string("-");
+          if (met == false && value && slo.admits(*value)) return std::string("MISSED at times");
           return (met == true ? "met" : "MISSED") + (value ? " " + slo.format(value) : "");
         });
   }

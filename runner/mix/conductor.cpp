@@ -30,12 +30,14 @@ constexpr auto kLeadIn = std::chrono::milliseconds(500);
 
 /// One workload in one performance.
 struct Part {
-  Part(const Member& whose, double from_s, double length_s)
-      : member(whose), start_s(from_s), end_s(from_s + length_s), player(whose, false) {}
+  Part(const Member& whose, double from_s, double length_s, double step_s)
+      : member(whose), start_s(from_s), end_s(from_s + length_s), overtime_s(step_s), player(whose, false) {}
 
   const Member& member;
   double start_s;
   double end_s;
+  /// A training step counts when it ends, so the one under way must finish or the last window's AU would dip.
+  double overtime_s;
   Player player;
 };
 
@@ -45,8 +47,11 @@ void throw_if_broken(const Member& member, const Evidence& evidence) {
 }
 
 /// Workloads prepare one after another: two launches of Open MPI at one moment can trip over each other.
-void add_part(std::deque<Part>& parts, const Member& member, double start_s, double length_s) {
-  Player& player = parts.emplace_back(member, start_s, length_s).player;
+void add_part(std::deque<Part>& parts, const Plan& plan, const Member& member, double start_s,
+              double length_s) {
+  const auto step_s =
+      lookup_number(plan.settings, "workloads." + member.name + ".settings.train.computation_time");
+  Player& player = parts.emplace_back(member, start_s, length_s, step_s.value_or(0)).player;
   while (!player.is_ready() && !player.has_ended()) std::this_thread::sleep_for(kBeat);
   if (player.is_ready()) return;
   throw_if_broken(member, player.evidence());
@@ -68,7 +73,7 @@ void end_those_due(std::deque<Part>& parts, double now_s, double length_s) {
       std::ranges::any_of(parts, [&](const Part& part) { return bursts(part) && !part.player.has_ended(); });
   for (Part& part : parts) {
     const bool stays = burst_goes_on && !bursts(part) && part.end_s >= length_s;
-    if (now_s >= part.end_s && !stays) part.player.end();
+    if (now_s >= part.end_s + part.overtime_s && !stays) part.player.end();
   }
 }
 
@@ -145,11 +150,11 @@ class Conductor {
   }
 
  private:
-  static void run_alone(const Member& member, MemberRecord& record) {
+  void run_alone(const Member& member, MemberRecord& record) const {
     if (member.alone_s <= 0) return;
     log::info(fmt::format("Running {} alone for {:g} s", member.name, member.alone_s));
     std::deque<Part> parts;
-    add_part(parts, member, 0, member.alone_s);
+    add_part(parts, evidence_.plan, member, 0, member.alone_s);
     perform(member.name + " alone", parts, cue(parts), member.alone_s, nullptr);
     record.alone = parts.front().player.evidence();
     throw_if_interrupted();
@@ -158,7 +163,8 @@ class Conductor {
   void run_together() {
     log::info(fmt::format("Running all together for {:g} s", mix_.duration_s));
     std::deque<Part> parts;
-    for (const Member& member : mix_.members) add_part(parts, member, member.start_s, member.duration_s);
+    for (const Member& member : mix_.members)
+      add_part(parts, evidence_.plan, member, member.start_s, member.duration_s);
     // It goes first if an exception comes: the workloads may be stuck until the undo has run.
     EventRunner events(mix_);
     const TimePoint origin = cue(parts);

@@ -59,7 +59,8 @@ void keep_checkpointing(Options& options, const Value& pause, double seconds) {
   if (!options["--keep-last"]) options.set("--keep-last", "1");
 }
 
-/// Asks for enough work to last until the conductor ends it, which may be after its time: see perform().
+/// Asks for enough work to last until the conductor ends it, which may be after its time: see
+/// end_those_due().
 void make_last(Request& run, const Value& entry, double duration_s) {
   Options& options = run.options;
   const std::string seconds = fmt::format("{}", 2 * duration_s + 10);

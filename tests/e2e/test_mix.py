@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,13 @@ def test_every_workload_runs_beside_the_others(stoker, tmp_path, disk_dir):
     assert all(one["together"]["bytes_per_s"] > 0 for one in figures.values())
     assert figures["save"]["shared"]["cost"]["bytes_per_s"] is not None
     assert list(disk_dir.iterdir()) == []
+
+
+def test_the_step_under_way_at_the_end_counts(stoker, tmp_path):
+    training = TRAINING | {"params": TRAINING["params"] | {"train.computation_time": 1.6}}
+    write_mix(tmp_path, [training], store="null", duration="3s")
+    # Without the second step, it would be 53%.
+    assert stoker("mix m.yaml").metrics["workloads"]["training"]["together"]["au_percent"] > 80
 
 
 def test_a_missed_slo_exits_1_and_says_when(stoker, tmp_path):
@@ -229,7 +237,9 @@ def test_a_run_that_is_no_mix_announces_a_stall_while_it_lasts(witness, tmp_path
     assert run.metrics["longest_stall_at_s"] == pytest.approx(2, abs=0.2)
     assert run.metrics["longest_stall_s"] == pytest.approx(3, abs=0.2)
     assert run.metrics["stall_charge"]["latency_s"]["p99"] > 2.5
-    assert run.err.index("I/O has stalled") < run.err.index("I/O is finishing again")
+    log = (tmp_path / run.doc["run_dir"] / "stoker.log").read_text().splitlines()
+    began, ended = (datetime.fromisoformat(line.split()[0]) for line in log if "info: I/O" in line)
+    assert (ended - began).total_seconds() == pytest.approx(2, abs=0.4)
 
 
 def test_on_a_capped_link_the_rates_sum_to_the_cap(stoker, witness, tmp_path):

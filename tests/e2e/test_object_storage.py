@@ -265,3 +265,18 @@ def test_the_compare_suite_holds_objects_against_files(stoker, minio, bucket, di
     rows = stoker("compare files objects").doc["rows"]
     assert {row["workload"] for row in rows} == {"training", "checkpointing", "kvcache"}
     assert not minio.sizes(bucket)
+
+
+def test_a_mix_shares_a_bucket(stoker, minio, bucket, tmp_path):
+    (tmp_path / "m.yaml").write_text("""
+duration: 2s
+alone: false
+workloads:
+  - workload: training
+    model: retinanet
+    params: {dataset: {num_files_train: 96, record_length_bytes: 16384}}
+  - {workload: checkpointing, model: llama3-8b, scale: 0.00001}
+""")
+    run = stoker("mix m.yaml --clean --storage-dir", f"s3://{bucket}/mix", env=minio.environment())
+    assert all(one["together"]["bytes_per_s"] > 0 for one in run.metrics["workloads"].values())
+    assert run.doc["run"]["store"] == "object"
