@@ -9,7 +9,7 @@
 #include "engine/base/random.h"
 #include "engine/base/units.h"
 #include "engine/host/file_system.h"
-#include "engine/storage/buffer.h"
+#include "engine/storage/direct_buffers.h"
 #include "engine/storage/posix/posix_backend.h"
 #include "runner/backends.h"
 #include "tests/support/support.h"
@@ -127,6 +127,29 @@ TEST_P(StorageContract, ReadsABatchIntoTheCallersMemory) {
   Verifier verifier(content, "batch");
   for (const Extent& extent : extents) EXPECT_NO_THROW(verifier.take(extent.offset, extent.into));
   loop->run(file->close());
+}
+
+TEST_P(StorageContract, ReadsAlikeIntoPinnedStockedAndOtherMemory) {
+  DirectBuffers* const buffers = DirectBuffers::of(*storage);
+  if (buffers == nullptr) GTEST_SKIP() << "this store has no direct I/O";
+  buffers->stock(std::vector<uint64_t>(2, 16 * kDirectAlignment));
+  RandomContent content(10, 64 * kDirectAlignment);
+  write("pinned", content);
+  Verifier verifier(content, "pinned");
+  EXPECT_EQ(read("pinned", {.length = content.size(), .sink = &verifier}), content.size());
+
+  std::vector<std::shared_ptr<const Buffer>> memory;
+  std::vector<Extent> extents;
+  for (uint64_t i = 0; i < 8; ++i) {
+    const auto& buffer = memory.emplace_back(std::make_shared<Buffer>(3 * kDirectAlignment));
+    if (i % 3 != 0) buffers->pin(buffer);
+    extents.push_back({i * kDirectAlignment, buffer->bytes().first(kDirectAlignment)});
+    extents.push_back({(i + 30) * kDirectAlignment, buffer->bytes().subspan(kDirectAlignment)});
+  }
+  const std::unique_ptr<File> file =
+      loop->run(storage->open(join_path(folder, "pinned"), {.direct = direct}));
+  loop->run(file->read_batch(extents));
+  for (const Extent& extent : extents) EXPECT_NO_THROW(verifier.take(extent.offset, extent.into));
 }
 
 TEST_P(StorageContract, NamesAMissingOrShortObject) {

@@ -9,6 +9,7 @@
 #include "engine/base/process.h"
 #include "engine/base/text.h"
 #include "engine/cluster/start_gate.h"
+#include "engine/storage/direct_buffers.h"
 #include "workloads/checkpoint/plan.h"
 
 namespace stoker::checkpoint {
@@ -33,6 +34,28 @@ Task<void> transfer_process(Lane& lane, const Target& target, bool saving, uint6
   const auto transfer = saving ? save_process : load_process;
   co_await transfer(lane, target, process, start, time);
   lane.meter().add_request(lane.loop().now() - start);
+}
+
+Task<void> stock_lane(Lane& lane, const RunOptions& options, Share own, bool saving) {
+  DirectBuffers* const buffers = DirectBuffers::of(lane.storage());
+  if (buffers == nullptr) co_return;
+  const uint64_t each = saving ? 2 : options.pattern.read_streams;
+  const Share share = lane.share_of(own);
+  std::vector<uint64_t> sizes;
+  for (uint64_t process = share.first; process < share.end(); ++process) {
+    const uint64_t bytes =
+        (saving ? save_memory : load_memory)(options.layout, options.pattern, {process, 1});
+    if (bytes > 0) sizes.insert(sizes.end(), each, bytes / each);
+  }
+  buffers->stock(sizes);
+}
+
+/// Direct buffers take gibibytes, and the first touch of those can take longer than a transfer.
+Task<void> stock_buffers(Session& session, const RunOptions& options, Share own, bool saving) {
+  if (!options.pattern.direct) co_return;
+  const PhaseSpec phase{.name = "preparing buffers", .timed = false};
+  const LaneWork work = [&](Lane& lane) { return stock_lane(lane, options, own, saving); };
+  co_await session.run_phase(phase, work);
 }
 
 }  // namespace
@@ -130,6 +153,7 @@ Task<void> CheckpointJob::save_all(Session& session) {
   seed_ = co_await folders_->take_over(session, claim);
   const Duration pause = from_seconds(options_.pause_s);
   const Duration copy = from_seconds(copy_seconds(options_));
+  co_await stock_buffers(session, options_, own_, true);
   // In a mix, the first save begins to write at the workload's start.
   StartGate* const gate = StartGate::own();
   if (gate != nullptr) co_await gate->pass(loop, session.cluster());
@@ -194,6 +218,7 @@ Task<void> CheckpointJob::load_all(Session& session) {
         bytes += file.bytes;
       }
     }
+    if (i == 0) co_await stock_buffers(session, options_, own_, false);
     co_await make_cold(session, paths, bytes, load);
     co_await session.loop().sleep_until(due);
     co_await transfer(session, target, false, load);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/async/poller.h"
+#include "engine/storage/buffer.h"
 
 namespace stoker {
 
@@ -55,6 +56,8 @@ class Driver : public Poller {
     completion.expect_one();
     enqueue(call);
   }
+  /// See DirectBuffers::pin().
+  virtual void pin(std::shared_ptr<const Buffer> /*buffer*/) {}
 
  protected:
   virtual void enqueue(Call& call) = 0;

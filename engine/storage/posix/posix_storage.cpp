@@ -5,8 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <deque>
+#include <numeric>
+
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
+#include "engine/storage/direct_buffers.h"
 #include "engine/storage/posix/posix_file.h"
 
 namespace stoker {
@@ -54,7 +58,7 @@ void make_folder_durably(const std::string& path) {
   if (const Descriptor above(::open(parent.c_str(), O_RDONLY | O_CLOEXEC)); above) fsync(above.get());
 }
 
-class PosixStorage final : public Storage {
+class PosixStorage final : public Storage, public DirectBuffers {
  public:
   PosixStorage(Loop& loop, Meter& meter, MountKind mount, uint64_t buffer_budget)
       : context_{loop,
@@ -63,6 +67,17 @@ class PosixStorage final : public Storage {
                  mount,
                  BufferPool(buffer_budget),
                  Buffer(kPieceBytes)} {}
+
+  void stock(std::span<const uint64_t> sizes) override {
+    context_.buffers = BufferPool(std::reduce(sizes.begin(), sizes.end()));
+    std::deque<BufferPool::Lease> leases;
+    for (const uint64_t size : sizes) {
+      const std::span<std::byte> bytes = leases.emplace_back(context_.buffers, size).first(size);
+      for (size_t at = 0; at < size; at += kDirectAlignment) bytes[at] = std::byte{1};
+    }
+  }
+
+  void pin(std::shared_ptr<const Buffer> buffer) override { context_.driver.pin(std::move(buffer)); }
 
   Task<std::unique_ptr<File>> open(std::string_view path, const OpenSpec& spec) override {
     return open_posix_file(context_, path, spec);

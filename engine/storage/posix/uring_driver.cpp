@@ -3,11 +3,14 @@
 #include <liburing.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -58,6 +61,58 @@ void prepare(io_uring_sqe* entry, Call& call) {
   io_uring_sqe_set_data(entry, &call);
 }
 
+/// The buffers that are registered with one ring. A read elsewhere, or into one that was declined, pins
+/// its pages by itself.
+class PinnedBuffers {
+ public:
+  PinnedBuffers() = default;
+  PinnedBuffers(const PinnedBuffers&) = delete;
+  ~PinnedBuffers() { process_bytes -= bytes_; }
+
+  void add(io_uring& ring, std::shared_ptr<const Buffer> buffer) {
+    if (pinned_.size() == kSlots || !may_lock(buffer->size())) return;
+    if (!has_slots_) {
+      const std::vector<iovec> empty(kSlots);
+      has_slots_ = io_uring_register_buffers(&ring, empty.data(), kSlots) == 0;
+    }
+    const iovec range{buffer->bytes().data(), buffer->size()};
+    const auto slot = static_cast<uint16_t>(pinned_.size());
+    if (!has_slots_ || io_uring_register_buffers_update_tag(&ring, slot, &range, nullptr, 1) != 1) return;
+    bytes_ += range.iov_len;
+    process_bytes += range.iov_len;
+    const auto end = reinterpret_cast<uintptr_t>(range.iov_base) + range.iov_len;
+    pinned_[end] = {std::move(buffer), slot};
+  }
+
+  void apply(io_uring_sqe* entry, const Call& call) const {
+    if (call.code != Call::Code::read) return;
+    const auto start = reinterpret_cast<uintptr_t>(call.data);
+    const auto found = pinned_.lower_bound(start + call.length);
+    if (found == pinned_.end() || start < found->first - found->second.buffer->size()) return;
+    entry->opcode = IORING_OP_READ_FIXED;
+    entry->buf_index = found->second.slot;
+  }
+
+ private:
+  static constexpr unsigned kSlots = 1024;
+  static inline std::atomic<uint64_t> process_bytes = 0;
+
+  /// Rings and RDMA draw on the same allowance, so most of it is left to them.
+  static bool may_lock(uint64_t bytes) {
+    rlimit limit{};
+    return geteuid() == 0 ||
+           (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && process_bytes + bytes <= limit.rlim_cur / 4);
+  }
+
+  struct Pinned {
+    std::shared_ptr<const Buffer> buffer;
+    uint16_t slot = 0;
+  };
+  std::map<uintptr_t, Pinned> pinned_;  ///< by the address of their end
+  uint64_t bytes_ = 0;
+  bool has_slots_ = false;
+};
+
 class UringDriver final : public Driver {
  public:
   explicit UringDriver(uint64_t in_flight) {
@@ -94,6 +149,8 @@ class UringDriver final : public Driver {
   }
 
   void wake() override { eventfd_write(wakeup_.get(), 1); }
+
+  void pin(std::shared_ptr<const Buffer> buffer) override { pinned_.add(ring_, std::move(buffer)); }
 
  private:
   void set_up_ring(uint64_t in_flight) {
@@ -145,6 +202,7 @@ class UringDriver final : public Driver {
         io_uring_sqe* entry = io_uring_get_sqe(&ring_);
         if (entry == nullptr) break;
         prepare(entry, call);
+        pinned_.apply(entry, call);
         ++started_;
       }
       queued_.pop_front();
@@ -193,6 +251,7 @@ class UringDriver final : public Driver {
   }
 
   io_uring ring_{};
+  PinnedBuffers pinned_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   bool wakeup_armed_ = false;
   std::deque<Call*> queued_;

@@ -11,6 +11,7 @@ Task<std::shared_ptr<OpenSet>> OpenSet::open(Storage& storage, const RecordSet& 
                                              const SetChecksums& sums) {
   auto opened = std::make_shared<OpenSet>();
   opened->set = &set;
+  opened->direct_buffers = DirectBuffers::of(storage);
   for (size_t part = 0; part < set.parts.size(); ++part) {
     const std::vector<uint32_t>* part_sums = sums.empty() ? nullptr : &sums[part];
     std::unique_ptr<OpenRecordFile> file = co_await OpenRecordFile::open(storage, set.parts[part], part_sums);
@@ -20,7 +21,12 @@ Task<std::shared_ptr<OpenSet>> OpenSet::open(Storage& storage, const RecordSet& 
 }
 
 RecordFetcher::RecordFetcher(Loop& loop, std::shared_ptr<OpenSet> open, size_t most_at_once, Sharing sharing)
-    : loop_(loop), open_(std::move(open)), sharing_(sharing), buffer_(most_at_once * read_bytes()) {}
+    : loop_(loop),
+      open_(std::move(open)),
+      sharing_(sharing),
+      buffer_(std::make_shared<Buffer>(most_at_once * read_bytes())) {
+  if (open_->direct_buffers != nullptr) open_->direct_buffers->pin(buffer_);
+}
 
 void RecordFetcher::plan_reads(std::span<const uint32_t> ids) {
   const RecordSet& set = *open_->set;
@@ -38,7 +44,7 @@ void RecordFetcher::plan_reads(std::span<const uint32_t> ids) {
     const uint64_t offset = set.layout.offset_of_block(number / set.layout.per_block);
     if (sharing_ == Sharing::never || extents_.empty() || parts_.back() != part ||
         extents_.back().offset != offset) {
-      extents_.push_back({offset, buffer_.bytes().subspan(extents_.size() * read_bytes(), read_bytes())});
+      extents_.push_back({offset, buffer_->bytes().subspan(extents_.size() * read_bytes(), read_bytes())});
       parts_.push_back(part);
     }
     records_[i] = extents_.back().into.data() + number % set.layout.per_block * set.layout.record_bytes;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/async/loop.h"
-#include "engine/storage/buffer.h"
+#include "engine/storage/direct_buffers.h"
 #include "workloads/vectordb/native/index.h"
 
 namespace stoker::vectordb {
@@ -20,6 +20,7 @@ struct OpenSet {
                                              const SetChecksums& sums);
 
   const RecordSet* set = nullptr;
+  DirectBuffers* direct_buffers = nullptr;
   std::vector<std::unique_ptr<OpenRecordFile>> parts;
 };
 
@@ -44,7 +45,7 @@ class RecordFetcher {
   Loop& loop_;
   std::shared_ptr<OpenSet> open_;
   Sharing sharing_;
-  Buffer buffer_;
+  std::shared_ptr<const Buffer> buffer_;
   std::vector<uint32_t> order_;
   std::vector<Extent> extents_;
   std::vector<uint32_t> parts_;  ///< of each extent, ascending
