@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -190,32 +189,6 @@ void tabulate_centroids(Measure measure, std::span<const float> piece, const flo
                         float scale, uint16_t* row) {
   const bool dot = measure == Measure::negative_dot;
   HWY_DYNAMIC_DISPATCH(tabulate)(dot, piece.data(), piece.size(), centroids, offset, scale, row);
-}
-
-void score_codes(const uint16_t* table, size_t chunks, std::span<const uint8_t* const> codes, uint32_t* out) {
-  // All codes pass over 32 KiB of the table before the next, so that it stays in the first-level cache.
-  // The look-ups are scalar because gathers are slow on processors with mitigations for them.
-  constexpr size_t kSlice = 64;
-  std::fill_n(out, codes.size(), 0);
-  for (size_t first = 0; first < chunks; first += kSlice) {
-    const size_t end = std::min(chunks, first + kSlice);
-    for (size_t i = 0; i < codes.size(); ++i) {
-      const uint8_t* code = codes[i];
-      const uint16_t* row = table + first * kCentroids;
-      uint32_t sum = 0;
-      size_t at = first;
-      for (; at + 8 <= end; at += 8, row += 8 * kCentroids) {
-        uint64_t bytes = 0;
-        std::memcpy(&bytes, code + at, sizeof bytes);
-        const auto entry = [&](size_t n) -> uint32_t {
-          return row[n * kCentroids + (bytes >> 8 * n & 0xFF)];
-        };
-        sum += entry(0) + entry(1) + entry(2) + entry(3) + entry(4) + entry(5) + entry(6) + entry(7);
-      }
-      for (; at < end; ++at, row += kCentroids) sum += row[code[at]];
-      out[i] += sum;
-    }
-  }
 }
 
 }  // namespace stoker::vectordb

@@ -63,16 +63,20 @@ TEST(VectorKernels, ScoreACodeAsTheSumOfItsEntries) {
     Random random(seed);
     std::vector<uint16_t> table(chunks * kCentroids);
     for (uint16_t& entry : table) entry = random.next();
-    std::vector<uint8_t> code(chunks);
-    uint32_t expected = 0;
-    for (size_t chunk = 0; chunk < chunks; ++chunk) {
-      code[chunk] = random.next();
-      expected += table[chunk * kCentroids + code[chunk]];
+    const auto count = *rc::gen::resize(100, rc::gen::inRange<size_t>(1, 200));
+    std::vector<std::vector<uint8_t>> stored(count, std::vector<uint8_t>(chunks));
+    std::vector<const uint8_t*> codes;
+    std::vector<uint32_t> expected(count);
+    for (size_t i = 0; i < count; ++i) {
+      codes.push_back(stored[i].data());
+      for (size_t chunk = 0; chunk < chunks; ++chunk) {
+        stored[i][chunk] = random.next();
+        expected[i] += table[chunk * kCentroids + stored[i][chunk]];
+      }
     }
-    const uint8_t* codes[] = {code.data()};
-    uint32_t score = 1;
-    score_codes(table.data(), chunks, codes, &score);
-    RC_ASSERT(score == expected);
+    std::vector<uint32_t> scores(count, 1);
+    score_codes(table.data(), chunks, codes, scores.data());
+    RC_ASSERT(scores == expected);
   }));
 }
 
@@ -152,13 +156,28 @@ TEST(CandidateList, ExpandsTheNearestThatFitOnceEachInOrder) {
     SeenSet seen;
     const Permutation order(sorted.size(), seed);
     for (size_t i = 0; i < 2 * sorted.size(); ++i) {
-      const uint16_t value = sorted[order(i % sorted.size())];
-      if (seen.insert(value)) list.offer({static_cast<float>(value), value});
+      const uint32_t value = sorted[order(i % sorted.size())];
+      if (!seen.insert({&value, 1}).empty()) list.offer({static_cast<float>(value), value});
     }
     for (size_t i = 0; i < std::min(capacity, sorted.size()); ++i)
       RC_ASSERT(list.expand_next().value_or(Neighbour{0, 1 << 20}).id == sorted[i]);
     RC_ASSERT(!list.expand_next());
   }));
+}
+
+TEST(SeenSet, NamesEachIdAsNewOnceWhileItGrows) {
+  Random random(1);
+  SeenSet seen;
+  std::set<uint32_t> model;
+  for (int batch = 0; batch < 200; ++batch) {
+    std::vector<uint32_t> ids(random.below(100));
+    std::vector<uint32_t> expected;
+    for (uint32_t place = 0; place < ids.size(); ++place) {
+      ids[place] = random.below(5000);
+      if (model.insert(ids[place]).second) expected.push_back(place);
+    }
+    ASSERT_TRUE(std::ranges::equal(seen.insert(ids), expected)) << batch;
+  }
 }
 
 TEST(Vamana, KeepsTheDegreeAndReachesEveryPointFromTheMedoid) {

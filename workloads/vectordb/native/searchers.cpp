@@ -65,14 +65,18 @@ class BeamSearcher final : public Searcher {
     ids_.clear();
     codes_.clear();
     unread_.clear();
+    // What a device has just written is in no cache, and the lists are needed one after another.
+    for (size_t i = 0; i < beam_.size(); ++i) {
+      const std::byte* list = reader_.node(i) + shape_.list_offset();
+      for (size_t at = 0; at <= shape_.degree * sizeof(uint32_t); at += 64) __builtin_prefetch(list + at);
+    }
     for (size_t i = 0; i < beam_.size(); ++i) {
       const std::byte* node = reader_.node(i);
       expanded_.push_back(
           {distance(measure_, query.data(), NodeShape::vector(node), query.size()), beam_[i]});
       const std::span<const uint32_t> neighbours = shape_.neighbours(node);
-      for (size_t place = 0; place < neighbours.size(); ++place) {
+      for (const uint32_t place : seen_.insert(neighbours)) {
         const uint32_t id = neighbours[place];
-        if (!seen_.insert(id)) continue;
         if (codes_on_storage_ && place >= shape_.inline_pq) {
           unread_.push_back(id);
           continue;
@@ -223,9 +227,8 @@ class HnswSearcher final : public Searcher {
     while (const auto next = candidates_.expand_next()) {
       expanded_.push_back(*next);
       ids_.clear();
-      for (const uint32_t id : shape_.neighbours(loaded_.resident[next->id])) {
-        if (seen_.insert(id)) ids_.push_back(id);
-      }
+      const std::span<const uint32_t> neighbours = shape_.neighbours(loaded_.resident[next->id]);
+      for (const uint32_t place : seen_.insert(neighbours)) ids_.push_back(neighbours[place]);
       measure(ids_);
       for (size_t i = 0; i < ids_.size(); ++i) candidates_.offer({distances_[i], ids_[i]});
     }

@@ -81,7 +81,9 @@ class Linker {
     pool_.clear();
     ids_ = {graph_.entry};
     for (;;) {
-      std::erase_if(ids_, [this](uint32_t id) { return !seen_.insert(id); });
+      size_t fresh = 0;
+      for (const uint32_t place : seen_.insert(ids_)) ids_[fresh++] = ids_[place];
+      ids_.resize(fresh);
       measure_from(point);
       for (const Neighbour& candidate : measured_) candidates_.offer(candidate);
       const auto next = candidates_.expand_next();
