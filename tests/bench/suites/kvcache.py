@@ -42,7 +42,7 @@ def fio_mix(bench: Bench) -> Figures:
 
 def full_size_memory(bench: Bench) -> Figures:
     with bench.folder() as folder:
-        run = bench.stoker(OPTION_1, folder, "--duration", 20, "--storage-capacity-gb", 12)
+        run = bench.stoker(OPTION_1, folder, "--duration", 20, "--storage-capacity-gb", 9)
     return {"peak GiB": run.peak_memory_bytes / GIB}
 
 

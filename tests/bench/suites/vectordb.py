@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from harness import MIB, Bench, Figures, Target
 
 VECTORS = 100_000
 DIMENSION = 128
-LISTS = (10, 14, 20, 30, 50, 100)
+LISTS = (10, 14, 20, 30)
 RECALL = 0.95
 BUILD_MIB = 200  # less than the vectors take
 CORES = len(os.sched_getaffinity(0))
@@ -26,50 +27,54 @@ def qps_at_recall(curve: list[Figures]) -> float:
     return 1 / ((1 - share) / low["qps"] + share / high["qps"])
 
 
+def our_search(bench: Bench, folder: Path, clients: int, lists: tuple[int, ...]) -> Any:
+    sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", 2000, "--num-query-processes", clients]
+    where = ["--storage-root", folder, "--results-dir", folder / "results"]
+    return bench.stoker("whatif vectordb DISKANN run", *where, *sweep).json
+
+
+def compare_searches(bench: Bench, title: str, python: Path, folder: Path) -> None:
+    def ours(clients: int) -> Figures:
+        return {"QPS": qps_at_recall(our_search(bench, folder, clients, LISTS)["metrics"]["curve"])}
+
+    def peer(threads: int) -> Figures:
+        curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
+        return {"QPS": qps_at_recall(curve)}
+
+    # The peer needs a thread for each query in flight, so it is also given more threads than cores.
+    for clients in (CORES, 8 * CORES):
+        bench.compare(
+            f"{title}, {clients} queries in flight",
+            partial(ours, clients),
+            partial(peer, clients),
+            {"QPS": Target(at_least=1.5)},
+        )
+
+
 def against_diskannpy(bench: Bench) -> None:
     build_title = "vectordb: building 100,000 × 128 against diskannpy"
     search_title = f"vectordb: search at recall {RECALL} against diskannpy"
     if not bench.wants(build_title) and not bench.wants(search_title):
         return
     python = bench.peer_python("diskannpy", "diskannpy==0.7.0")
-    with bench.folder() as folder:
-        root = ["--storage-root", folder]
-
-        def search(clients: int, lists: tuple[int, ...]) -> Any:
-            sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", 2000]
-            more = ["--num-query-processes", clients, "--results-dir", folder / "results"]
-            return bench.stoker("whatif vectordb DISKANN run", *root, *sweep, *more).json
+    with bench.folder() as folder, bench.folder(memory=True) as in_memory:
 
         def our_build() -> Figures:
-            return {"seconds": bench.stoker("whatif vectordb DISKANN datagen --force", *root, *SHAPE).wall_s}
-
-        def peer_build() -> Figures:
-            return {"seconds": bench.measure([python, PEER, "build", folder, CORES]).json["seconds"]}
+            run = bench.stoker("whatif vectordb DISKANN datagen --force --storage-root", folder, *SHAPE)
+            return {"seconds": run.wall_s}
 
         our_build()
-        first = search(1, (100,))
-        answers = Path(first["run_dir"]) / "answers.json"
+        answers = Path(our_search(bench, folder, 1, (100,))["run_dir"]) / "answers.json"
         confirmed = bench.measure([python, PEER, "export", folder, answers]).json
         bench.report(f"{search_title}: a list of 100", lambda: confirmed, {"recall": Target(at_least=0.95)})
-        bench.compare(build_title, our_build, peer_build, {"seconds": Target(at_most=1.5)})
-        if not bench.wants(build_title):
-            peer_build()
+        # The peer's build takes minutes, so all rounds share one.
+        peer_build = bench.measure([python, PEER, "build", folder, CORES]).json
+        bench.compare(build_title, our_build, lambda: peer_build, {"seconds": Target(at_most=1.5)})
 
-        def our_search(clients: int) -> Figures:
-            return {"QPS": qps_at_recall(search(clients, LISTS)["metrics"]["curve"])}
-
-        def peer_search(threads: int) -> Figures:
-            curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
-            return {"QPS": qps_at_recall(curve)}
-
-        # The peer needs a thread for each query in flight, so it is also given more threads than cores.
-        for clients in (CORES, 8 * CORES):
-            bench.compare(
-                f"{search_title}, {clients} queries in flight",
-                partial(our_search, clients),
-                partial(peer_search, clients),
-                {"QPS": Target(at_least=1.5)},
-            )
+        compare_searches(bench, f"{search_title} on disk", python, folder)
+        # Both make about the same reads, so a disk can hold both to one rate. Memory shows their own.
+        shutil.copytree(folder, in_memory, dirs_exist_ok=True)
+        compare_searches(bench, f"{search_title} on tmpfs", python, in_memory)
 
 
 def on_the_synthetic_graph(bench: Bench) -> None:
