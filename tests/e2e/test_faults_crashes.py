@@ -51,6 +51,22 @@ def test_killed_writing_is_never_read_and_the_same_command_finishes_it(stoker, d
             stoker(read, disk_dir, code=RAN, env=fault())
 
 
+@pytest.mark.parametrize("name", ["npz", "npy", "hdf5", "tfrecord", "parquet"])
+def test_every_format_is_finished_or_cleaned_after_a_kill(stoker, disk_dir, name):
+    words = (WRITERS["training"], disk_dir, *THREADS, "--params", f"dataset.format={name}")
+    calls = calls_of(stoker, disk_dir, *words)
+    whole = snapshot(disk_dir)
+    for at in moments(len(calls), name, 2):
+        print("killed at", calls[at - 1])
+        empty(disk_dir)
+        stoker(*words, env=fault("kill", disk_dir, at), code=KILLED)
+        assert_cleans_up(stoker, disk_dir)
+        empty(disk_dir)
+        stoker(*words, env=fault("kill", disk_dir, at), code=KILLED)
+        stoker(*words, env=fault())
+        assert visible(disk_dir) == whole
+
+
 @pytest.mark.parametrize("workload", WRITERS)
 def test_clean_removes_whatever_a_kill_leaves(stoker, disk_dir, workload):
     write = WRITERS[workload]
