@@ -32,6 +32,14 @@ def test_each_file_is_read_once_an_epoch_and_reported_bytes_are_counted_bytes(st
     assert run.metrics["proof"]["cache_served"] is None and "cache_unknown" in run.findings
 
 
+@pytest.mark.parametrize("loader", [(), ("storage.storage_options.prefetch_window=4", "--o-direct")], ids=str)
+def test_eviction_opens_only_the_files_that_the_epoch_reads(stoker, witness, loader):
+    generate(stoker, "retinanet", witness.backing, 480, *small(10_000))
+    load = ["train.total_training_steps=2", *loader, "-na", 2, "--cache-control", "evict"]
+    counts = witness(*epoch("retinanet", witness.mount, *load)).counts
+    assert (counts["distinct_files_read"], counts["read_opens"]) == (96, 2 * 96)
+
+
 def test_au_is_within_two_points_of_what_the_delays_predict(stoker, witness):
     """Two readers take 400 ms a batch. The first of 8 steps of 100 ms ends at 0.5 s, the last at 1.8 s."""
     generate(stoker, "retinanet", witness.backing, 32, *small(10_000))

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/async/group.h"
 #include "workloads/checkpoint/in_training.h"
 #include "workloads/training/dataset_check.h"
@@ -53,16 +55,28 @@ class TrainingJob final : public Job {
   }
 
  private:
+  /// Evicting a file opens it, so a rank leaves out those that it is sure not to read in this pass.
+  FileList files_to_evict(const PassPlan& pass, const Schedule& schedule) const {
+    const LoaderSpec& loader = pass.loader;
+    const bool reads_by_sample =
+        loader.kind == LoaderSpec::Kind::batch || loader.kind == LoaderSpec::Kind::window;
+    const uint64_t each = std::min(pass.samples_each, loader.step.steps * loader.step.batch_size);
+    if (reads_by_sample && run_.accelerators.count * each < pass.files.count) {
+      return {run_.accelerators.count * each, [this, &schedule, each](uint64_t nth) {
+                return dataset_.path_of(schedule.at(run_.accelerators.first + nth / each, nth % each).file);
+              }};
+    }
+    return {pass.files.count, [this, &pass](uint64_t nth) {
+              return dataset_.path_of(dataset_.group().file(pass.files.first + nth));
+            }};
+  }
+
   Task<void> run_pass(Session& session, const PassPlan& pass, uint64_t epoch) {
-    FileList files;
-    files.count = pass.files.count;
-    files.path = [&](uint64_t nth) {
-      return dataset_.path_of(dataset_.group().file(pass.files.first + nth));
-    };
-    co_await session.empty_cache(files, pass.host_read_bytes);
     const auto seed = config_.get<uint64_t>("train.seed");
     const Schedule schedule(dataset_, pass.files, pass.samples_each, pass.shuffle,
                             seed + (config_.get<bool>("train.seed_change_epoch") ? epoch : 0));
+    const FileList files = files_to_evict(pass, schedule);
+    co_await session.empty_cache(files, pass.host_read_bytes);
     std::vector<EpochTimes>& times = (pass.loader.step.evaluates ? evidence_.evaluations : evidence_.epochs)
                                          .emplace_back(run_.accelerators.count);
     const uint64_t times_seed = derive_seed(derive_seed(seed, epoch), dataset_.group().group);
