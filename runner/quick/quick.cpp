@@ -36,7 +36,19 @@ std::string make_unique_folder(const std::string& parent, const char* name) {
   return path;
 }
 
-/// A rough write rate, from ever larger synced files until one takes long enough to tell.
+struct Pace {
+  double bytes_per_s = 0;  ///< of writing
+  double file_s = 0;       ///< to write, read and remove one tiny file
+
+  /// Where opens are slow, the time runs out on small files long before the bytes do.
+  uint64_t small_file_bytes(double seconds, uint64_t most) const {
+    constexpr double kBytesInFlight = 8 * 315 * kKiB;  // RetinaNet's readers and files
+    const double bytes = std::min(static_cast<double>(most), seconds / 2 / file_s * kBytesInFlight);
+    return std::max(kLeastQuickBytes, static_cast<uint64_t>(bytes));
+  }
+};
+
+/// A rough pace, from ever larger synced files until one takes long enough to tell, and then tiny ones.
 class RateProbe final : public Job {
  public:
   RateProbe(const std::string& folder, uint64_t most_bytes)
@@ -54,26 +66,39 @@ class RateProbe final : public Job {
       const WriteOutcome outcome = co_await session.storage().write(path_, content, synced);
       co_await session.storage().remove(path_);
       seconds = to_seconds(outcome.writing + outcome.syncing);
-      bytes_per_s = static_cast<double>(bytes) / seconds;
+      pace.bytes_per_s = static_cast<double>(bytes) / seconds;
+    }
+    constexpr int kTinyFiles = 3;
+    const WriteSpec unsynced{.sync = false};
+    const OpenSpec buffered;
+    const ReadSpec whole{.length = kKiB};
+    for (int file = 0; file < kTinyFiles; ++file) {
+      const TimePoint started = session.loop().now();
+      RandomContent content(kKiB, kKiB);
+      co_await session.storage().write(path_, content, unsynced);
+      co_await session.storage().read(path_, buffered, whole);
+      co_await session.storage().remove(path_);
+      seconds = to_seconds(session.loop().now() - started);
+      pace.file_s = file == 0 ? seconds : std::min(pace.file_s, seconds);
     }
   }
 
   Task<void> tidy(Session& session) override { co_await session.storage().remove(path_); }
 
-  double bytes_per_s = 0;
+  Pace pace;
 
  private:
   std::string path_;
   uint64_t most_bytes_;
 };
 
-double probe_write_rate(const std::string& folder, uint64_t most_bytes) {
+Pace probe_pace(const std::string& folder, uint64_t most_bytes) {
   const auto probe = std::make_shared<RateProbe>(folder, std::min(most_bytes, 256 * kMiB));
   const RankEvidence evidence =
       run_job(probe, make_backend("file", {.folders = {folder}}), *make_local_cluster(), {});
   throw_if_interrupted();
   if (evidence.error) throw Failure(*evidence.error);
-  return probe->bytes_per_s;
+  return probe->pace;
 }
 
 std::string choose_results_dir(const Options& options) {
@@ -94,7 +119,7 @@ class QuickTour {
       : options_(std::move(options)), seconds_(seconds), report_(report) {}
 
   void run(const std::string& folder, uint64_t bytes) {
-    const double bytes_per_s = probe_write_rate(folder, bytes);
+    const Pace pace = probe_pace(folder, bytes);
     std::vector<const Workload*> workloads;
     for (const Workload& workload : all_workloads()) {
       if (workload.quick != nullptr) workloads.push_back(&workload);
@@ -105,7 +130,9 @@ class QuickTour {
       const double own_shares = workload->name == "training" ? 2 : 1;
       const double seconds = std::max(seconds_left() * own_shares / shares, seconds_ / 40);
       shares -= own_shares;
-      if (!run_workload(*workload, {join_path(folder, workload->name), bytes, seconds, bytes_per_s})) return;
+      const uint64_t room = workload->name == "training" ? pace.small_file_bytes(seconds, bytes) : bytes;
+      if (!run_workload(*workload, {join_path(folder, workload->name), room, seconds, pace.bytes_per_s}))
+        return;
     }
   }
 
