@@ -72,6 +72,7 @@ def test_the_proof_tells_storage_from_cache(stoker, disk_dir):
     assert (evicted["cache_method"], evicted["cache_served"]) == ("evict", False)
     assert evicted["device_read_bytes"] == pytest.approx(2 * 48 * 568 * 568, rel=0.05)
     assert proof("--cache-control", "none")["cache_served"] is True
+    assert proof("reader.batch_size=4", "train.total_training_steps=3", "-na", 2)["cache_served"] is False
     for direct in (proof("--o-direct", "--verify"), proof("reader.odirect=true")):
         assert (direct["cache_method"], direct["cache_served"]) == ("needless: direct I/O", False)
 
@@ -146,6 +147,7 @@ def test_75_million_files_cost_no_more_than_a_thousand(stoker):
         ("whatif training unet3d datagen -p dataset.file_prefix=../img", "is part of a path"),
         ("whatif training unet3d run -p metric.au=90", "Write 0.9"),
         ("whatif training unet3d run -p train.epochs", "KEY=VALUE"),
+        ("whatif training unet3d run -p =4", "KEY=VALUE"),
         ("whatif training unet3d run -na 1.5", "--num-accelerators must be a whole number"),
         ("whatif training unet3d run -at mi355", "--accelerator-type my-mi355.yaml"),
         ("whatif training unet3d run", "there is no unet3d dataset"),

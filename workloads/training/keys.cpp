@@ -281,7 +281,7 @@ void KeyValues::add_assignments(const Value& words) {
   for (const Value& word : words.items()) {
     const std::string text = word.text();
     const size_t equals = text.find('=');
-    if (equals == std::string::npos) {
+    if (equals == std::string::npos || equals == 0) {
       word.refuse(fmt::format("takes KEY=VALUE, not '{}'.", printable(text)),
                   "Write it as in reader.read_threads=8.");
     }
