@@ -35,6 +35,7 @@ MODELS: Mapping[str, Keys] = {
         "dataset.format": "npz",
         "dataset.record_length_bytes": 146600628,
         "dataset.record_length_bytes_stdev": 68341808,
+        "dataset.record_length_bytes_resize": 2097152,
         "reader.batch_size": 7,
         "reader.read_threads": 4,
         "train.computation_time": 0.162,
@@ -96,4 +97,6 @@ def invocation(model: str, data_dir: Path, ranks: int, keys: Keys) -> Iterator[I
         mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
         command = [*mpirun.split(), "-np", str(ranks), str(install()), f"hydra.run.dir={output}"]
         command += [f"++workload.{key}={value}" for key, value in settings.items()]
-        yield Invocation(command, {"PATH": f"{output}{os.pathsep}{os.environ['PATH']}"}, output)
+        # Without its bytecode, PyTorch would be compiled afresh at every start.
+        env = {"PATH": f"{output}{os.pathsep}{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": ""}
+        yield Invocation(command, env, output)
