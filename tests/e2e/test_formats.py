@@ -2,6 +2,7 @@
 
 import struct
 import zipfile
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -254,6 +255,14 @@ def test_a_huge_footer_is_refused_without_the_memory_for_it(stoker, own):
         file.write(struct.pack("<I", 0xF000_0000) + b"PAR1")
     limit = ["prlimit", f"--data={1 << 30}"]
     assert "huge.parquet has a damaged footer" in run_on(stoker, own, code=2, prefix=limit).err
+
+
+@pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parents[1] / "fuzz" / "bad_files").iterdir()), ids=lambda path: path.name
+)
+def test_what_fuzzing_found_is_refused(stoker, with_hdf5, own, path):
+    (own / path.name).write_bytes(path.read_bytes())
+    assert path.name in run_on(stoker, own, code=2, prefix=["prlimit", f"--data={1 << 30}"]).err
 
 
 @pytest.fixture(scope="module")
