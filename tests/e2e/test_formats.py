@@ -225,6 +225,20 @@ def test_an_array_too_new_for_the_library_is_never_passed_over(stoker, with_hdf5
     assert "new.h5 has 'images'" in run.err if run.code else run.metrics["read_bytes"] == expected
 
 
+@pytest.mark.parametrize(("name", "in_flight", "opens_each"), [("tfrecord", 2, 1), ("parquet", 2 * 3, 1 + 4)])
+def test_the_witness_sees_each_loaders_concurrency(stoker, witness, name, in_flight, opens_each):
+    keys = [*shape(name, 4, 8, 10_000), "dataset.parquet.row_group_size=2"]
+    generate(stoker, "retinanet", *keys, folder=witness.backing)
+    tuning = ["reader.batch_size=4", "reader.read_threads=2", "storage.storage_options.prefetch_window=3"]
+    words = "whatif training retinanet run --cache-control none -dd"
+    run = witness(words, witness.mount, "--params", *QUICK, *tuning, OPEN_MS=200)
+    assert (run.counts["peak_opens_in_flight"], run.counts["most_opens_of_one_file"]) == (
+        in_flight,
+        opens_each,
+    )
+    assert run.counts["bytes_read"] == run.metrics["read_bytes"]
+
+
 DAMAGE = {
     "cut": lambda data: data[: len(data) * 2 // 3 - 1],
     "foreign": lambda data: b"<html>" * len(data),
