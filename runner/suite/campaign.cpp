@@ -67,7 +67,10 @@ class Campaign {
     }
     if (has_runs) validate(tree);
     prune();
-    if (std::ranges::all_of(suite_.entries, [&](const Entry& entry) { return is_finished(entry); })) {
+    const auto is_done = [&](const Entry& entry) {
+      return is_finished(suite_, entry, journal_, launcher_.now());
+    };
+    if (std::ranges::all_of(suite_.entries, is_done)) {
       if (suite_.archive) archive(tree);
       journal_.reached_end = true;
       write_journal(suite_, journal_);
@@ -154,11 +157,6 @@ class Campaign {
     make_folders(parent_path(path));
     if (old != wanted) write_file(path, bytes);
     journal_.system_files[name] = wanted;
-  }
-
-  bool is_finished(const Entry& entry) const {
-    const std::vector<BlockProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
-    return progress.back().kept.size() == entry.blocks.back().steps.size();
   }
 
   void validate(const std::string& tree) {

@@ -8,6 +8,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/base/time.h"
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
 
@@ -78,9 +79,17 @@ Journal journal_for(const Suite& suite, const Sitting& sitting) {
   Journal journal = read_journal(suite);
   if ((journal.reached_end && suite.is_whatif()) || !suite.resumes) journal.blocks.clear();
   journal.reached_end = false;
-  if (!sitting.restart) return journal;
-  for (const Entry* entry : chosen_entries(suite, sitting)) {
-    for (const Block& block : entry->blocks) journal.blocks[block_key(*entry, block)].definition.clear();
+  const std::vector<const Entry*> chosen = chosen_entries(suite, sitting);
+  // Asking again for what-if entries that are done is asking for more runs of them.
+  const bool new_round = suite.is_whatif() && !sitting.only.empty() && !sitting.restart &&
+                         std::ranges::all_of(chosen, [&](const Entry* entry) {
+                           return is_finished(suite, *entry, journal, unix_time());
+                         });
+  for (const Entry* entry : chosen) {
+    for (const Block& block : entry->blocks) {
+      if (new_round) journal.blocks.erase(block_key(*entry, block));
+      if (sitting.restart) journal.blocks[block_key(*entry, block)].definition.clear();
+    }
   }
   return journal;
 }
@@ -126,6 +135,10 @@ std::vector<BlockProgress> progress_of(const Suite& suite, const Entry& entry, c
     if (first_open.empty() && all.back().kept.size() < block.steps.size()) first_open = block.name;
   }
   return all;
+}
+
+bool is_finished(const Suite& suite, const Entry& entry, const Journal& journal, double now) {
+  return progress_of(suite, entry, journal, now).back().kept.size() == entry.blocks.back().steps.size();
 }
 
 bool is_recorded(const Suite& suite, const Journal& journal, const std::string& folder) {

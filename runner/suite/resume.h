@@ -35,6 +35,7 @@ struct BlockProgress {
 /// For each block of the entry, if it went on at `now`.
 std::vector<BlockProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
                                        double now);
+bool is_finished(const Suite& suite, const Entry& entry, const Journal& journal, double now);
 
 /// Whether the suite made the run in this folder, which is a path under Suite::system_folder().
 bool is_recorded(const Suite& suite, const Journal& journal, const std::string& folder);

@@ -1,42 +1,42 @@
-"""Ten years of nightly results, copied from one real run."""
+"""Ten years of the nightly suite's results, copied from one real rehearsal."""
 
 import json
 import random
 import time
 from pathlib import Path
-from typing import Any
 
 from harness import Bench, Figures, Target
 
 NIGHTS = 3653
-WORKLOADS = 5
+RATES = ("saturated_bytes_per_s", "read_bytes_per_s", "write_bytes_per_s", "qps")
 
 
-def write_years(root: Path, result: Any) -> None:
+def write_years(night: Path, root: Path) -> None:
     noise = random.Random(1)
-    result["findings"] = []
-    for workload in range(WORKLOADS):
-        result["run"]["model"] = f"model-{workload}"
-        for night in range(NIGHTS):
-            result["run"]["started"] = started = time.time() - 3600 - night * 86400
-            result["metrics"]["write_bytes_per_s"] = noise.gauss(1e9, 5e6)
+    for path in night.rglob("result.json"):
+        result = json.loads(path.read_text()) | {"findings": []}
+        if result["run"]["action"] not in ("run", "search"):
+            continue
+        for age in range(NIGHTS):
+            result["run"]["started"] = started = time.time() - 3600 - age * 86400
+            result["metrics"] |= {key: noise.gauss(1e9, 5e6) for key in RATES if key in result["metrics"]}
             stamp = time.strftime("%Y%m%d_%H%M%S", time.gmtime(started))
-            folder = root / f"whatif/org/results/lab/checkpointing/model-{workload}/{stamp}"
+            folder = root / path.parents[1].relative_to(night) / stamp
             folder.mkdir(parents=True)
             (folder / "result.json").write_text(json.dumps(result, indent=2))
 
 
 def run(bench: Bench) -> None:
-    title = f"regress over ten years of {WORKLOADS} nightly workloads"
+    title = "regress over ten years of the nightly suite"
     if not bench.wants(title):
         return
     with bench.folder() as folder:
-        words = "whatif checkpointing llama3-8b run -np 8 --scale 0.00002 --cache-control none"
-        words += " --params checkpoint.time_between_checkpoints=0"
-        write_years(folder / "results", bench.stoker(words, "-cf", folder / "data").json)
+        bench.stoker("suite nightly --rehearse -dd", folder / "data", "-rd", folder / "night")
+        write_years(folder / "night", folder / "results")
 
         def judge() -> Figures:
-            command = [bench.binary, "regress", folder / "results", "--json"]
-            return {"seconds": bench.measure(command).wall_s}
+            judged = bench.measure([bench.binary, "regress", folder / "results", "--json"])
+            assert len(judged.json["histories"]) == 6
+            return {"seconds": judged.wall_s}
 
         bench.report(title, judge, {"seconds": Target(at_most=2)})

@@ -74,6 +74,17 @@ TEST(Pruning, TakesOldEvidenceButNoResultNoBaselineAndNoOtherFile) {
   EXPECT_EQ(read_file(runs[11] + "/notes.txt"), "mine");
 }
 
+TEST(WhatIf, AskingAgainForOneFinishedEntryAddsRuns) {
+  const TemporaryFolder folder(memory_folder());
+  Suite suite = checkpoint_suite(folder, "", 2);
+  suite.entries.push_back({.name = "never run", .blocks = suite.entries[0].blocks});
+  SimulatedLauncher launcher;
+  for (const size_t runs : {2, 4}) {
+    run_suite(suite, {.only = {"checkpointing"}}, launcher);
+    EXPECT_EQ(find_run_folders(suite.results_dir).size(), runs);
+  }
+}
+
 TEST(Forecast, CountsADatasetThatTwoEntriesShareOnce) {
   const TemporaryFolder folder(memory_folder());
   const std::string entry = "workload: training, model: retinanet, params: {dataset.num_files_train: 100}";
