@@ -3,16 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <set>
-#include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/record/tree.h"
 #include "reporting/catalog/reference_run.h"
 #include "reporting/catalog/run_set.h"
+#include "reporting/catalog/side_by_side.h"
 #include "reporting/catalog/tree_path.h"
 
 namespace stoker {
@@ -75,19 +74,7 @@ Result load_run(const std::string& run_folder) {
 std::vector<Result> load_runs(const std::vector<std::string>& roots) {
   const std::vector<std::string> folders = distinct_run_folders(roots);
   std::vector<Result> runs(folders.size());
-  std::atomic<size_t> next = 0;
-  const auto load_some = [&] {
-    for (size_t i = next++; i < folders.size(); i = next++) runs[i] = load_run(folders[i]);
-  };
-  {
-    // Years of nightly runs are thousands of files, and parsing them is all of the cost.
-    constexpr size_t kRunsForEachThread = 64;
-    const size_t threads =
-        std::min<size_t>(std::thread::hardware_concurrency(), folders.size() / kRunsForEachThread);
-    std::vector<std::jthread> others;
-    for (size_t i = 1; i < threads; ++i) others.emplace_back(load_some);
-    load_some();
-  }
+  visit_side_by_side(folders.size(), [&](size_t i) { runs[i] = load_run(folders[i]); });
   std::stable_sort(runs.begin(), runs.end(),
                    [](const Result& a, const Result& b) { return a.run.started < b.run.started; });
   label_reference_warm_ups(runs);

@@ -12,6 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/catalog/side_by_side.h"
 #include "reporting/judge/standing.h"
 
 namespace stoker::regress {
@@ -45,7 +46,9 @@ void choose_runs(const std::vector<std::string>& folders, const std::set<std::st
                  std::set<std::string>& chosen) {
   if (folders.size() <= kNewestRuns + kRunsForABaseline) return chosen.insert(folders.begin(), folders.end());
   std::map<std::string, std::vector<size_t>> configurations;
-  for (size_t i = 0; i < folders.size(); ++i) configurations[peek_configuration(folders[i])].push_back(i);
+  std::vector<std::string> peeked(folders.size());
+  visit_side_by_side(folders.size(), [&](size_t i) { peeked[i] = peek_configuration(folders[i]); });
+  for (size_t i = 0; i < folders.size(); ++i) configurations[peeked[i]].push_back(i);
   for (const auto& [configuration, runs] : configurations) {
     const auto choose = [&, &all = runs](size_t from, size_t count) {
       for (size_t i = from; i < std::min(from + count, all.size()); ++i) chosen.insert(folders[all[i]]);

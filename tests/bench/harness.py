@@ -51,6 +51,11 @@ class Target:
         return ""
 
 
+def evict(file: Path) -> None:
+    with file.open("rb") as opened:
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def touch_free_memory(size: int) -> None:
     """Call just before a run. A hypervisor takes free pages back, and their next use costs 30 times more."""
     with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:

@@ -1,10 +1,9 @@
 """UNet3D on disk with no compute time, against fio on the same files at the same concurrency."""
 
-import os
 from functools import partial
 from pathlib import Path
 
-from harness import GIB, MIB, Bench, Figures, Measured, Target, touch_free_memory
+from harness import GIB, MIB, Bench, Figures, Measured, Target, evict, touch_free_memory
 
 FILES = 28  # four steps
 READERS = 4
@@ -19,8 +18,7 @@ def passes(direct: bool) -> int:
 
 def start_cold(files: list[Path]) -> None:
     for file in files:
-        with file.open("rb") as opened:
-            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        evict(file)
     touch_free_memory(5 * GIB)
 
 

@@ -1,11 +1,12 @@
 """Ten years of the nightly suite's results, copied from one real rehearsal."""
 
 import json
+import os
 import random
 import time
 from pathlib import Path
 
-from harness import Bench, Figures, Target
+from harness import Bench, Figures, Target, evict
 
 NIGHTS = 3653
 RATES = ("saturated_bytes_per_s", "read_bytes_per_s", "write_bytes_per_s", "qps")
@@ -27,14 +28,18 @@ def write_years(night: Path, root: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    title = "regress over ten years of the nightly suite"
+    title = "regress over ten years of the nightly suite, not cached"
     if not bench.wants(title):
         return
     with bench.folder() as folder:
         bench.stoker("suite nightly --rehearse -dd", folder / "data", "-rd", folder / "night")
         write_years(folder / "night", folder / "results")
 
+        os.sync()
+
         def judge() -> Figures:
+            for path in (folder / "results").rglob("result.json"):
+                evict(path)
             judged = bench.measure([bench.binary, "regress", folder / "results", "--json"])
             assert len(judged.json["histories"]) == 6
             return {"seconds": judged.wall_s}
