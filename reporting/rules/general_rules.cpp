@@ -19,6 +19,7 @@ std::vector<Rule> general_rules() {
   constexpr const char* kTitle = "Data and results lie apart";
   return {{"3.4.2", "training", kTitle, results_lie_apart},
           {"4.4.2", "checkpointing", kTitle, results_lie_apart},
+          {"5.4.2", "vectordb", kTitle, results_lie_apart},
           {"6.4.1", "kvcache", kTitle, results_lie_apart}};
 }
 

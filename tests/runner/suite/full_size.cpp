@@ -42,7 +42,7 @@ void pass_off_as_milvus(Evidence& evidence) {
 }
 
 std::vector<Evidence> vector_evidence() {
-  const TemporaryFolder folder(memory_folder());
+  const TemporaryFolder folder(absolute_path("."));  // An index needs direct I/O, which /tmp may lack.
   const auto evidence_of = [&](const std::string& words) {
     const std::string common =
         " --cache-control=none --num-vectors=200 --dimension=8 --max-degree=8 --search-list-size=16 "

@@ -165,8 +165,7 @@ std::vector<Breach> training_breaches() {
 void leave_cache_full(Evidence& evidence) {
   evidence.plan.hosts[0].memory_bytes = 2 * kTiB;
   for (Phase& phase : evidence.ranks[0].phases) phase.cache_method = "none";
-  Json& record = evidence.ranks[0].workload;
-  record = Json::parse(replace_all(dump_json(record), "\"modelled\"", "\"none\""));
+  for (Json& load : evidence.ranks[0].workload["loads"]) load["cache_method"] = "none";
 }
 
 std::vector<Breach> checkpoint_breaches() {
@@ -230,6 +229,7 @@ std::vector<Breach> kvcache_breaches() {
       {"6.3.3.3", workload,
        last_step([](Evidence& evidence) { evidence.ranks[0].workload["trials"].erase(0); })},
       {"6.3.4.4", workload, last_step(keep_kv_off_storage)},
+      {"6.4.1", workload, sharing_file_system()},
       {"6.6.1", workload, in_plan("/settings/rag_documents", 10)},
       {"6.6.2", workload, in_plan("/settings/scale", 0.5)},
   };
