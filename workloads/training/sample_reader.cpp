@@ -1,7 +1,10 @@
 #include "workloads/training/sample_reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "workloads/formats/hdf5.h"
 #include "workloads/formats/parquet.h"
@@ -39,8 +42,15 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
       co_await read_ranges(path, sample.file, sample.first);
     } else {
       const Inspection inspection = inspect(sample.file, path, true);
-      const ReadSpec whole{.length = data.length_to_read(sample.file), .sink = inspection.sink()};
-      co_await store.read(path, how, whole);
+      const uint64_t length = data.length_to_read(sample.file);
+      // The reference gets an object without a Range, which a store may serve differently.
+      const bool is_object = path.starts_with("s3://") && store.keeps_data();
+      const ReadSpec whole{.length = is_object ? kToEnd : length, .sink = inspection.sink()};
+      const uint64_t got = co_await store.read(path, how, whole);
+      if (is_object && length != kToEnd && got != length) {
+        throw Failure(fmt::format("{} has {} bytes, not {}.", printable(path), got, length),
+                      "It was cut short or replaced. Generate it again.");
+      }
       if (inspection.checker) inspection.checker->finish();
     }
     started = record_read(started);
