@@ -87,6 +87,21 @@ Json sum_store_counts(const Evidence& evidence) {
   return sum;
 }
 
+void assess_store(const Evidence& evidence, Result& result) {
+  const Json counts = sum_store_counts(evidence);
+  if (counts.is_null()) return;
+  result.metrics["store"] = counts;
+  const auto count = [&](const char* key) {
+    return static_cast<uint64_t>(lookup_number(counts, key).value_or(0));
+  };
+  if (count("retries") == 0) return;
+  result.findings.push_back(
+      {"store_retries", fmt::format("{} of {} to the object store had to be sent again, and it throttled {}. "
+                                    "The waits count in the latencies.",
+                                    format_count(count("retries")), plural(count("requests"), "request"),
+                                    format_count(count("throttled")))});
+}
+
 /// Holds a measurement to its proof. What-if runs keep their verdict, and show the doubts first.
 void judge_measurement(const Evidence& evidence, bool demand_met, Result& result) {
   result.metrics["proof"] = assess_cache(evidence, result.findings);
@@ -135,7 +150,7 @@ Result assess(const Evidence& evidence) {
   assess_health(evidence, result);
   assess_power(evidence, result);
   assess_hosts(evidence, result);
-  if (const Json counts = sum_store_counts(evidence); !counts.is_null()) result.metrics["store"] = counts;
+  assess_store(evidence, result);
   if (result.verdict != Verdict::error && evidence.run.action != "datagen")
     judge_measurement(evidence, score.demand_met, result);
   return result;

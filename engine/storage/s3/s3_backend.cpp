@@ -145,15 +145,6 @@ class S3Backend final : public Backend {
     return std::make_unique<ObjectStorage>(loop, meter, store_);
   }
 
-  std::vector<Finding> findings() const override {
-    if (store_.retries == 0) return {};
-    return {{"store_retries",
-             fmt::format("{} of {} to the object store had to be sent again, and it throttled {}. The "
-                         "waits count in the latencies.",
-                         format_count(store_.retries), plural(store_.requests, "request"),
-                         format_count(store_.throttled))}};
-  }
-
   Json statistics() const override {
     return {{"requests", store_.requests.load()},
             {"retries", store_.retries.load()},

@@ -38,7 +38,6 @@ TEST_F(S3Read, AWholeObjectIsOneRequest) {
   EXPECT_EQ(loop.run(read()), 10);
   EXPECT_THAT(requests(), ElementsAre("GET /bucket/data/object"));
   EXPECT_THAT(server.seen()[0].head, Not(HasSubstr("range:")));
-  EXPECT_TRUE(backend->findings().empty());
 }
 
 TEST_F(S3Read, RequestsHaveTheSizeAskedForAndStopAtTheEnd) {
@@ -57,7 +56,6 @@ TEST_F(S3Read, ThrottlingIsWaitedOutAndCounted) {
   EXPECT_GE(loop.now() - started, 1ms + 2ms);
   EXPECT_EQ(sink.text, "data");
   EXPECT_EQ(backend->statistics(), Json({{"requests", 3}, {"retries", 2}, {"throttled", 1}}));
-  EXPECT_TRUE(has_finding(backend->findings(), "store_retries"));
 }
 
 TEST_F(S3Read, RetriesAreBounded) {
