@@ -89,6 +89,9 @@ Task<void> RankSession::begin() {
     const Meter::Operation operation(meter_, Meter::Kind::other, subject);
     co_await offload(loop_, check);
     if (settings_.on_files && cluster_.size() > 1) co_await prove_folders_are_shared(*this, plan);
+    // A run that only reads may have no right to write, and every rank checks its manifest.
+    const bool writes_objects = !settings_.on_files && storage_->keeps_data() && plan.writes;
+    if (writes_objects && cluster_.size() > 1) co_await prove_buckets_are_shared(*this, plan);
   }
   co_await job_->preflight(*this);
   co_await cluster_.barrier(loop_);

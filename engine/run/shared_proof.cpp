@@ -61,7 +61,12 @@ bool token_is_visible(const std::string& folder, const std::string& token) {
   return false;
 }
 
-void refuse_unshared(const Plan& plan, const std::vector<std::string>& unseen) {
+std::string new_token() {
+  std::random_device entropy;
+  return fmt::format("{:08x}{:08x}", entropy(), entropy());
+}
+
+void refuse_unshared(const Plan& plan, const std::vector<std::string>& unseen, const std::string& fix) {
   constexpr size_t kMostNames = 8;
   const auto first = std::ranges::find_if(unseen, [](const std::string& folder) { return !folder.empty(); });
   if (first == unseen.end()) return;
@@ -76,8 +81,27 @@ void refuse_unshared(const Plan& plan, const std::vector<std::string>& unseen) {
   const int writer = FolderGroups(plan).peers(static_cast<int>(first - unseen.begin())).front();
   throw Refusal(fmt::format("{}{} cannot see a file that {} has just written in {}.", join(names, ", "), more,
                             name(writer), *first),
-                "Mount the same storage there on every host. If each host has its own, put {host} in the "
-                "path, or write a=/mnt/one,b=/mnt/two.");
+                fix);
+}
+
+/// Each rank's answer: a folder in which it cannot see its leader's token, or nothing.
+Task<std::vector<std::string>> look_in_buckets(Session& session, const Plan& plan, std::string token) {
+  const int rank = session.cluster().rank();
+  for (const std::string& folder : plan.folders.at(rank)) {
+    const std::string path = token_path(folder, token);
+    if (!token.empty()) co_await session.storage().publish(path, token);
+  }
+  const std::vector<std::string> tokens = co_await session.cluster().all_gather(session.loop(), token);
+  const std::string expected = tokens[FolderGroups(plan).peers(rank).front()];
+  std::string unseen;
+  for (const std::string& folder : plan.folders.at(rank)) {
+    if (expected.empty() || !unseen.empty()) break;
+    const std::string path = token_path(folder, expected);
+    const std::optional<Entry> found = co_await session.storage().stat(path);
+    if (!found) unseen = folder;
+  }
+  const std::vector<std::string> answers = co_await session.cluster().all_gather(session.loop(), unseen);
+  co_return answers;
 }
 
 }  // namespace
@@ -92,8 +116,7 @@ Task<void> prove_folders_are_shared(Session& session, const Plan& plan) {
     // Not even a token goes among a user's own data; the ranks' plans agree on what they found there.
     if (!groups.leads(rank) || groups.peers(rank).size() == 1 || lookup(plan.sizing, "found_data") == true)
       return;
-    std::random_device entropy;
-    token = fmt::format("{:08x}{:08x}", entropy(), entropy());
+    token = new_token();
     for (const std::string& folder : folders) {
       if (planted.plant(folder, token, plan.writes)) continue;
       session.note({"sharing_unproven", fmt::format("No file can be written in {}, so it is not proven that "
@@ -115,7 +138,25 @@ Task<void> prove_folders_are_shared(Session& session, const Plan& plan) {
   };
   co_await offload(session.loop(), look);
   const std::vector<std::string> answers = co_await session.cluster().all_gather(session.loop(), unseen);
-  refuse_unshared(plan, answers);
+  refuse_unshared(plan, answers,
+                  "Mount the same storage there on every host. If each host has its own, put {host} in the "
+                  "path, or write a=/mnt/one,b=/mnt/two.");
+}
+
+Task<void> prove_buckets_are_shared(Session& session, const Plan& plan) {
+  const int rank = session.cluster().rank();
+  const FolderGroups groups(plan);
+  const std::string token = groups.leads(rank) && groups.peers(rank).size() > 1 ? new_token() : "";
+  const std::vector<std::string> answers = co_await look_in_buckets(session, plan, token);
+  for (const std::string& folder : plan.folders.at(rank)) {
+    const std::string path = token_path(folder, token);
+    if (!token.empty()) co_await session.storage().remove(path);
+  }
+  // Another rank's refusal would otherwise stop this one before its token was gone.
+  co_await session.cluster().barrier(session.loop());
+  refuse_unshared(plan, answers,
+                  "Give every host an endpoint of the same store. If each host has its own, put {host} in "
+                  "the prefix.");
 }
 
 }  // namespace stoker

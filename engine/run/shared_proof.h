@@ -9,4 +9,7 @@ namespace stoker {
 /// A collective. It refuses on all ranks alike, naming those that cannot see it, and leaves nothing behind.
 Task<void> prove_folders_are_shared(Session& session, const Plan& plan);
 
+/// The same for an object store, which hosts may reach through endpoints of their own. It writes a token.
+Task<void> prove_buckets_are_shared(Session& session, const Plan& plan);
+
 }  // namespace stoker

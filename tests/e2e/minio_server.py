@@ -106,6 +106,7 @@ class Proxy:
     url: str = ""
     fault_for: Callable[[str, str], Fault | None] = lambda method, target: None
     requests: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+    ranges: list[str] = dataclasses.field(default_factory=list)
 
 
 @contextlib.contextmanager
@@ -124,6 +125,7 @@ def running_proxy(minio: Minio) -> Iterator[Proxy]:
                 return
             with lock:
                 proxy.requests.append((self.command, self.path))
+                proxy.ranges += self.headers.get_all("Range", [])
                 fault = proxy.fault_for(self.command, self.path)
             if fault and fault != CUT:
                 error = f"  <Error><Code>{fault.code}</Code></Error>".encode()

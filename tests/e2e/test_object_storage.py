@@ -87,31 +87,26 @@ def test_the_storage_contract_holds(stoker, peers, minio, bucket, tmp_path):
 
 def test_training_on_over_a_thousand_odd_keys_and_cleaning_only_those(stoker, minio, bucket):
     folder, env = f"s3://{bucket}/{ODD_PREFIX}", minio.environment()
-    generate(stoker, folder, env, files=1100)
+    generate(stoker, folder, env, files=1008)
     made = samples(minio, bucket)
-    assert len(made) == 1100 and all(key.startswith(ODD_PREFIX + "/") for key in made)
+    assert len(made) == 1008 and all(key.startswith(ODD_PREFIX + "/") for key in made)
     assert np.load(io.BytesIO(minio.get(bucket, min(made))))["x"].nbytes > 19_000
 
-    run = train(stoker, folder, env, files=1100)
+    run = train(stoker, folder, env, files=1008)
     assert run.metrics["read_bytes"] == sum(made.values())
-    assert 1100 < run.metrics["store"]["requests"] < 1200
+    assert 1008 < run.metrics["store"]["requests"] < 1100
     assert (run.doc["driver"], run.metrics["store"]["retries"]) == ("s3", 0)
+
+    # This claim lies beyond the first page of its folder's listing.
+    crowded = f"s3://{bucket}/{min(made).rpartition('/')[0]}"
+    generate(stoker, f"{crowded}/zz", env, files=2)
+    assert stoker("clean", crowded, env=env).metrics["removed_files"] == 2
 
     theirs = ["report.txt", f"{ODD_PREFIX}/notes.txt", min(made).rpartition("/")[0] + "/mine.npz", max(made)]
     for key in theirs:
         minio.client.put_object(Bucket=bucket, Key=key, Body=b"not Stoker's")
     stoker("clean", f"s3://{bucket}", env=env)
     assert minio.sizes(bucket) == dict.fromkeys(theirs, 12)
-
-
-def test_a_claim_beyond_the_first_page_of_a_listing_is_found(stoker, minio, bucket):
-    env = minio.environment()
-    generate(stoker, f"s3://{bucket}/other", env, files=1001)
-    crowded = min(samples(minio, bucket)).rpartition("/")[0]
-    generate(stoker, f"s3://{bucket}/{crowded}/zz", env, files=2)
-    before = len(minio.sizes(bucket))
-    stoker("clean", f"s3://{bucket}/{crowded}", env=env)
-    assert len(samples(minio, bucket)) == 1001 < before
 
 
 def test_generation_overwrites_no_other_object(stoker, minio, bucket):
@@ -163,6 +158,30 @@ def test_several_endpoints_share_the_load(stoker, minio, bucket, proxy):
     generate(stoker, f"s3://{bucket}", minio.environment())
     train(stoker, f"s3://{bucket}", minio.environment(S3_ENDPOINT_URIS=f"{minio.url},{proxy.url}"))
     assert 6 <= sum(method == "GET" and target.endswith(".npz") for method, target in proxy.requests) <= 10
+
+
+def test_a_sample_is_one_plain_get_and_one_of_another_size_is_an_error(stoker, minio, bucket, proxy):
+    generate(stoker, f"s3://{bucket}", minio.environment())
+    train(stoker, f"s3://{bucket}", minio.environment(AWS_ENDPOINT_URL=proxy.url))
+    reads = [target for method, target in proxy.requests if method == "GET" and target.endswith(".npz")]
+    assert len(reads) == len(set(reads)) == 16 and not proxy.ranges
+    key = min(samples(minio, bucket))
+    minio.client.put_object(Bucket=bucket, Key=key, Body=minio.get(bucket, key)[:-1])
+    assert key in train(stoker, f"s3://{bucket}", minio.environment(), code=3).err
+
+
+def test_ranks_share_a_bucket_and_one_that_sees_another_store_is_named(stoker, peers, minio, bucket, proxy):
+    launcher = [peers.program("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", 1]
+    words = stoker.command("whatif training unet3d datagen object -dd", f"s3://{bucket}", *dataset(16))
+    second_through_proxy = [*launcher, *words, ":", "-np", 1, "env", f"AWS_ENDPOINT_URL={proxy.url}"]
+    proxy.fault_for = lambda method, target: Fault(404, "NoSuchKey") if method == "HEAD" else None
+    refused = generate(stoker, f"s3://{bucket}", minio.environment(), prefix=second_through_proxy, code=2)
+    assert "(rank 1) cannot see" in refused.findings["refused"] and not minio.sizes(bucket)
+
+    proxy.fault_for = lambda method, target: None
+    generate(stoker, f"s3://{bucket}", minio.environment(), prefix=second_through_proxy)
+    assert len(samples(minio, bucket)) == 16
+    assert len({target for method, target in proxy.requests if method == "PUT"}) == 8
 
 
 def test_tls_trusts_a_private_authority_only_when_given(stoker, peers, tmp_path):
