@@ -16,6 +16,7 @@
 #include "reporting/rules/rule.h"
 #include "runner/backends.h"
 #include "runner/briefing.h"
+#include "runner/credentials.h"
 #include "runner/hosts.h"
 #include "runner/numa_choice.h"
 #include "runner/saving.h"
@@ -120,6 +121,7 @@ std::string results_dir_of(const Options& options) {
 PlannedJob plan_job(const Request& request, const Environment& environment, Cluster& cluster) {
   const Workload& workload = find_workload(request.workload);
   check_words(request, workload);
+  refuse_credentials(request.options);
   const Value driver = request.options["--driver"];
   PlannedJob planned{.settings = read_run_settings(request, environment),
                      .driver = driver ? driver.one_of({"auto", "io_uring", "threads"}) : "auto"};
