@@ -13,6 +13,7 @@ namespace stoker::doctor {
 namespace {
 
 constexpr const char* kTrialModel = "retinanet";
+constexpr uint64_t kTrialSteps = 2;  // The fewest that a run may have.
 
 Execution execute_trial(const Request& request) {
   Execution execution = execute(request, {.save = false});
@@ -28,7 +29,8 @@ TrialSet::TrialSet(const std::string& parent, uint64_t file_bytes, uint64_t tota
     : folder_(parent),
       readers_(readers),
       file_bytes_(file_bytes),
-      files_(std::max<uint64_t>(total_bytes / file_bytes / readers, 2) * readers) {
+      files_(std::max<uint64_t>(total_bytes / file_bytes / readers / kTrialSteps, 1) * kTrialSteps *
+             readers) {
   execute_trial(request("datagen"));
 }
 
@@ -42,13 +44,13 @@ Request TrialSet::request(const std::string& action) const {
 }
 
 Pass TrialSet::read(Path path, int epochs) const {
-  // Accelerators spread over the cores, but meet at every step; one long batch each keeps them busy.
+  // Accelerators spread over the cores, but meet at every step; long batches keep them busy.
   Request run = request("run");
   run.options.set("--accelerator-type", "b200")
       .set("--num-accelerators", std::to_string(readers_))
       .set("--cache-control", "none")
       .add("--params", "reader.read_threads=1")
-      .add("--params", fmt::format("reader.batch_size={}", files_ / readers_))
+      .add("--params", fmt::format("reader.batch_size={}", files_ / readers_ / kTrialSteps))
       .add("--params", fmt::format("reader.odirect={}", path == Path::direct))
       .add("--params", "train.computation_time=0")
       .add("--params", fmt::format("train.epochs={}", epochs));
