@@ -12,7 +12,8 @@ sys.path.append(str(Path(__file__).parents[2] / "e2e"))
 from minio_server import Minio, running_minio  # noqa: E402
 
 TARGETS = {"GiB/s": Target(at_least=1), "CPU seconds a GiB": Target(at_most=1)}
-SMALL_OBJECTS = 4096
+SMALL_OBJECTS = 2048
+SMALL_BYTES = 568 * 568
 SMALL_STREAMS = 64
 LARGE_BYTES = GIB
 LARGE_STREAMS = 16
@@ -58,6 +59,33 @@ class Contest:
         return [key for key in self.minio.sizes(self.bucket) if key.endswith(ending)]
 
 
+def small_objects(contest: Contest) -> None:
+    """RetinaNet's samples. One worker has the reference's windows of 256 objects, 64 at once."""
+    dataset = f"-dd s3://{contest.bucket} --params dataset.num_files_train={SMALL_OBJECTS}"
+    loader = "reader.read_threads=1 reader.batch_size=256 train.computation_time=0 train.epochs=1"
+
+    def generate() -> Figures:
+        contest.empty()
+        words = f"whatif training retinanet datagen object -np {SMALL_STREAMS} {dataset}"
+        return figures_of(contest.stoker(words), "write")
+
+    def peer_generate() -> Figures:
+        contest.empty()
+        keys = [f"retinanet/train/{number}.jpeg" for number in range(SMALL_OBJECTS)]
+        return contest.s3dlio("put-small", SMALL_BYTES, SMALL_STREAMS, keys)
+
+    contest.bench.compare("S3: write small objects of 315 KiB, 64 at once", generate, peer_generate, TARGETS)
+    title = "S3: read small objects of 315 KiB, 64 at once"
+    if contest.bench.wants(title):
+        generate()
+        contest.bench.compare(
+            title,
+            lambda: figures_of(contest.stoker(f"whatif training retinanet run object {dataset} {loader}"), "read"),
+            lambda: contest.s3dlio("get-small", SMALL_BYTES, SMALL_STREAMS, contest.keys(".jpeg")),
+            TARGETS,
+        )
+
+
 def large_objects(contest: Contest) -> None:
     model = contest.folder / "large.yaml"
     model.write_text(f"model: {{model_size_bytes: {LARGE_BYTES}}}\ncheckpoint: {{time_between_checkpoints: 0}}\n")
@@ -89,4 +117,5 @@ def run(bench: Bench) -> None:
         raise MissingPeer("MinIO is not installed")
     with bench.folder(memory=True) as folder, running_minio(program, folder) as minio:
         contest = Contest(bench, minio, folder)
+        small_objects(contest)
         large_objects(contest)
