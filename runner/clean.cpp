@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "engine/base/files.h"
-#include "engine/base/log.h"
-#include "engine/base/units.h"
 #include "engine/host/machine.h"
 #include "engine/run/run_job.h"
 #include "runner/backends.h"
@@ -134,25 +130,6 @@ std::vector<CleanedFolder> clean_folder(const std::string& folder, const CleanOp
   if (evidence.signal != 0) throw Stopped();
   if (evidence.error) throw Failure(*evidence.error);
   return job->cleaned;
-}
-
-Result clean_planned_folders(const Plan& plan) {
-  std::set<std::string> folders;
-  for (const auto& of_rank : plan.folders) folders.insert(of_rank.begin(), of_rank.end());
-  Result result;
-  Removed removed;
-  for (const std::string& folder : folders) {
-    if (!folder.starts_with("s3://") && !is_folder(folder)) continue;
-    for (const CleanedFolder& cleaned : clean_folder(folder)) {
-      removed += cleaned.removed;
-      if (!cleaned.problem) continue;
-      result.verdict = Verdict::error;
-      result.findings.push_back({"not_cleaned", *cleaned.problem});
-    }
-  }
-  log::info(fmt::format("Removed {} of {}", plural(removed.files, "file"),
-                        format_bytes(static_cast<double>(removed.bytes))));
-  return result;
 }
 
 }  // namespace stoker

@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "engine/record/result.h"
 #include "workloads/common/ownership.h"
 
 namespace stoker {
@@ -22,8 +21,5 @@ struct CleanOptions {
 
 /// Removes what Stoker made at or below the folder (a path or s3://bucket/prefix), and nothing else.
 std::vector<CleanedFolder> clean_folder(const std::string& folder, const CleanOptions& options = {});
-
-/// The same for every folder of a plan. What had to be left makes the result an error.
-Result clean_planned_folders(const Plan& plan);
 
 }  // namespace stoker

@@ -15,6 +15,12 @@ bool names_a_path(const OptionSpec& spec, const Value& value) {
          value.text().ends_with(".yaml") || value.text().ends_with(".yml");
 }
 
+/// The "a=" of "a=/mnt/vol1", which gives a host a folder of its own.
+std::string host_prefix_of(const std::string& path) {
+  const size_t equals = path.find('=');
+  return equals != std::string::npos && path.find('/') == equals + 1 ? path.substr(0, equals + 1) : "";
+}
+
 }  // namespace
 
 std::vector<std::string> resolve_paths(const Value& paths, const std::string& base_folder) {
@@ -22,9 +28,12 @@ std::vector<std::string> resolve_paths(const Value& paths, const std::string& ba
   if (resolved.empty()) paths.refuse("is empty.", "Give a path, or leave the key out.");
   const char* home = std::getenv("HOME");
   for (std::string& path : resolved) {
+    const std::string host = host_prefix_of(path);
+    path.erase(0, host.size());
     if (path.starts_with("~/") && home != nullptr) path = join_path(home, path.substr(2));
     if (path.find("://") == std::string::npos)
       path = (std::filesystem::path(base_folder) / path).lexically_normal();
+    path.insert(0, host);
   }
   return resolved;
 }

@@ -11,13 +11,13 @@
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/cluster/launch.h"
 #include "engine/cluster/start_gate.h"
 #include "engine/cluster/world.h"
 #include "engine/host/file_system.h"
 #include "engine/record/tree.h"
 #include "engine/run/folder_list.h"
 #include "runner/briefing.h"
+#include "runner/credentials.h"
 #include "runner/hosts.h"
 #include "runner/planning.h"
 #include "workloads/registry.h"
@@ -102,13 +102,10 @@ Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
 }
 
 LaunchSpec mpi_launch(const Request& request) {
-  require_mpi_support();
-  const std::vector<HostEntry> hosts = requested_hosts(request);
-  return {.hosts = hosts,
-          .program = request.options["--mpi-bin"].text_or("mpirun"),
-          .parameters = mpirun_parameters(request.options),
-          .arguments = for_ranks(request, hosts).arguments(),
-          .briefing = dump_json(brief(request, hosts), -1)};
+  LaunchSpec spec = launch_spec_of(request.options, requested_hosts(request));
+  spec.arguments = for_ranks(request, spec.hosts).arguments();
+  spec.briefing = dump_json(brief(request, spec.hosts), -1);
+  return spec;
 }
 
 LaunchSpec lone_launch(const Request& request) {
@@ -169,6 +166,23 @@ void unpack_files(Request& request, const Briefing& briefing, const TemporaryFol
 }
 
 }  // namespace
+
+std::vector<OptionSpec> launch_options() {
+  std::vector<OptionSpec> options = common_options();
+  std::erase_if(options, [](const OptionSpec& spec) {
+    const auto kept = {"--hosts", "--mpi-bin", "--mpi-params", "--oversubscribe", "--allow-run-as-root"};
+    return std::ranges::find(kept, spec.name) == kept.end();
+  });
+  return options;
+}
+
+LaunchSpec launch_spec_of(const Options& options, std::vector<HostEntry> hosts) {
+  require_mpi_support();
+  refuse_credentials(options);
+  return {.hosts = std::move(hosts),
+          .program = options["--mpi-bin"].text_or("mpirun"),
+          .parameters = mpirun_parameters(options)};
+}
 
 bool needs_launch(const Request& request) {
   const std::vector<HostEntry> hosts = requested_hosts(request);

@@ -1,11 +1,18 @@
 #pragma once
 
+#include "engine/cluster/launch.h"
 #include "runner/ranks.h"
 
 // A request with --hosts: this process starts a rank on each through mpirun, and keeps the results.
 namespace stoker {
 
 class GateKeeper;
+
+/// Of common_options(), those that say where and how to launch.
+std::vector<OptionSpec> launch_options();
+
+/// How the flags say to reach the hosts; its arguments and briefing are left to the caller.
+LaunchSpec launch_spec_of(const Options& options, std::vector<HostEntry> hosts);
 
 /// False for a request that this process can serve alone.
 bool needs_launch(const Request& request);

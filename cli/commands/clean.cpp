@@ -1,21 +1,37 @@
-#include "runner/clean.h"
-
 #include <fmt/core.h>
 
 #include "cli/commands/command.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/run/site.h"
 #include "reporting/text/figures.h"
+#include "runner/clean_hosts.h"
+#include "runner/credentials.h"
+#include "runner/launcher.h"
 
 namespace stoker {
 namespace {
 
+std::vector<CleanedFolder> clean_as_asked(const std::string& folder, const Options& options) {
+  Request request{.action = "run", .store = folder.starts_with("s3://") ? "object" : "file"};
+  refuse_credentials(request.options.set("DIR", folder));
+  if (!options["--hosts"]) return clean_folder(folder, {.dry_run = options.has("--dry-run")});
+  Site site;
+  for (const HostEntry& host : parse_host_list(options["--hosts"]))
+    site.hosts.push_back({is_loopback(host.name) ? this_host_name() : host.name});
+  return clean_on_hosts(options, place_folders(request, "DIR", "", site));
+}
+
 Outcome run_clean(const Invocation& invocation) {
   const bool dry_run = invocation.options.has("--dry-run");
+  if (launch_briefing()) {
+    serve_cleaning(dry_run);
+    return {};
+  }
   Outcome outcome;
   Removed total;
   Json folders = Json::array();
-  for (const CleanedFolder& cleaned : clean_folder(invocation.operands[0], {.dry_run = dry_run})) {
+  for (const CleanedFolder& cleaned : clean_as_asked(invocation.operands[0], invocation.options)) {
     if (cleaned.problem) {
       outcome.verdict = Verdict::refused;
       outcome.findings.push_back({"not_cleaned", *cleaned.problem});
@@ -47,11 +63,15 @@ Outcome run_clean(const Invocation& invocation) {
 }  // namespace
 
 Command clean_command() {
+  std::vector<OptionSpec> options = launch_options();
+  options.insert(options.begin(), {"--dry-run", "", "", "List what would be cleaned"});
   return {.name = "clean",
           .summary = "Remove the data that Stoker made under a folder, and nothing else",
           .operands = "DIR",
-          .options = {{"--dry-run", "", "", "List what would be cleaned"}},
-          .examples = "stoker clean /mnt/nvme\nstoker clean s3://bucket/prefix",
+          .options = options,
+          .examples =
+              "stoker clean /mnt/nvme\nstoker clean s3://bucket/prefix\n"
+              "stoker clean '/mnt/nvme/{host}' --hosts a,b",
           .run = run_clean};
 }
 

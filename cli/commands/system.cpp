@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "cli/commands/command.h"
@@ -17,13 +16,10 @@
 #include "reporting/system/outline.h"
 #include "reporting/system/pdf.h"
 #include "reporting/text/figures.h"
-#include "runner/execute.h"
+#include "runner/launcher.h"
 
 namespace stoker {
 namespace {
-
-constexpr const char* kLaunchFlags[] = {"--hosts", "--mpi-bin", "--mpi-params", "--oversubscribe",
-                                        "--allow-run-as-root"};
 
 /// By host name; each host's comes from the newest run that it took part in.
 std::map<std::string, Json> saved_inventories(const Value& folder) {
@@ -43,11 +39,11 @@ std::map<std::string, Json> saved_inventories(const Value& folder) {
 /// Every run brings back its hosts' inventories, and one on the null store touches nothing.
 std::map<std::string, Json> launched_inventories(const Options& options) {
   Request request{.workload = "training", .model = "retinanet", .store = "null"};
-  for (const char* flag : kLaunchFlags) {
-    if (options[flag]) request.options.set(flag, options[flag]);
+  for (const OptionSpec& flag : launch_options()) {
+    if (options[flag.name]) request.options.set(flag.name, options[flag.name]);
   }
-  for (const char* key : {"dataset.num_files_train=16384", "reader.batch_size=1", "train.epochs=1",
-                          "train.computation_time=0"}) {
+  for (const char* key : {"dataset.num_files_train=2000000", "reader.batch_size=1", "train.epochs=1",
+                          "train.total_training_steps=2", "train.computation_time=0"}) {
     request.options.add("--params", key);
   }
   const Result run = execute(request, {.save = false}).result;
@@ -163,10 +159,7 @@ Command system_collect_command() {
           "stoker system collect /mnt/nvme > system.yaml\n"
           "stoker system collect --from results --output system.yaml",
       .run = run_system_collect};
-  for (const OptionSpec& option : common_options()) {
-    if (std::ranges::find(kLaunchFlags, option.name) != std::end(kLaunchFlags))
-      command.options.push_back(option);
-  }
+  for (const OptionSpec& option : launch_options()) command.options.push_back(option);
   return command;
 }
 

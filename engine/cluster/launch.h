@@ -48,7 +48,7 @@ void find_lost_rank(LaunchOutcome& outcome, const std::vector<HostEntry>& hosts,
 std::optional<std::string> launch_briefing();
 /// Call it first thing in a process that has a briefing.
 void attach_to_launcher(int rank);
-/// On rank 0.
+/// Long reports from several ranks at once could be mixed, so only rank 0 may send those.
 void report_to_launcher(const Json& report);
 
 /// Marks our lines among whatever else a job prints.

@@ -12,7 +12,7 @@
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
 #include "reporting/metrics/assess.h"
-#include "runner/clean.h"
+#include "runner/clean_hosts.h"
 #include "runner/hardware_watch.h"
 #include "runner/mix/event_runner.h"
 #include "runner/mix/mix_plan.h"
@@ -213,7 +213,7 @@ class Conductor {
 void clean_up(const Mix& mix, Result& result) {
   for (const Member& member : mix.members) {
     if (member.run.store == "null") continue;
-    const Result cleaned = clean_planned_folders(plan_request(member.run).plan);
+    const Result cleaned = clean_planned_folders(member.run.options, plan_request(member.run).plan);
     result.findings.insert(result.findings.end(), cleaned.findings.begin(), cleaned.findings.end());
     // Each goes only if that leaves it empty.
     for (const std::string& folder : mix.storage_folders) rmdir(join_path(folder, member.name).c_str());

@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/cluster/host_list.h"
 #include "engine/host/file_system.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/metrics/assess.h"
@@ -129,14 +130,16 @@ class Forecaster {
     }
   }
 
-  /// Sizing contacts no host, but the runs will measure each one's memory.
+  /// Sizing contacts no host, but the runs will measure each one's memory, and rule 3.1.1 wants both to
+  /// agree.
   void check_memory_is_known(const Evidence& sizing) {
-    if (distinct_hosts(sizing.plan.hosts).size() < 2 || sizing.run.declared_memory_gib) return;
-    if (has_finding(forecast_.warnings, "memory_assumed")) return;
-    forecast_.warnings.push_back(
-        {"memory_assumed",
-         "Datasets are sized as if every host had this one's memory. If they differ, the runs "
-         "will not match their sizing; give client_host_memory_in_gb."});
+    const bool has_other_hosts =
+        std::ranges::any_of(sizing.run.command,
+                            [](const std::string& word) { return word.starts_with("--hosts="); }) &&
+        !std::ranges::all_of(sizing.plan.hosts, is_this_host, &Host::name);
+    if (suite_.is_whatif() || !has_other_hosts || sizing.run.declared_memory_gib) return;
+    add_obstacle("memory_unknown", "the clients' memory decides the size of a dataset, and it is not given.",
+                 "Add `client_host_memory_in_gb`, with the GiB of one host, at the top of the suite.");
   }
 
   void check_sets() {

@@ -1,6 +1,6 @@
 #include "runner/suite/launcher.h"
 
-#include "runner/clean.h"
+#include "runner/clean_hosts.h"
 
 namespace stoker::suite {
 
@@ -8,6 +8,8 @@ Evidence Launcher::plan(const Request& request) { return plan_request(request); 
 
 Result Launcher::run(const Request& request) { return execute(request).result; }
 
-Result Launcher::clean(const Request& request) { return clean_planned_folders(plan(request).plan); }
+Result Launcher::clean(const Request& request) {
+  return clean_planned_folders(request.options, plan(request).plan);
+}
 
 }  // namespace stoker::suite

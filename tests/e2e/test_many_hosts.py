@@ -1,9 +1,11 @@
 """Several ranks under the real mpirun: on this host, and across network namespaces."""
 
+import ctypes
 import json
 import os
 import re
 import signal
+import struct
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +17,11 @@ CHECKPOINT = (
     "--params checkpoint.time_between_checkpoints=0"
 )
 ENDLESS = "whatif checkpointing llama3-8b run null --params checkpoint.time_between_checkpoints=100"
+DATASET = "--params dataset.num_files_train=110 dataset.record_length_bytes=20000"
+TRAIN = (
+    "whatif training unet3d run -na 3 --cache-control none --verify "
+    "--params train.epochs=1 train.computation_time=0.001"
+)
 REMOTE_HOSTS = f"--hosts 10.213.0.[2-3] {AS_ROOT}"
 
 
@@ -22,8 +29,24 @@ def on_ranks(count):
     return f"--hosts {','.join(['localhost'] * count)} {AS_ROOT}"
 
 
-def data_files(folder):
-    return {path.relative_to(folder): path.stat().st_size for path in folder.rglob("*.pt")}
+def data_files(folder, pattern="*.pt"):
+    return {path.relative_to(folder): path.stat().st_size for path in folder.rglob(pattern)}
+
+
+@contextmanager
+def watching_opens(folder):
+    """Yields a list that in the end holds a name for each file that any process opened there."""
+    libc, in_open, header = ctypes.CDLL(None), 0x20, struct.Struct("iIII")
+    names = []
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as watcher:
+        assert libc.inotify_add_watch(watcher.fileno(), bytes(folder), in_open) >= 0
+        yield names
+        events = watcher.read(1 << 20) or b""
+    while events:
+        end = header.size + header.unpack_from(events)[3]
+        if name := events[header.size : end].rstrip(b"\0"):
+            names.append(name.decode())
+        events = events[end:]
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +89,30 @@ def test_checkpoints_are_the_same_on_one_two_and_three_ranks(stoker, disk_dir):
     assert sum(host["write_bytes"] for host in hosts) == runs[2].metrics["write_bytes"]
     assert re.search(r"Placement +3 ranks; \S+: 3, \S+: 3, \S+: 2", runs[2].err)
     assert not list(disk_dir.rglob(".stoker-token-*"))
+
+
+def test_one_two_and_three_ranks_generate_one_dataset_and_train_on_the_same_files(stoker, disk_dir):
+    made, touched, totals = [], [], []
+    for count in (1, 2, 3):
+        folder = disk_dir / str(count)
+        stoker(f"whatif training unet3d datagen {DATASET} dataset.record_length_bytes_stdev=5000 {on_ranks(count)} -dd", folder)
+        made.append({path.name: path.read_bytes() for path in folder.rglob("*.npz")})
+        with watching_opens(folder / "unet3d" / "train") as opened:
+            run = stoker(f"{TRAIN} {on_ranks(count)} -dd", folder, code=(0, 1))
+        touched.append(sorted(opened))
+        totals.append(run.metrics["read_bytes"])
+    assert len(made[0]) == 110 and made[0] == made[1] == made[2]
+    assert len(set(touched[0])) == 3 * 5 * 7 and touched[0] == touched[1] == touched[2]
+    assert totals == [sum(len(made[0][name]) for name in touched[0])] * 3
+
+
+def test_each_kv_cache_client_brings_its_own_users(stoker):
+    words = "whatif kvcache run null --option 1 --scale 0.0001 --duration 0.3 --trials 1 --num-users 5"
+    run = stoker(f"{words} --hosts localhost:2,localhost {AS_ROOT}")
+    assert [host["units"] for host in run.doc["hosts"]] == [2, 1]
+    assert all(host["write_bytes"] > 0 for host in run.doc["hosts"])
+    trial = stoker.folder / run.doc["run_dir"] / "option_1" / "trial_0"
+    assert sorted(path.name for path in trial.iterdir()) == ["rank_0", "rank_1", "rank_2"]
 
 
 def test_one_host_loads_no_mpi(stoker):
@@ -125,6 +172,17 @@ def test_an_interrupt_brings_back_every_ranks_evidence_and_no_secret_is_on_a_com
     assert not any(secret in path.read_text() for path in folder.iterdir() if path.is_file())
 
 
+def test_a_credential_in_a_flag_is_refused_and_not_repeated(stoker):
+    for words in (
+        [f"{ENDLESS} {on_ranks(2)}", "--mpi-params=-x AWS_SECRET_ACCESS_KEY=hush"],
+        [ENDLESS, "-cf", "s3://key:hu/hush@bucket/data"],
+        ["clean", "s3://key:hush@bucket"],
+    ):
+        run = stoker(*words, code=2)
+        assert "holds a credential" in run.err and "hush" not in run.out + run.err
+    assert not list(stoker.folder.iterdir())
+
+
 def test_a_launch_that_fails_is_a_refusal_that_says_why(stoker):
     run = stoker(f"{ENDLESS} {on_ranks(2)} --mpi-bin ./no-such-launcher", code=2)
     assert "openmpi-bin" in run.findings["refused"]
@@ -154,3 +212,25 @@ def test_a_folder_that_is_not_shared_is_refused_until_each_host_has_its_own(two_
         [f"{stoker.folder}/local/10.213.0.{number}/llama3-8b"] for number in (2, 3)
     ]
     assert not (stoker.folder / "local").exists()
+
+
+def test_a_suite_trains_on_each_hosts_own_volume_and_cleans_it_there(two_hosts, stoker):
+    volumes = f"10.213.0.2={stoker.folder}/one,10.213.0.3={stoker.folder}/two"
+    (stoker.folder / "pair.yaml").write_text(
+        f"hosts: 10.213.0.[2-3]\nallow_run_as_root: true\ncache_control: none\nstorage_dir: {volumes}\nclean: true\n"
+        "workloads: [{workload: training, model: retinanet, num_accelerators: 2, runs: 1, warm_up: false,\n"
+        "             params: {dataset.num_files_train: 96, dataset.record_length_bytes: 10000, train.epochs: 1}}]\n"
+    )
+    run = two_hosts("suite pair.yaml", code=(0, 1))
+    assert run.doc["runs"][0]["metrics"]["read_bytes"] == 96 * 10_000
+    assert "Removed 96 files" in run.err
+    assert sorted(path.name for path in stoker.folder.iterdir()) == ["pair.yaml", "results"]
+
+
+def test_clean_takes_hosts_and_names_one_that_does_not_answer(two_hosts, stoker, disk_dir):
+    stoker(f"whatif training retinanet datagen {DATASET} -dd", disk_dir / "10.213.0.3")
+    (disk_dir / "10.213.0.3" / "retinanet" / "mine").write_text("keep")
+    shards = disk_dir / "{host}"
+    assert "10.213.0.3: " in two_hosts(f"clean {REMOTE_HOSTS} --mpi-bin false", shards, code=2).findings["not_cleaned"]
+    assert two_hosts(f"clean {REMOTE_HOSTS}", shards).metrics["removed_files"] == 110
+    assert [path.name for path in disk_dir.rglob("*") if path.is_file()] == ["mine"]

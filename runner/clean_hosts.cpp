@@ -1,0 +1,123 @@
+#include "runner/clean_hosts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/files.h"
+#include "engine/base/log.h"
+#include "engine/base/signals.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/cluster/world.h"
+#include "runner/briefing.h"
+#include "runner/launcher.h"
+
+namespace stoker {
+
+STOKER_JSON_FIELDS(Removed, files, bytes, kept)
+STOKER_JSON_FIELDS(CleanedFolder, folder, workload, removed, problem)
+
+namespace {
+
+std::vector<CleanedFolder> clean_existing(const std::vector<std::string>& folders, bool dry_run) {
+  std::vector<CleanedFolder> all;
+  for (const std::string& folder : folders) {
+    if (!folder.starts_with("s3://") && !is_folder(folder)) continue;
+    for (CleanedFolder& cleaned : clean_folder(folder, {.dry_run = dry_run}))
+      all.push_back(std::move(cleaned));
+  }
+  return all;
+}
+
+/// The ranks never meet, so they need no MPI: each reports to the launcher when it is done.
+std::vector<CleanedFolder> launch_cleaners(const Options& options, const std::vector<HostEntry>& hosts,
+                                           const Briefing& briefing) {
+  LaunchSpec spec = launch_spec_of(options, hosts);
+  spec.arguments = {"clean", "/dev/null"};  // The folders are in the briefing.
+  if (options.has("--dry-run")) spec.arguments.emplace_back("--dry-run");
+  spec.briefing = dump_json(briefing, -1);
+  std::map<size_t, std::vector<CleanedFolder>> answers;
+  const LaunchOutcome outcome = launch_ranks(spec, [&](const Json& report) {
+    lookup(report, "cleaned").get_to(answers[lookup(report, "rank").get<size_t>()]);
+    return answers.size() == hosts.size();
+  });
+  throw_if_interrupted();
+
+  std::vector<CleanedFolder> all;
+  for (size_t rank = 0; rank < hosts.size(); ++rank) {
+    if (!answers.contains(rank)) {
+      answers[rank] = {{.folder = join(briefing.folders_to_clean[rank], ","),
+                        .problem = fmt::format("it gave no answer, so its data may remain.\n{}",
+                                               trim(outcome.diagnostics.substr(0, 500)))}};
+    }
+    for (CleanedFolder& cleaned : answers[rank]) {
+      cleaned.folder = fmt::format("{}:{}", hosts[rank].name, cleaned.folder);
+      if (cleaned.problem) cleaned.problem = fmt::format("{}: {}", hosts[rank].name, *cleaned.problem);
+      all.push_back(std::move(cleaned));
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<CleanedFolder> clean_on_hosts(const Options& options,
+                                          const std::vector<std::vector<std::string>>& folders) {
+  const std::vector<HostEntry> named = parse_host_list(options["--hosts"]);
+  std::vector<std::string> own;
+  std::vector<HostEntry> others;
+  Briefing briefing{.build = own_build()};
+  for (size_t rank = 0; rank < folders.size(); ++rank) {
+    if (folders[rank].empty()) continue;
+    if (std::ranges::find(folders, folders[rank]) != folders.begin() + static_cast<long>(rank)) continue;
+    if (named.empty() || is_this_host(named.at(rank).name) || folders[rank].at(0).starts_with("s3://")) {
+      own.insert(own.end(), folders[rank].begin(), folders[rank].end());
+    } else {
+      others.push_back(named[rank]);
+      briefing.folders_to_clean.push_back(folders[rank]);
+    }
+  }
+  std::vector<CleanedFolder> all;
+  if (!others.empty()) all = launch_cleaners(options, others, briefing);
+  for (CleanedFolder& cleaned : clean_existing(own, options.has("--dry-run")))
+    all.push_back(std::move(cleaned));
+  return all;
+}
+
+Result clean_planned_folders(const Options& options, const Plan& plan) {
+  Result result;
+  Removed removed;
+  for (const CleanedFolder& cleaned : clean_on_hosts(options, plan.folders)) {
+    removed += cleaned.removed;
+    if (!cleaned.problem) continue;
+    result.verdict = Verdict::error;
+    result.findings.push_back({"not_cleaned", *cleaned.problem});
+  }
+  if (removed.files > 0) {
+    log::info(fmt::format("Removed {} ({})", plural(removed.files, "file"),
+                          format_bytes(static_cast<double>(removed.bytes))));
+  }
+  return result;
+}
+
+void serve_cleaning(bool dry_run) {
+  const Briefing briefing = own_briefing().value_or(Briefing{});
+  const int rank = launched_as().value_or(LaunchedAs{}).rank;
+  std::vector<CleanedFolder> cleaned;
+  try {
+    if (briefing.build != own_build()) {
+      throw Refusal(
+          fmt::format("it runs Stoker {}, but the launching host runs {}.", own_build(), briefing.build),
+          "Copy the same binary to the same path on every host.");
+    }
+    cleaned = clean_existing(briefing.folders_to_clean.at(rank), dry_run);
+  } catch (const Error&) {
+    // To exit with an error would make mpirun end the other hosts' cleaning too.
+    cleaned.push_back({.problem = describe(std::current_exception())});
+  }
+  report_to_launcher({{"rank", rank}, {"cleaned", cleaned}});
+}
+
+}  // namespace stoker
