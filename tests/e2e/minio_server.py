@@ -40,7 +40,13 @@ class Minio:
 
     def environment(self, **changes: str) -> dict[str, str]:
         """Overrides every S3 setting that the person who runs the tests may have."""
-        unset = ["S3_ENDPOINT_URIS", "AWS_ENDPOINT_URL_S3", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_CA_BUNDLE"]
+        unset = [
+            "S3_ENDPOINT_URIS",
+            "AWS_ENDPOINT_URL_S3",
+            "AWS_SESSION_TOKEN",
+            "AWS_PROFILE",
+            "AWS_CA_BUNDLE",
+        ]
         unset += ["AWS_S3_ADDRESSING_STYLE", "AWS_MAX_ATTEMPTS", "BUCKET"]
         return {
             **dict.fromkeys(unset, ""),
@@ -84,7 +90,15 @@ def running_minio(program: str | Path, folder: Path, tls: Certificates | None = 
         "MINIO_UPDATE": "off",
     }
     certificates = tls.certificate.parent if tls else folder / "no-certificates"
-    command = [program, "server", "--address", f"127.0.0.1:{port}", "--certs-dir", certificates, folder / "data"]
+    command = [
+        program,
+        "server",
+        "--address",
+        f"127.0.0.1:{port}",
+        "--certs-dir",
+        certificates,
+        folder / "data",
+    ]
     with serving(command, environment, folder / "minio.log", ready):
         yield Minio(port, url, client)
 

@@ -95,7 +95,8 @@ def test_one_two_and_three_ranks_generate_one_dataset_and_train_on_the_same_file
     made, touched, totals = [], [], []
     for count in (1, 2, 3):
         folder = disk_dir / str(count)
-        stoker(f"whatif training unet3d datagen {DATASET} dataset.record_length_bytes_stdev=5000 {on_ranks(count)} -dd", folder)
+        uneven = f"{DATASET} dataset.record_length_bytes_stdev=5000"
+        stoker(f"whatif training unet3d datagen {uneven} {on_ranks(count)} -dd", folder)
         made.append({path.name: path.read_bytes() for path in folder.rglob("*.npz")})
         with watching_opens(folder / "unet3d" / "train") as opened:
             run = stoker(f"{TRAIN} {on_ranks(count)} -dd", folder, code=(0, 1))
@@ -217,9 +218,10 @@ def test_a_folder_that_is_not_shared_is_refused_until_each_host_has_its_own(two_
 def test_a_suite_trains_on_each_hosts_own_volume_and_cleans_it_there(two_hosts, stoker):
     volumes = f"10.213.0.2={stoker.folder}/one,10.213.0.3={stoker.folder}/two"
     (stoker.folder / "pair.yaml").write_text(
-        f"hosts: 10.213.0.[2-3]\nallow_run_as_root: true\ncache_control: none\nstorage_dir: {volumes}\nclean: true\n"
+        f"hosts: 10.213.0.[2-3]\nallow_run_as_root: true\nstorage_dir: {volumes}\n"
+        "cache_control: none\nclean: true\n"
         "workloads: [{workload: training, model: retinanet, num_accelerators: 2, runs: 1, warm_up: false,\n"
-        "             params: {dataset.num_files_train: 96, dataset.record_length_bytes: 10000, train.epochs: 1}}]\n"
+        "  params: {dataset.num_files_train: 96, dataset.record_length_bytes: 10000, train.epochs: 1}}]\n"
     )
     run = two_hosts("suite pair.yaml", code=(0, 1))
     assert run.doc["runs"][0]["metrics"]["read_bytes"] == 96 * 10_000
@@ -231,6 +233,9 @@ def test_clean_takes_hosts_and_names_one_that_does_not_answer(two_hosts, stoker,
     stoker(f"whatif training retinanet datagen {DATASET} -dd", disk_dir / "10.213.0.3")
     (disk_dir / "10.213.0.3" / "retinanet" / "mine").write_text("keep")
     shards = disk_dir / "{host}"
-    assert "10.213.0.3: " in two_hosts(f"clean {REMOTE_HOSTS} --mpi-bin false", shards, code=2).findings["not_cleaned"]
+    assert (
+        "10.213.0.3: "
+        in two_hosts(f"clean {REMOTE_HOSTS} --mpi-bin false", shards, code=2).findings["not_cleaned"]
+    )
     assert two_hosts(f"clean {REMOTE_HOSTS}", shards).metrics["removed_files"] == 110
     assert [path.name for path in disk_dir.rglob("*") if path.is_file()] == ["mine"]

@@ -171,7 +171,15 @@ def test_a_sample_is_one_plain_get_and_one_of_another_size_is_an_error(stoker, m
 
 
 def test_ranks_share_a_bucket_and_one_that_sees_another_store_is_named(stoker, peers, minio, bucket, proxy):
-    launcher = [peers.program("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", 1]
+    launcher = [
+        peers.program("mpirun"),
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--bind-to",
+        "none",
+        "-np",
+        1,
+    ]
     words = stoker.command("whatif training unet3d datagen object -dd", f"s3://{bucket}", *dataset(16))
     second_through_proxy = [*launcher, *words, ":", "-np", 1, "env", f"AWS_ENDPOINT_URL={proxy.url}"]
     proxy.fault_for = lambda method, target: Fault(404, "NoSuchKey") if method == "HEAD" else None

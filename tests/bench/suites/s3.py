@@ -53,7 +53,9 @@ class Contest:
     def empty(self) -> None:
         keys = [{"Key": key} for key in self.minio.sizes(self.bucket)]
         for first in range(0, len(keys), 1000):
-            self.minio.client.delete_objects(Bucket=self.bucket, Delete={"Objects": keys[first : first + 1000]})
+            self.minio.client.delete_objects(
+                Bucket=self.bucket, Delete={"Objects": keys[first : first + 1000]}
+            )
 
     def keys(self, ending: str) -> list[str]:
         return [key for key in self.minio.sizes(self.bucket) if key.endswith(ending)]
@@ -80,7 +82,9 @@ def small_objects(contest: Contest) -> None:
         generate()
         contest.bench.compare(
             title,
-            lambda: figures_of(contest.stoker(f"whatif training retinanet run object {dataset} {loader}"), "read"),
+            lambda: figures_of(
+                contest.stoker(f"whatif training retinanet run object {dataset} {loader}"), "read"
+            ),
             lambda: contest.s3dlio("get-small", SMALL_BYTES, SMALL_STREAMS, contest.keys(".jpeg")),
             TARGETS,
         )
@@ -88,7 +92,9 @@ def small_objects(contest: Contest) -> None:
 
 def large_objects(contest: Contest) -> None:
     model = contest.folder / "large.yaml"
-    model.write_text(f"model: {{model_size_bytes: {LARGE_BYTES}}}\ncheckpoint: {{time_between_checkpoints: 0}}\n")
+    model.write_text(
+        f"model: {{model_size_bytes: {LARGE_BYTES}}}\ncheckpoint: {{time_between_checkpoints: 0}}\n"
+    )
     words = f"whatif checkpointing {model} run object -cf s3://{contest.bucket}"
 
     def save() -> Figures:
