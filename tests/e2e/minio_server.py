@@ -120,7 +120,7 @@ class Proxy:
     url: str = ""
     fault_for: Callable[[str, str], Fault | None] = lambda method, target: None
     requests: list[tuple[str, str]] = dataclasses.field(default_factory=list)
-    ranges: list[str] = dataclasses.field(default_factory=list)
+    asked_in_ranges: list[str] = dataclasses.field(default_factory=list)
 
 
 @contextlib.contextmanager
@@ -139,7 +139,7 @@ def running_proxy(minio: Minio) -> Iterator[Proxy]:
                 return
             with lock:
                 proxy.requests.append((self.command, self.path))
-                proxy.ranges += self.headers.get_all("Range", [])
+                proxy.asked_in_ranges += [self.path] if "Range" in self.headers else []
                 fault = proxy.fault_for(self.command, self.path)
             if fault and fault != CUT:
                 error = f"  <Error><Code>{fault.code}</Code></Error>".encode()

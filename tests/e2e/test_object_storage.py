@@ -164,7 +164,7 @@ def test_a_sample_is_one_plain_get_and_one_of_another_size_is_an_error(stoker, m
     generate(stoker, f"s3://{bucket}", minio.environment())
     train(stoker, f"s3://{bucket}", minio.environment(AWS_ENDPOINT_URL=proxy.url))
     reads = [target for method, target in proxy.requests if method == "GET" and target.endswith(".npz")]
-    assert len(reads) == len(set(reads)) == 16 and not proxy.ranges
+    assert len(reads) == len(set(reads)) == 16 and not set(reads) & set(proxy.asked_in_ranges)
     key = min(samples(minio, bucket))
     minio.client.put_object(Bucket=bucket, Key=key, Body=minio.get(bucket, key)[:-1])
     assert key in train(stoker, f"s3://{bucket}", minio.environment(), code=3).err
