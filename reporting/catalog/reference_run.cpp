@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/base/error.h"
@@ -25,6 +26,47 @@ Json summary_figure(const Json& summary, std::string_view key, double unit = 1) 
 
 Json summary_latency(const Json& p95, const Json& p99 = {}, const Json& p999 = {}, const Json& count = {}) {
   return {{"count", count}, {"p50", nullptr}, {"p95", p95}, {"p99", p99}, {"p999", p999}, {"max", nullptr}};
+}
+
+/// A file beside the summary only adds to it, so a missing or damaged one is passed over.
+Json read_companion(const std::string& path) {
+  try {
+    return read_json_file(path);
+  } catch (const Refusal&) {
+    return {};
+  }
+}
+
+/// The published summaries have only the P95 of whole requests; that of single reads is in each client's
+/// file. With a file missing, the worst is unknown.
+Json worst_client_read_p95(const std::string& option_folder, const Json& option) {
+  std::vector<double> found;
+  for (const std::string& trial : list_folder(option_folder)) {
+    for (const std::string& client : list_folder(join_path(option_folder, trial))) {
+      const std::string folder = fmt::format("{}/{}/{}", option_folder, trial, client);
+      for (const std::string& name : list_folder(folder)) {
+        if (!name.starts_with("kvcache_results_") || !name.ends_with(".json")) continue;
+        const Json p95 = summary_figure(read_companion(join_path(folder, name)),
+                                        "summary.cache_stats.storage_read_p95_ms", kSecondsInMillisecond);
+        if (!p95.is_null()) found.push_back(p95.get<double>());
+      }
+    }
+  }
+  const double expected =
+      lookup_number(option, "rank_count").value_or(0) * lookup_number(option, "trial_count").value_or(0);
+  if (found.empty() || static_cast<double>(found.size()) != expected) return {};
+  return std::ranges::max(found);
+}
+
+/// What the clients' own disks read, which the published summaries leave to a file of the search's.
+Json vector_disk_rate(const std::string& run_folder, const Json& summary) {
+  Json holder = summary;
+  for (const char* name : {"vdb_multi_node_summary.json", "statistics.json"}) {
+    if (lookup(holder, "disk_io").is_null())
+      holder = read_companion(fmt::format("{}/vectordb/simple/{}", run_folder, name));
+  }
+  if (lookup(holder, "disk_io.applicable") == false) return {};
+  return summary_figure(holder, "disk_io.total_bytes_read_per_sec");
 }
 
 /// Each reader fills in the result, and says whether the summary had a figure for it.
@@ -57,7 +99,9 @@ bool read_kvcache_summary(const Json& summary, Result& result) {
     const Json tokens = summary_figure(option, "aggregated_avg_throughput_tokens_per_sec");
     if (tokens.is_null()) continue;
     any = true;
-    const Json p95 = summary_figure(option, "aggregated_storage_read_p95_ms", kSecondsInMillisecond);
+    Json p95 = summary_figure(option, "aggregated_storage_read_p95_ms", kSecondsInMillisecond);
+    if (p95.is_null())
+      p95 = worst_client_read_p95(fmt::format("{}/option_{}", result.run_dir.value_or(""), number), option);
     result.metrics["options"][number] = {
         {"tokens_per_s", tokens},
         {"read_bytes_per_s", summary_figure(option, "aggregated_read_bandwidth_gbps", kGiB)},
@@ -81,7 +125,7 @@ bool read_vector_summary(const Json& summary, Result& result) {
   result.metrics = {
       {"qps", summary_figure(summary, "throughput_qps")},
       {"recall", recall},
-      {"read_bytes_per_s", summary_figure(summary, "disk_io.total_bytes_read_per_sec")},
+      {"read_bytes_per_s", vector_disk_rate(result.run_dir.value_or(""), summary)},
       {"latency_s",
        {{"query", summary_latency(latency("p95_latency_ms"), latency("p99_latency_ms"),
                                   latency("p999_latency_ms"), lookup(summary, "query_count"))}}}};
@@ -117,15 +161,10 @@ Result read_summary_figures(const Result& blank, const Json& summary, const std:
   throw Refusal(fmt::format("{} holds no figures: the run did not finish.", path));
 }
 
-/// The reference's record of its arguments. It only adds to the summary, so a damaged one is passed over.
+/// The reference's record of its arguments.
 std::optional<Json> read_reference_metadata(const std::string& run_folder) {
   for (const std::string& name : list_folder(run_folder)) {
-    if (!name.ends_with("_metadata.json")) continue;
-    try {
-      return read_json_file(join_path(run_folder, name));
-    } catch (const Refusal&) {
-      return Json();
-    }
+    if (name.ends_with("_metadata.json")) return read_companion(join_path(run_folder, name));
   }
   return std::nullopt;
 }

@@ -106,7 +106,11 @@ Json data_parallel_instances(const std::string& model, const Json& processes) {
 
 OfficialBlock checkpoint_block(const SetFigures& set, const std::string& model) {
   const Json processes = set.fact({"summary.num_accelerators"});
-  const char* mode = set.fact({"settings.checkpoint.mode"}) == "subset" ? "Subset" : "Full";
+  // The reference's summary does not say. Its subset is one host's 8 processes of a larger model.
+  const bool is_part =
+      processes == 8 && (model == "llama3-70b" || model == "llama3-405b" || model == "llama3-1t");
+  const Json declared = set.fact({"settings.checkpoint.mode"});
+  const char* mode = (declared.is_null() ? is_part : declared == "subset") ? "Subset" : "Full";
   return {"Checkpointing",
           "",
           {{"# Client Nodes", set.client_nodes()},
@@ -136,15 +140,17 @@ std::vector<OfficialBlock> kvcache_blocks(const SetFigures& set) {
   std::vector<OfficialBlock> blocks;
   for (const char* variant :
        {"llama3.1-8b Storage Only", "llama3.1-8b Storage + Mem", "llama3.1-70b Storage Only"}) {
-    const std::string option = "summary.options." + std::to_string(blocks.size() + 1) + ".aggregated_";
-    blocks.push_back(
-        {"KVCache",
-         variant,
-         {{"# Client Nodes", set.client_nodes()},
-          {"Throughput (tok/s)", set.figure(option + "avg_throughput_tokens_per_sec")},
-          {"Read B/W (GiB/s)", set.figure(option + "read_bandwidth_gbps")},
-          {"Write B/W (GiB/s)", set.figure(option + "write_bandwidth_gbps")},
-          {"P95 Read Latency (ms)", set.figure(option + "storage_read_p95_ms", 1, Over::worst)}}});
+    const std::string number = std::to_string(blocks.size() + 1);
+    const std::string option = "summary.options." + number + ".aggregated_";
+    Json p95 = set.figure(option + "storage_read_p95_ms", 1, Over::worst);
+    if (p95.is_null()) p95 = set.figure("metrics.options." + number + ".read_p95_s", 1000, Over::worst);
+    blocks.push_back({"KVCache",
+                      variant,
+                      {{"# Client Nodes", set.client_nodes()},
+                       {"Throughput (tok/s)", set.figure(option + "avg_throughput_tokens_per_sec")},
+                       {"Read B/W (GiB/s)", set.figure(option + "read_bandwidth_gbps")},
+                       {"Write B/W (GiB/s)", set.figure(option + "write_bandwidth_gbps")},
+                       {"P95 Read Latency (ms)", p95}}});
   }
   return blocks;
 }

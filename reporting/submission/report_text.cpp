@@ -112,7 +112,10 @@ ReportSection systems_section(const Report& report) {
 std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(const Report& report) {
   std::vector<std::pair<const RunIdentity*, Efficiency>> found;
   for (const ReportRow& row : report.rows()) {
-    if (!row.efficiency.empty()) found.emplace_back(&row.set.identity(), row.efficiency.front());
+    // The first rate and its like: a save's and a restore's, or each KV-cache option's tokens.
+    for (const Efficiency& rate : row.efficiency) {
+      if (rate.metric.unit == row.efficiency.front().metric.unit) found.emplace_back(&row.set.identity(), rate);
+    }
   }
   std::map<std::string, size_t> newest_searches;
   for (size_t i = 0; i < report.runs().size(); ++i) {
