@@ -59,9 +59,9 @@ Ruling truth_covers_all(const Evidence& evidence, const Result& /*result*/) {
   return covered == vectors ? Ruling::pass(detail) : Ruling::fail(detail, "Run it again, to its end.");
 }
 
-Ruling storage_root_is_given(const Evidence& evidence, const Result& /*result*/) {
-  const std::string root = lookup_text(evidence.plan.tunables, "storage_root");
-  if (root.empty())
+Ruling storage_root_is_given(const RunIdentity& run, const Plan& plan) {
+  if (run.action != "run") return Ruling::not_applicable("this is not a run.");
+  if (lookup_text(plan.tunables, "storage_root").empty())
     return Ruling::fail("no --storage-root was given.",
                         "Name the folder in which the server keeps its data.");
   return Ruling::pass("--storage-root was given.");
@@ -113,7 +113,7 @@ std::vector<Rule> rules() {
       {"5.3.2", workload, "Recall is reported", nullptr, recall_is_reported},
       {"5.3.4", workload, "The query rate and latencies are reported", nullptr, vector_metrics_are_reported},
       {"5.3.5", workload, "The ground truth covers every vector", nullptr, truth_covers_all},
-      {"5.4.1", workload, "The server's data folder is named", nullptr, storage_root_is_given},
+      {"5.4.1", workload, "The server's data folder is named", storage_root_is_given},
       {"5.6.2", workload, "The database is Milvus", engine_is_milvus},
       {"5.6.3", workload, "The index is DISKANN, HNSW or AISAQ", index_is_listed},
       {"5.6.4", workload, "Only listed parameters change", only_listed_parameters_change}};

@@ -122,6 +122,13 @@ def test_a_dry_run_names_results_on_the_datas_file_system(stoker):
     assert [path.name for path in stoker.folder.iterdir()] == ["s.yaml"]
 
 
+def test_a_vector_run_must_name_its_servers_folder_before_it_starts(stoker):
+    stoker("init Acme")
+    words = "closed vectordb run --vdb-engine milvus --systemname lab --dry-run"
+    assert "rule 5.4.1" in stoker(words, code=2).err
+    assert "rule 5.4.2" in stoker(words, "--storage-root", stoker.folder, code=2).err
+
+
 def test_validate_notices_a_missing_an_edited_and_a_foreign_file(stoker, disk_dir):
     run = tiny_run(stoker, disk_dir)
     sound = stoker("validate results", code=4)
@@ -146,7 +153,9 @@ def test_a_report_sets_a_published_run_beside_ours_and_shows_a_broken_one(stoker
     theirs.write_text(json.dumps({"num_accelerators": case["inputs"]["ranks"], "metric": case["published"]}))
     systems = stoker.folder / "published/closed/TTA/systems"
     systems.mkdir()
-    shutil.copy(peers.shared("published/systems/tta-seahorse-storage.yaml"), systems / "seahorse-storage.yaml")
+    shutil.copy(
+        peers.shared("published/systems/tta-seahorse-storage.yaml"), systems / "seahorse-storage.yaml"
+    )
     ours = tiny_run(stoker, disk_dir)
     (ours.parent / "20200101_000000").mkdir()
 
@@ -156,7 +165,9 @@ def test_a_report_sets_a_published_run_beside_ours_and_shows_a_broken_one(stoker
     assert own["efficiency"]["write_bytes_per_s"]["per_provisioned_watt"] is None
     per_watt = published["efficiency"]["write_bytes_per_s"]["per_provisioned_watt"]
     assert per_watt == pytest.approx(50.31068 * 2**30 / 8400)
-    rows = {row["Name"]: row for row in csv.DictReader(io.StringIO((stoker.folder / "table.csv").read_text()))}
+    rows = {
+        row["Name"]: row for row in csv.DictReader(io.StringIO((stoker.folder / "table.csv").read_text()))
+    }
     assert float(rows["seahorse-storage"]["Checkpointing - Write B/W (GiB/s)"]) == pytest.approx(50.31068)
     assert float(rows["seahorse-storage"]["Provisioned Power (W)"]) == 8400
     assert "| Write B/W (GiB/s)" in stoker("report published --format markdown", text=True).out
