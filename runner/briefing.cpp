@@ -7,7 +7,7 @@
 
 namespace stoker {
 
-STOKER_JSON_FIELDS(Briefing, build, shares_results_file_system, files, folders_to_clean)
+STOKER_JSON_FIELDS(Briefing, build, shares_results_file_system, files, folders)
 
 std::optional<Briefing> own_briefing() {
   const std::optional<std::string> text = launch_briefing();

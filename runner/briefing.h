@@ -16,8 +16,8 @@ struct Briefing {
   bool shares_results_file_system = false;
   /// The text of the user's files, which other hosts may not have, by the flag that names each.
   std::map<std::string, std::string> files;
-  /// For `clean`: each rank's folders.
-  std::vector<std::vector<std::string>> folders_to_clean;
+  /// For `clean` and `system collect`: each rank's folders.
+  std::vector<std::vector<std::string>> folders;
 };
 STOKER_JSON_CONVERSIONS(Briefing);
 

@@ -48,7 +48,7 @@ std::vector<CleanedFolder> launch_cleaners(const Options& options, const std::ve
   std::vector<CleanedFolder> all;
   for (size_t rank = 0; rank < hosts.size(); ++rank) {
     if (!answers.contains(rank)) {
-      answers[rank] = {{.folder = join(briefing.folders_to_clean[rank], ","),
+      answers[rank] = {{.folder = join(briefing.folders[rank], ","),
                         .problem = fmt::format("it gave no answer, so its data may remain.\n{}",
                                                trim(outcome.diagnostics.substr(0, 500)))}};
     }
@@ -76,7 +76,7 @@ std::vector<CleanedFolder> clean_on_hosts(const Options& options,
       own.insert(own.end(), folders[rank].begin(), folders[rank].end());
     } else {
       others.push_back(named[rank]);
-      briefing.folders_to_clean.push_back(folders[rank]);
+      briefing.folders.push_back(folders[rank]);
     }
   }
   std::vector<CleanedFolder> all;
@@ -112,7 +112,7 @@ void serve_cleaning(bool dry_run) {
           fmt::format("it runs Stoker {}, but the launching host runs {}.", own_build(), briefing.build),
           "Copy the same binary to the same path on every host.");
     }
-    cleaned = clean_existing(briefing.folders_to_clean.at(rank), dry_run);
+    cleaned = clean_existing(briefing.folders.at(rank), dry_run);
   } catch (const Error&) {
     // To exit with an error would make mpirun end the other hosts' cleaning too.
     cleaned.push_back({.problem = describe(std::current_exception())});

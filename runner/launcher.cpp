@@ -25,13 +25,17 @@
 namespace stoker {
 namespace {
 
+Site site_of_names(const std::vector<HostEntry>& hosts) {
+  Site site;
+  for (const HostEntry& host : hosts) site.hosts.push_back({known_name(host)});
+  return site;
+}
+
 /// Whether a folder that this host sees is on the same file system as its results.
 bool shares_results_file_system(const Request& request, const std::vector<HostEntry>& hosts) {
   if (request.store != "file" || !request.options[find_workload(request.workload).folder_flag]) return false;
-  Site site;
-  for (const HostEntry& host : hosts)
-    site.hosts.push_back({is_loopback(host.name) ? this_host_name() : host.name});
-  const auto folders = place_folders(request, find_workload(request.workload).folder_flag, "", site);
+  const auto folders =
+      place_folders(request, find_workload(request.workload).folder_flag, "", site_of_names(hosts));
   const uint64_t results_device = file_system_of(results_dir_of(request.options)).device;
   for (size_t rank = 0; rank < hosts.size(); ++rank) {
     for (const std::string& folder : folders[rank]) {
@@ -116,19 +120,6 @@ LaunchSpec lone_launch(const Request& request) {
           .briefing = dump_json(brief(request, hosts), -1)};
 }
 
-[[noreturn]] void throw_launch_failure(const LaunchOutcome& outcome, const LaunchSpec& spec) {
-  throw_if_interrupted();
-  const std::string said(trim(outcome.diagnostics.substr(0, 2000)));
-  if (outcome.lost_rank && outcome.exit_code > 128) {
-    throw Failure(fmt::format("{} (rank {}) {} before the run began.\n{}",
-                              spec.hosts[*outcome.lost_rank].name, *outcome.lost_rank, outcome.how_lost,
-                              said));
-  }
-  throw Refusal(
-      fmt::format("{} could not start the ranks (exit code {}).\n{}", spec.program, outcome.exit_code, said),
-      "Every host needs Open MPI, this binary at the same path, and ssh without a password.");
-}
-
 void account_for_losses(Evidence& evidence, const LaunchOutcome& outcome) {
   // mpirun may blame a rank that handed in its evidence and then left early, because another was lost.
   const bool confirmed =
@@ -182,6 +173,30 @@ LaunchSpec launch_spec_of(const Options& options, std::vector<HostEntry> hosts) 
   return {.hosts = std::move(hosts),
           .program = options["--mpi-bin"].text_or("mpirun"),
           .parameters = mpirun_parameters(options)};
+}
+
+std::string known_name(const HostEntry& host) {
+  return is_loopback(host.name) ? this_host_name() : host.name;
+}
+
+std::vector<std::vector<std::string>> folders_on_hosts(const std::string& folders,
+                                                       const std::vector<HostEntry>& hosts) {
+  Request request{.action = "run", .store = folders.starts_with("s3://") ? "object" : "file"};
+  request.options.set("DIR", folders);
+  return place_folders(request, "DIR", "", site_of_names(hosts));
+}
+
+void throw_launch_failure(const LaunchOutcome& outcome, const LaunchSpec& spec) {
+  throw_if_interrupted();
+  const std::string said(trim(outcome.diagnostics.substr(0, 2000)));
+  if (outcome.lost_rank && outcome.exit_code > 128) {
+    throw Failure(fmt::format("{} (rank {}) {} before the run began.\n{}",
+                              spec.hosts[*outcome.lost_rank].name, *outcome.lost_rank, outcome.how_lost,
+                              said));
+  }
+  throw Refusal(
+      fmt::format("{} could not start the ranks (exit code {}).\n{}", spec.program, outcome.exit_code, said),
+      "Every host needs Open MPI, this binary at the same path, and ssh without a password.");
 }
 
 bool needs_launch(const Request& request) {

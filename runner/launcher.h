@@ -14,6 +14,16 @@ std::vector<OptionSpec> launch_options();
 /// How the flags say to reach the hosts; its arguments and briefing are left to the caller.
 LaunchSpec launch_spec_of(const Options& options, std::vector<HostEntry> hosts);
 
+/// The name that {host} stands for, and that results show.
+std::string known_name(const HostEntry& host);
+
+/// Each host's folders, from text as a folder flag takes it.
+std::vector<std::vector<std::string>> folders_on_hosts(const std::string& folders,
+                                                       const std::vector<HostEntry>& hosts);
+
+/// For a job that ended before rank 0 had reported anything.
+[[noreturn]] void throw_launch_failure(const LaunchOutcome& outcome, const LaunchSpec& spec);
+
 /// False for a request that this process can serve alone.
 bool needs_launch(const Request& request);
 

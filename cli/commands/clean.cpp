@@ -3,7 +3,6 @@
 #include "cli/commands/command.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/run/site.h"
 #include "reporting/text/figures.h"
 #include "runner/clean_hosts.h"
 #include "runner/credentials.h"
@@ -13,13 +12,9 @@ namespace stoker {
 namespace {
 
 std::vector<CleanedFolder> clean_as_asked(const std::string& folder, const Options& options) {
-  Request request{.action = "run", .store = folder.starts_with("s3://") ? "object" : "file"};
-  refuse_credentials(request.options.set("DIR", folder));
+  refuse_credentials(Options().set("DIR", folder));
   if (!options["--hosts"]) return clean_folder(folder, {.dry_run = options.has("--dry-run")});
-  Site site;
-  for (const HostEntry& host : parse_host_list(options["--hosts"]))
-    site.hosts.push_back({is_loopback(host.name) ? this_host_name() : host.name});
-  return clean_on_hosts(options, place_folders(request, "DIR", "", site));
+  return clean_on_hosts(options, folders_on_hosts(folder, parse_host_list(options["--hosts"])));
 }
 
 Outcome run_clean(const Invocation& invocation) {

@@ -11,11 +11,11 @@
 #include "engine/host/inventory.h"
 #include "engine/host/machine.h"
 #include "reporting/catalog/catalog.h"
-#include "reporting/metrics/describe.h"
 #include "reporting/system/draft.h"
 #include "reporting/system/outline.h"
 #include "reporting/system/pdf.h"
 #include "reporting/text/figures.h"
+#include "runner/inventories.h"
 #include "runner/launcher.h"
 
 namespace stoker {
@@ -36,30 +36,10 @@ std::map<std::string, Json> saved_inventories(const Value& folder) {
   return inventories;
 }
 
-/// Every run brings back its hosts' inventories, and one on the null store touches nothing.
-std::map<std::string, Json> launched_inventories(const Options& options) {
-  Request request{.workload = "training", .model = "retinanet", .store = "null"};
-  for (const OptionSpec& flag : launch_options()) {
-    if (options[flag.name]) request.options.set(flag.name, options[flag.name]);
-  }
-  for (const char* key : {"dataset.num_files_train=2000000", "reader.batch_size=1", "train.epochs=1",
-                          "train.total_training_steps=2", "train.computation_time=0"}) {
-    request.options.add("--params", key);
-  }
-  const Result run = execute(request, {.save = false}).result;
-  if (run.verdict == Verdict::error) throw Failure("the hosts did not all answer: " + headline_of(run));
-  std::map<std::string, Json> inventories;
-  for (const Json& host : run.hosts) inventories[lookup_text(host, "name")] = lookup(host, "inventory");
-  return inventories;
-}
-
 std::map<std::string, Json> client_inventories(const Invocation& invocation) {
   if (const Value hosts = invocation.options["--hosts"]) {
-    if (invocation.options["--from"] || !invocation.operands.empty()) {
-      hosts.refuse("goes with neither folders nor --from.",
-                   "For the mounts of several hosts, use --from with a run on them.");
-    }
-    return launched_inventories(invocation.options);
+    if (invocation.options["--from"]) hosts.refuse("cannot go with --from.", "Give one of them.");
+    return collect_on_hosts(invocation.options, join(invocation.operands, ","));
   }
   if (const Value from = invocation.options["--from"]) {
     if (!invocation.operands.empty())
@@ -83,6 +63,10 @@ std::string new_file_path(const Value& flag) {
 }
 
 Outcome run_system_collect(const Invocation& invocation) {
+  if (launch_briefing()) {
+    serve_collecting();
+    return {};
+  }
   const std::map<std::string, Json> hosts = client_inventories(invocation);
   std::vector<Json> inventories;
   Json listed = Json::array();
@@ -157,6 +141,7 @@ Command system_collect_command() {
                   {"--output", "-o", "FILE", "Write the draft to a new file instead of printing it"}},
       .examples =
           "stoker system collect /mnt/nvme > system.yaml\n"
+          "stoker system collect /mnt/shared --hosts a,b --output system.yaml\n"
           "stoker system collect --from results --output system.yaml",
       .run = run_system_collect};
   for (const OptionSpec& option : launch_options()) command.options.push_back(option);

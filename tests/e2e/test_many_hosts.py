@@ -239,3 +239,13 @@ def test_clean_takes_hosts_and_names_one_that_does_not_answer(two_hosts, stoker,
     )
     assert two_hosts(f"clean {REMOTE_HOSTS}", shards).metrics["removed_files"] == 110
     assert [path.name for path in disk_dir.rglob("*") if path.is_file()] == ["mine"]
+
+
+def test_collect_drafts_each_host_with_its_mounts_and_names_one_without(two_hosts, stoker, disk_dir):
+    shared = two_hosts(f"system collect {REMOTE_HOSTS}", disk_dir)
+    assert [host["name"] for host in shared.doc["hosts"]] == ["10.213.0.2", "10.213.0.3"]
+    assert all(host["inventory"]["mounts"] for host in shared.doc["hosts"])
+    assert "quantity: 2" in shared.doc["yaml"]
+    (stoker.folder / "only-here").mkdir()
+    refused = two_hosts(f"system collect only-here {REMOTE_HOSTS}", code=2)
+    assert f"10.213.0.2 has no folder {stoker.folder}/only-here" in refused.err
