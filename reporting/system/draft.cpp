@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
 #include "reporting/metrics/health.h"
+#include "reporting/system/schema.h"
 
 namespace stoker {
 namespace {
@@ -134,6 +135,18 @@ Json blank_fields(std::initializer_list<const char*> keys) {
   return block;
 }
 
+/// Says beside each blank what it takes.
+std::string with_hints(const std::string& yaml) {
+  constexpr std::string_view kBlank = ": ~";
+  std::string text;
+  for (const std::string& line : split(yaml, "\n")) {
+    const std::string key(line.ends_with(kBlank) ? trim(line.substr(0, line.size() - kBlank.size())) : "");
+    const std::string hint = key == "speed" ? "Gb/s" : schema::expected_for(key);
+    text += line + (hint.empty() ? "" : "  # " + hint) + "\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string draft_system(const std::string& name, const std::vector<Json>& inventories) {
@@ -150,7 +163,7 @@ std::string draft_system(const std::string& name, const std::vector<Json>& inven
   Json system = {{"solution", solution}};
   system.update(blank_fields({"deployment", "product_nodes", "total_rack_units"}));
   system["clients"] = clients;
-  return kDraftHeader + dump_yaml({{"system_under_test", system}});
+  return kDraftHeader + with_hints(dump_yaml({{"system_under_test", system}}));
 }
 
 }  // namespace stoker

@@ -118,6 +118,29 @@ Field system_block() {
        many(power_block("rack_power_supplies")), node_list("clients", false)});
 }
 
+/// Empty for text and for blocks.
+std::string expected_in(const Field& field) {
+  switch (field.type) {
+    case Field::Type::integer:
+      return "a whole number";
+    case Field::Type::real:
+      return "a number";
+    case Field::Type::boolean:
+      return "true or false";
+    case Field::Type::choice:
+      return (field.is_list ? "a list from: " : "one of: ") + join(field.choices, ", ");
+    default:
+      return {};
+  }
+}
+
+const Field* first_field_named(const Field& block, std::string_view key) {
+  for (const Field& field : block.fields) {
+    if (const Field* found = field.key == key ? &field : first_field_named(field, key)) return found;
+  }
+  return nullptr;
+}
+
 /// Goes on after a problem, so that one pass lists them all.
 class FieldChecker {
  public:
@@ -188,9 +211,8 @@ class FieldChecker {
       checked.gaps.push_back({"undescribed", where + " is null. Fill it in unless the hardware has none."});
       return;
     }
-    const std::string fix = field.choices.empty()
-                                ? "Give it a value."
-                                : fmt::format("Write one of: {}.", join(field.choices, ", "));
+    const std::string expected = expected_in(field);
+    const std::string fix = expected.empty() ? "Give it a value." : fmt::format("Write {}.", expected);
     checked.problems.push_back({"missing", fmt::format("{} is missing. {}", where, fix)});
   }
 
@@ -216,6 +238,12 @@ Checked check_fields(const Value& system) {
   FieldChecker checker;
   checker.checked.document = checker.read(system, system_block(), "");
   return std::move(checker.checked);
+}
+
+std::string expected_for(std::string_view key) {
+  static const Field system = system_block();
+  const Field* field = first_field_named(system, key);
+  return field == nullptr ? "" : expected_in(*field);
 }
 
 const Json& items_of(const Json& block, std::string_view dotted_path) {

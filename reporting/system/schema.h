@@ -25,6 +25,9 @@ Checked check_fields(const Value& system);
 /// Adds the breaches of the rules that join fields.
 void check_across_fields(Checked& checked);
 
+/// What a key takes, such as "true or false". Empty for text and for blocks.
+std::string expected_for(std::string_view key);
+
 /// The items of a list in a checked document; none if it is absent or bad.
 const Json& items_of(const Json& block, std::string_view dotted_path);
 

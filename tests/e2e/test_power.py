@@ -159,6 +159,7 @@ def test_collect_drafts_this_host_or_those_of_a_run(stoker, tmp_path):
     shown = stoker("system show draft.yaml", code=1)
     assert set(shown.findings) <= {"missing", "cross_field"}
     assert shown.metrics["provisioned_watts"] is None
+    assert "multi_host: ~  # true or false" in (tmp_path / "draft.yaml").read_text()
     stoker(RUN)
     assert stoker("system collect --from results").doc["yaml"] == (tmp_path / "draft.yaml").read_text()
 
