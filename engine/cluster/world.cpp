@@ -21,6 +21,14 @@ std::unique_ptr<Cluster>& joined_world() {
   return *world;
 }
 
+/// Plain srun gives its tasks no way to find each other, and Open MPI would abort with advice to rebuild it.
+void require_process_manager(const LaunchedAs& launched) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (environment_integer(name)) return;
+  }
+  throw Refusal(fmt::format("srun started {} tasks without MPI.", launched.size), "Use srun --mpi=pmix.");
+}
+
 }  // namespace
 
 std::optional<LaunchedAs> launched_as() {
@@ -46,6 +54,7 @@ void require_mpi_support() {
 Cluster& mpi_world() {
   std::unique_ptr<Cluster>& world = joined_world();
   const LaunchedAs launched = launched_as().value_or(LaunchedAs{});
+  if (launched.size > 1) require_process_manager(launched);
   if (!world) world = launched.size == 1 ? make_local_cluster() : make_message_cluster(open_mpi_transport());
   // Otherwise each task would run the whole job alone, on the same files.
   if (world->size() != launched.size) {

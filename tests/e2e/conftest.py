@@ -151,14 +151,18 @@ def witness(stoker, peers, tmp_path):
 
 
 @pytest.fixture
-def two_hosts(peers, stoker, tmp_path):
-    """Runs Stoker in a folder that the other two hosts see empty."""
+def namespaces(peers):
     peers.require_root()
     peers.program("ip")
-    peers.program("mpirun")
     probe = "ip link add name a0 type veth peer name b0 && ip link add name c0 type bridge"
     if subprocess.run(["unshare", "-nmupf", "--mount-proc", "sh", "-c", probe], check=False).returncode != 0:
         pytest.skip("needs network namespaces")
+
+
+@pytest.fixture
+def two_hosts(peers, namespaces, stoker, tmp_path):
+    """Runs Stoker in a folder that the other two hosts see empty."""
+    peers.program("mpirun")
     prefix = ["bash", Path(__file__).with_name("two_hosts.sh"), tmp_path]
     return lambda *words, **options: stoker(*words, prefix=prefix, **options)
 

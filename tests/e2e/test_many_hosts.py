@@ -54,6 +54,13 @@ def mpirun(peers):
     return [peers.program("mpirun"), AS_ROOT, "--oversubscribe", "--bind-to", "none"]
 
 
+@pytest.fixture
+def srun(peers, namespaces):
+    for program in ("slurmctld", "slurmd"):
+        peers.program(program)
+    return ["bash", Path(__file__).with_name("one_node_slurm.sh"), peers.program("srun")]
+
+
 def descendants(pid):
     for tasks in Path(f"/proc/{pid}/task").glob("*/children"):
         for child in map(int, tasks.read_text().split()):
@@ -131,8 +138,20 @@ def test_started_by_mpirun_it_prints_one_document_and_saves_once(stoker, mpirun,
     assert len(list(stoker.folder.rglob("result.json"))) == len(run.doc["runs"]) == 2
 
 
+def test_started_by_srun_it_needs_pmix_and_says_so(stoker, srun, disk_dir):
+    run = stoker(CHECKPOINT, "-cf", disk_dir, prefix=[*srun, "--mpi=pmix", "-n3"])
+    assert [host["units"] for host in run.doc["hosts"]] == [3, 3, 2]
+    assert len(list(stoker.folder.rglob("result.json"))) == 1
+    assert "Use srun --mpi=pmix" in stoker(ENDLESS, prefix=[*srun, "-n2"], code=2).err
+
+
+def test_a_suite_under_mpirun_is_refused_before_it_writes(stoker, mpirun, disk_dir):
+    run = stoker("suite small --storage-dir", disk_dir, prefix=[*mpirun, "-np", 2], code=2)
+    assert "Start it once" in run.err and not list(stoker.folder.iterdir())
+
+
 def test_tasks_that_mpi_did_not_join_do_not_each_run_the_job(stoker, disk_dir):
-    task = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 2, "OMPI_MCA_ess_singleton_isolated": 1}
+    task = {"PMI_RANK": 0, "PMI_SIZE": 2, "OMPI_MCA_ess_singleton_isolated": 1}
     run = stoker(CHECKPOINT, "-cf", disk_dir, env=task, code=2)
     assert "srun --mpi=pmix" in run.findings["refused"]
     assert not list(disk_dir.iterdir())
