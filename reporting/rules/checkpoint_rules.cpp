@@ -62,6 +62,8 @@ Ruling writes_are_synced(const RunIdentity& /*run*/, const Plan& plan) {
 
 Ruling state_fits_accelerators(const RunIdentity& /*run*/, const Plan& plan) {
   const std::string accelerator = lookup_text(plan.tunables, "accelerator");
+  if (accelerator == "h100" || accelerator == "a100")
+    return Ruling::fail(accelerator + " is for what-if runs only.", "Use --accelerator-type b200 or mi355.");
   const auto each_gb = lookup_number(plan.tunables, "accelerator_memory_gb");
   if (!each_gb)
     return Ruling::fail(fmt::format("the memory of {} is unknown.", accelerator), "Give its memory_gb.");

@@ -66,7 +66,7 @@ Ruling check_locks(const Plan& plan, const std::vector<Lock>& locks, std::string
 }
 
 constexpr const char* kUseOpen = "Leave that out, or use `stoker open`.";
-Ruling only_for_closed() { return Ruling::not_applicable("It binds only closed runs."); }
+Ruling only_for_closed() { return Ruling::not_applicable("it binds only closed runs."); }
 
 Ruling check_fixed_options(const RunIdentity& run, const Plan& plan) {
   if (run.division != "closed") return only_for_closed();
@@ -75,7 +75,7 @@ Ruling check_fixed_options(const RunIdentity& run, const Plan& plan) {
   std::vector<Lock> locks = option_locks(plan, false);
   locks.push_back({"duration_s", "--duration", 300});
   locks.push_back({"generation_mode", "--generation-mode", "none"});
-  return check_locks(plan, locks, "The options are the table's, for 300 s each.",
+  return check_locks(plan, locks, "the options are the table's, for 300 s each.",
                      "Leave that out, or use `stoker whatif`.");
 }
 
@@ -85,7 +85,7 @@ Ruling check_sequence(const RunIdentity& run, const Plan& plan) {
                      {{"seed", "--seed", 42},
                       {"trials", "--trials", 3},
                       {"inter_option_delay_s", "--inter-option-delay", 90}},
-                     "Seed 42, 3 trials, 90 s between options.", kUseOpen);
+                     "seed 42, 3 trials, 90 s between options.", kUseOpen);
 }
 
 Ruling check_nothing_else(const RunIdentity& run, const Plan& plan) {
@@ -93,7 +93,7 @@ Ruling check_nothing_else(const RunIdentity& run, const Plan& plan) {
   if (!plan.changed.empty()) return Ruling::fail(join(plan.changed, ", ") + " may not be changed.", kUseOpen);
   return check_locks(plan,
                      {{"rag_documents", "the number of RAG documents", 0}, {"o_direct", "--o-direct", false}},
-                     "Only the folder and the clients differ from the reference's load.", kUseOpen);
+                     "only the folder and the clients differ from the reference's load.", kUseOpen);
 }
 
 Ruling check_open_allowances(const RunIdentity&, const Plan& plan) {
@@ -101,7 +101,7 @@ Ruling check_open_allowances(const RunIdentity&, const Plan& plan) {
   locks.push_back({"mode", "--mode", "reference"});
   locks.push_back({"scale", "--scale", 1});
   return check_locks(plan, locks,
-                     "The reference's load at full size, with the options' own limits on writes.",
+                     "the reference's load at full size, with the options' own limits on writes.",
                      "Leave that out.");
 }
 
@@ -127,7 +127,7 @@ Ruling check_storage_reached(const Evidence& evidence, const Result&) {
       return Ruling::fail(fmt::format("option {} never reached storage.", number),
                           "Lower --gpu-mem-gb and --cpu-mem-gb.");
   }
-  return Ruling::pass("Every option reached storage.");
+  return Ruling::pass("every option reached storage.");
 }
 
 }  // namespace

@@ -57,8 +57,28 @@ Ruling pair_is_listed(const RunIdentity& run, const Plan& plan) {
                       "Use the built-in unet3d on b200, or retinanet on b200 or mi355.");
 }
 
+/// The rule counts the memory that the hosts have, whatever was declared.
+std::optional<Ruling> understated_memory(const Plan& plan) {
+  constexpr double kRounding = 1.01;
+  DatasetSizing measured = sizing_of(plan);
+  measured.client_memory_bytes = 0;
+  uint64_t largest = 0;
+  for (const Host& host : distinct_hosts(plan.hosts)) {
+    measured.client_memory_bytes += static_cast<double>(host.memory_bytes);
+    largest = std::max(largest, host.memory_bytes);
+  }
+  if (static_cast<double>(measured.files()) <= kRounding * static_cast<double>(sizing_of(plan).files()))
+    return std::nullopt;
+  return Ruling::fail(
+      fmt::format("the dataset was sized for {} of memory, but the clients have {}, which needs {}.",
+                  format_bytes(sizing_of(plan).client_memory_bytes),
+                  format_bytes(measured.client_memory_bytes), plural(measured.files(), "file")),
+      fmt::format("Size, generate and run with --client-host-memory-in-gb {}.", divide_up(largest, kGiB)));
+}
+
 Ruling dataset_is_large_enough(const RunIdentity& run, const Plan& plan) {
   if (run.action != "run") return Ruling::not_applicable("this is not a run.");
+  if (const auto breach = run.storage_was_real() ? understated_memory(plan) : std::nullopt) return *breach;
   const std::string detail = size_sentence("the run reads", plan);
   return files_of(plan) >= sizing_of(plan).files() ? Ruling::pass(detail)
                                                    : Ruling::fail(detail, size_fix(plan));
@@ -106,8 +126,9 @@ Ruling hosts_carry_equal_loads(const RunIdentity& run, const Plan& plan) {
         fmt::format("{} has {}, but {} has {}.", first_host, plural(first_load, "accelerator"), host, load),
         fmt::format("Use a multiple of {} accelerators, and equal slots.", loads.size()));
   }
+  if (loads.size() < 2) return Ruling::pass("there is one host.");
   return Ruling::pass(
-      fmt::format("each of {} has the same number of accelerators.", plural(loads.size(), "host")));
+      fmt::format("each of {} hosts has {}.", loads.size(), plural(loads.begin()->second, "accelerator")));
 }
 
 /// Very unequal hosts draw a warning, and never fail.
