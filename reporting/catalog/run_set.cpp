@@ -16,12 +16,23 @@
 namespace stoker {
 namespace {
 
+bool are_back_to_back(const Result* before, const Result* after) {
+  constexpr double kLongestGapSeconds = 60;
+  return after->run.started - before->run.started - before->run.elapsed_s < kLongestGapSeconds;
+}
+
 void choose_newest(RunSet& set) {
-  const auto longest = static_cast<long>(protocol_of(set.identity().workload).total());
+  const Protocol protocol = protocol_of(set.identity().workload);
+  const auto longest = static_cast<long>(protocol.total());
   const auto recent = set.runs.end() - std::min(longest, std::ssize(set.runs));
   auto first = set.runs.end() - 1;
   for (auto run = recent; run + 1 < set.runs.end(); ++run) {
     if (is_warm_up(**run)) first = run + 1;
+  }
+  // Where no warm-up marks a set's start, only its number and its pace can.
+  if (!protocol.warm_up && set.runs.end() - recent == longest &&
+      std::equal(recent, set.runs.end() - 1, recent + 1, are_back_to_back)) {
+    first = std::find_if_not(recent, set.runs.end(), [](const Result* run) { return is_warm_up(*run); });
   }
   set.reported.assign(first, set.runs.end());
   if (is_warm_up(*set.runs.back())) {

@@ -43,16 +43,23 @@ std::string row_owner(const Report& report, const RunIdentity& run) {
   return join(parts, "/");
 }
 
+/// A what-if run keeps its verdict whatever it measured. This is why its number may not be the storage's.
+const Finding* doubt_of(const RunSet& set) {
+  for (const char* id : {"storage_not_real", "cache_served", "client_limited"}) {
+    for (const Result* run : set.reported) {
+      const auto found = std::ranges::find(run->findings, id, &Finding::id);
+      if (found != run->findings.end()) return &*found;
+    }
+  }
+  return nullptr;
+}
+
 std::string row_status(const RunSet& set) {
   if (set.verdict == Verdict::error) return "broken";
   if (set.verdict != Verdict::pass) return std::string(name_of(set.verdict));
   if (!set.note.empty()) return "incomplete";
-  // A what-if run keeps its verdict whatever it measured, but a table has no room for its findings.
-  for (const char* id : {"storage_not_real", "cache_served", "client_limited"}) {
-    if (std::ranges::any_of(set.reported, [&](const Result* run) { return has_finding(run->findings, id); }))
-      return id;
-  }
-  return "pass";
+  const Finding* doubt = doubt_of(set);
+  return doubt != nullptr ? doubt->id : "pass";
 }
 
 void add_block_row(ReportSection& section, const std::string& owner, const RunSet& set,
@@ -84,6 +91,10 @@ ReportSection workload_section(const Report& report, const std::string& name) {
     }
     if (blank) add_block_row(section, owner, row.set, {name, "", row.blocks.front().columns});
     if (!row.set.note.empty()) section.notes.push_back(fmt::format("{}: {}.", row.set.folder, row.set.note));
+    if (const Finding* doubt = doubt_of(row.set); doubt != nullptr && report.runs().size() > 1) {
+      section.notes.push_back(fmt::format("{} {}, {}: {}", owner, model_label(row.set.identity().model),
+                                          doubt->id, doubt->message));
+    }
   }
   return section;
 }
