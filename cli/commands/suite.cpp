@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
 #include "reporting/submission/report.h"
+#include "runner/ranks.h"
 #include "runner/suite/campaign.h"
 
 namespace stoker {
@@ -20,6 +21,28 @@ suite::Suite load_suite(const std::string& name, const Options& overrides) {
   const Value file = is_file ? read_yaml_file(name) : load_config("suites", name, "suite");
   const std::string base_folder = absolute_path(is_file ? parent_path(name) : ".");
   return suite::read_suite(file, lower(std::filesystem::path(name).stem().string()), base_folder, overrides);
+}
+
+/// Puts the key in place of its line or its commented example, or else after the division.
+void set_top_key(std::string& yaml, const std::string& key, const Value& flag) {
+  std::vector<std::string> words;
+  for (const Value& item : flag.items()) words.push_back(item.text());
+  const std::string line(trim(dump_yaml({{key, join(words, ",")}})));
+  const size_t found = std::min(yaml.find("\n" + key + ":"), yaml.find("\n# " + key + ":"));
+  if (found == std::string::npos) {
+    yaml.insert(yaml.find('\n', yaml.find("\ndivision:") + 1), "\n" + line);
+  } else {
+    yaml.replace(found + 1, yaml.find('\n', found + 1) - found - 1, line);
+  }
+}
+
+Outcome print_builtin_suite(const std::string& name, const Options& options) {
+  std::string yaml = print_builtin("suites", name, "suite").text;
+  for (const OptionSpec& spec : suite::suite_overrides()) {
+    if (const Value flag = options[spec.name])
+      set_top_key(yaml, replace_all(spec.name.substr(2), "-", "_"), flag);
+  }
+  return {.document = {{"yaml", yaml}}, .text = yaml};
 }
 
 double assumed_rate_of(const Value& flag) {
@@ -113,7 +136,8 @@ Outcome campaign_outcome(const suite::Suite& planned, const suite::SuiteOutcome&
 
 Outcome run_suite_command(const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (options.has("--print")) return print_builtin("suites", invocation.operands.front(), "suite");
+  if (options.has("--print")) return print_builtin_suite(invocation.operands.front(), options);
+  launched_ranks();  // Refuses if mpirun or srun started several of us.
   const suite::Suite planned = load_suite(invocation.operands.front(), options);
   suite::Sitting sitting = {.restart = options.has("--restart")};
   for (const Value& names : options["--only"].items()) {

@@ -35,6 +35,12 @@ std::string dataset_key(const Evidence& datagen) {
                    -1);
 }
 
+bool has_one_folder_seen_here(const Plan& plan) {
+  return !plan.folders.empty() && plan.folders[0].size() == 1 &&
+         std::ranges::count(plan.folders, plan.folders[0]) == std::ssize(plan.folders) &&
+         std::ranges::any_of(plan.hosts, is_this_host, &Host::name);
+}
+
 class Forecaster {
  public:
   Forecaster(const Suite& suite, Journal journal, Launcher& launcher)
@@ -106,8 +112,8 @@ class Forecaster {
   /// Each step checks its own space as it starts. Only the suite knows what the earlier ones will have left.
   void check_space(const Entry& entry, const Evidence& evidence) {
     const Plan& plan = evidence.plan;
-    const bool is_one_local_folder =
-        evidence.run.store == "file" && plan.folders.size() == 1 && plan.folders[0].size() == 1;
+    const bool is_one_local_folder = evidence.run.store == "file" && has_one_folder_seen_here(plan);
+    if (is_one_local_folder) check_storage_exists(plan.folders[0][0]);
     const FileSystem storage = is_one_local_folder ? file_system_of(plan.folders[0][0]) : FileSystem();
     uint64_t held = plan.needs.space_bytes;
     for (const auto& [device, bytes] : lasting_bytes_) held += bytes;
@@ -126,8 +132,22 @@ class Forecaster {
       forecast_.warnings.push_back({"space", cause + " Data that is already there may make up for it."});
     } else {
       add_obstacle("space", cause,
-                   "Free space, shrink the workload, or have earlier ones go with `clean: true`.");
+                   plan.needs.space_bytes > storage.free_bytes
+                       ? "Free space, or shrink or delete the entry."
+                       : "Free space, or have earlier workloads' data go with `clean: true`.");
     }
+  }
+
+  /// A typing error or a missing mount would put the data on whatever holds the folder above.
+  void check_storage_exists(const std::string& folder) {
+    const size_t own = folder.rfind("/stoker-" + folder_name(suite_.name) + "/");
+    if (own == std::string::npos || own == 0 || is_folder(folder.substr(0, own))) return;
+    if (has_finding(forecast_.warnings, "new_storage_dir")) return;
+    const FileSystem above = file_system_of(folder);
+    forecast_.warnings.push_back(
+        {"new_storage_dir",
+         fmt::format("{} does not exist, and will be made in {} from {}. Is that the storage under test?",
+                     folder.substr(0, own), above.type, above.source)});
   }
 
   /// Sizing contacts no host, but the runs will measure each one's memory, and rule 3.1.1 wants both to

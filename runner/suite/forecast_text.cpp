@@ -46,6 +46,13 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
   std::string notes;
   for (const BlockForecast& row : forecast.blocks) {
     table.add(cost_cells(row.entry, step_cell(row), row.cost.value_or(Cost()), assumed_bytes_per_s));
+    if (row.block == "datagen" && row.cost && row.cost->steps > 0 &&
+        row.cost->seconds(assumed_bytes_per_s) == 0) {
+      notes +=
+          wrap("  ", printable(fmt::format(
+                         "{} is loaded and indexed by its server, whose time and space are not counted here.",
+                         row.entry)));
+    }
     if (row.why_repeated.empty()) continue;
     notes +=
         wrap("  ", printable(fmt::format("{} repeats its {}: {}.", row.entry, row.block, row.why_repeated)));

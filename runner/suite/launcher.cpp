@@ -1,12 +1,32 @@
 #include "runner/suite/launcher.h"
 
+#include <utility>
+
+#include "engine/power/meter_file.h"
 #include "runner/clean_hosts.h"
+#include "runner/launcher.h"
 
 namespace stoker::suite {
 
-Evidence Launcher::plan(const Request& request) { return plan_request(request); }
+Evidence Launcher::plan(const Request& request) {
+  // These refuse what the step itself would, as far as that takes no other host and no device.
+  if (needs_launch(request)) {
+    launch_spec_of(request.options, {});
+  } else {
+    for (const power::Source& source : power::parse_sources(request.options["--power"])) {
+      if (source.kind == "csv") power::check_meter_file(source);
+    }
+  }
+  return plan_request(request);
+}
 
-Result Launcher::run(const Request& request) { return execute(request).result; }
+Result Launcher::run(const Request& request) {
+  // The runs of a set have one plan, which is worth reading once.
+  Request unlabelled = request;
+  unlabelled.options.erase("--label");
+  const bool is_new = std::exchange(last_announced_, unlabelled.arguments()) != unlabelled.arguments();
+  return execute(request, {.announce = is_new}).result;
+}
 
 Result Launcher::clean(const Request& request) {
   return clean_planned_folders(request.options, plan(request).plan);

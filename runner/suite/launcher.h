@@ -17,6 +17,9 @@ class Launcher {
   virtual Result clean(const Request& request);
   /// Seconds since 1970.
   virtual double now() { return unix_time(); }
+
+ private:
+  std::vector<std::string> last_announced_;
 };
 
 }  // namespace stoker::suite

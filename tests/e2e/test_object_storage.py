@@ -307,3 +307,10 @@ workloads:
     run = stoker("mix m.yaml --clean --storage-dir", f"s3://{bucket}/mix", env=minio.environment())
     assert all(one["together"]["bytes_per_s"] > 0 for one in run.metrics["workloads"].values())
     assert run.doc["run"]["store"] == "object"
+
+def test_a_suite_takes_a_bucket_for_its_storage_and_leaves_it_empty(stoker, minio, bucket):
+    words = f"suite small --only training --storage-dir s3://{bucket}/rehearsal"
+    run = stoker(words, env=minio.environment(), code=(0, 1))
+    assert [one["metrics"]["store"]["requests"] >= 144 for one in run.doc["runs"]] == [True] * 6
+    assert run.err.count("Loader") == 1
+    assert not minio.sizes(bucket)

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,7 @@ def test_the_small_suite_is_killed_midway_and_resumes(stoker, disk_dir, memory_d
     assert failed_rules(resumed) == []
     rows = {row["workload"]: row for row in resumed.doc["rows"]}
     assert set(rows) == {"training", "checkpointing", "kvcache", "vectordb"}
-    assert len(rows["training"]["reported_runs"]) == 5
+    assert len(rows["training"]["reported_runs"]) == len(rows["vectordb"]["reported_runs"]) == 5
     assert rows["training"]["columns"]["Training - Accelerator Type"] == "b200"
     assert rows["vectordb"]["columns"]["VDB - Storage IOPs"] > 0
     assert list(disk_dir.iterdir()) == []
@@ -91,23 +92,17 @@ def test_an_interrupted_suite_says_so_and_starts_nothing_more(stoker, disk_dir):
 
 def test_the_guide_reaches_its_dry_run_word_for_word(stoker, disk_dir, memory_dir):
     guide = (ROOT / "docs" / "submitting.md").read_text().split("## The suite file")[0]
-    blocks = re.findall(r"```(\w+)\n(.*?)```", guide.replace("/mnt/storage", str(disk_dir)), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", guide.replace("/mnt/storage", str(disk_dir)), re.DOTALL)
     program = shlex.quote(str(stoker.binary))
     # The rehearsal has a test of its own, and what follows the dry run takes a day.
-    for language, block in blocks[1:]:
-        text = "".join(line.strip() + "\n" for line in block.strip().splitlines())
-        if language == "yaml":
-            with (memory_dir / "closed.yaml").open("a") as suite:
-                suite.write(text)
-        elif "--dry-run" in text:
-            break
-        else:
-            command = text.replace("stoker", program, 1)
-            subprocess.run(command, shell=True, cwd=memory_dir, env=stoker.environment(), check=True)
+    for block in takewhile(lambda block: "--dry-run" not in block, blocks[1:]):
+        command = block.replace("stoker", program, 1)
+        subprocess.run(command, shell=True, cwd=memory_dir, env=stoker.environment(), check=True)
 
     forecast = stoker("suite closed.yaml --dry-run", cwd=memory_dir, code=(1, 2))
     assert set(forecast.findings) <= {"space", "2.1.7"}
     assert failed_rules(forecast) == ["2.1.7"]
+    assert "clean: true" not in forecast.findings.get("space", "")
     assert forecast.metrics["write_bytes"] > 200 * 2**40
     assert list(disk_dir.iterdir()) == []
 
@@ -120,6 +115,23 @@ def test_a_dry_run_names_results_on_the_datas_file_system(stoker):
     assert "4.4.2" in failed_rules(stoker("suite s.yaml --dry-run", code=2))
     assert "rule 4.4.2" in stoker("suite s.yaml", code=2).err
     assert [path.name for path in stoker.folder.iterdir()] == ["s.yaml"]
+
+
+def test_a_dry_run_foresees_a_missing_folder_a_missing_meter_and_a_bad_launch(stoker):
+    def dry_run(keys, code):
+        (stoker.folder / "s.yaml").write_text(f"{keys}\nworkloads: [{{workload: kvcache, scale: 0.0001}}]\n")
+        return stoker("suite s.yaml --dry-run", code=code).findings
+
+    assert "typo does not exist" in dry_run("storage_dir: typo", 0)["new_storage_dir"]
+    assert "pdu.csv" in dry_run("storage_dir: .\npower: pdu.csv", 2)["refused"]
+    launch = "storage_dir: .\nhosts: [localhost, localhost]\nmpi_params: -x 'open"
+    assert "never closed" in dry_run(launch, 2)["refused"]
+
+
+def test_a_closed_run_cannot_shrink_its_dataset_by_declaring_less_memory(stoker, disk_dir):
+    stoker("init Acme")
+    words = "closed training retinanet run -at b200 -na 1 -cm 1 -sn lab --skip-fs-separation-gate --dry-run"
+    assert "rule 3.1.2: the dataset was sized for 1.00 GiB" in stoker(words, "-dd", disk_dir, code=2).err
 
 
 def test_a_vector_run_must_name_its_servers_folder_before_it_starts(stoker):
