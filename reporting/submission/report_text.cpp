@@ -125,7 +125,8 @@ std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(con
   for (const ReportRow& row : report.rows()) {
     // The first rate and its like: a save's and a restore's, or each KV-cache option's tokens.
     for (const Efficiency& rate : row.efficiency) {
-      if (rate.metric.unit == row.efficiency.front().metric.unit) found.emplace_back(&row.set.identity(), rate);
+      if (rate.metric.unit == row.efficiency.front().metric.unit)
+        found.emplace_back(&row.set.identity(), rate);
     }
   }
   std::map<std::string, size_t> newest_searches;

@@ -308,6 +308,7 @@ workloads:
     assert all(one["together"]["bytes_per_s"] > 0 for one in run.metrics["workloads"].values())
     assert run.doc["run"]["store"] == "object"
 
+
 def test_a_suite_takes_a_bucket_for_its_storage_and_leaves_it_empty(stoker, minio, bucket):
     words = f"suite small --only training --storage-dir s3://{bucket}/rehearsal"
     run = stoker(words, env=minio.environment(), code=(0, 1))
