@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <sstream>
 
 #include "engine/base/json.h"
 #include "engine/base/text.h"
@@ -139,7 +140,8 @@ Json blank_fields(std::initializer_list<const char*> keys) {
 std::string with_hints(const std::string& yaml) {
   constexpr std::string_view kBlank = ": ~";
   std::string text;
-  for (const std::string& line : split(yaml, "\n")) {
+  std::istringstream lines(yaml);
+  for (std::string line; std::getline(lines, line);) {
     const std::string key(line.ends_with(kBlank) ? trim(line.substr(0, line.size() - kBlank.size())) : "");
     const std::string hint = key == "speed" ? "Gb/s" : schema::expected_for(key);
     text += line + (hint.empty() ? "" : "  # " + hint) + "\n";

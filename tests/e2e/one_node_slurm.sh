@@ -12,7 +12,8 @@ fi
 shift
 
 state=$(mktemp -d)
-trap 'rm -r "$state"' EXIT
+# The daemons may still be removing files of their own.
+trap 'rm -rf "$state" || true' EXIT
 hostname localhost
 ip link set lo up
 # Without an address beside loopback, Slurm cannot resolve even localhost.
