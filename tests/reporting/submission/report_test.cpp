@@ -43,6 +43,59 @@ TEST(ResultsTable, IsTheMeanOfTheFiveAfterTheWarmUp) {
   }
 }
 
+TEST(ResultsTable, TakesTheReferencesReadP95FromItsClientsOnlyIfAllAreThere) {
+  SampleTree tree;
+  const Json option = {{"aggregated_avg_throughput_tokens_per_sec", 5},
+                       {"aggregated_p95_latency_ms", 461'164},
+                       {"rank_count", 2},
+                       {"trial_count", 1}};
+  const std::string run = tree.add_reference("kv_cache/llama3.1-8b/run", {{"options", {{"1", option}}}});
+  const auto p95_with = [&](const std::string& client, double ms) {
+    const std::string folder = run + "/option_1/trial_0/" + client;
+    make_folders(folder);
+    write_file(folder + "/kvcache_results_20260724_092258.json",
+               dump_json({{"summary", {{"cache_stats", {{"storage_read_p95_ms", ms}}}}}}));
+    return only_row(tree)["columns"]["KVCache - llama3.1-8b Storage Only - P95 Read Latency (ms)"];
+  };
+  EXPECT_TRUE(p95_with("rank_0", 2000).is_null());
+  EXPECT_EQ(p95_with("rank_1", 500), 2000.0);
+}
+
+TEST(ResultsTable, TakesTheReferencesVectorReadsFromBesideItsSummary) {
+  SampleTree tree;
+  const std::string run =
+      tree.add_reference("vector_database/milvus/HNSW/run", {{"throughput_qps", 900}, {"recall", 0.9}});
+  make_folders(run + "/vectordb/simple");
+  for (const bool applicable : {true, false}) {
+    write_file(run + "/vectordb/simple/statistics.json",
+               dump_json({{"disk_io", {{"applicable", applicable}, {"total_bytes_read_per_sec", kGiB}}}}));
+    EXPECT_EQ(only_row(tree)["columns"]["VDB - Read B/W (GiB/s)"], applicable ? Json(1.0) : Json());
+  }
+}
+
+TEST(ResultsTable, KnowsTheReferencesSubsetByItsProcesses) {
+  for (const int processes : {8, 64}) {
+    SampleTree tree;
+    tree.add_reference(
+        "checkpointing/llama3-70b",
+        {{"num_accelerators", processes}, {"metric", {{"save_checkpoint_io_mean_GB_per_second", 2}}}});
+    EXPECT_EQ(only_row(tree)["columns"]["Checkpointing - Checkpoint Mode"],
+              processes == 8 ? "Subset" : "Full");
+  }
+}
+
+TEST(ResultsTable, GivesTheEfficiencyOfSavesAndOfRestores) {
+  SampleTree tree;
+  tree.add_reference(
+      "checkpointing/llama3-8b",
+      {{"metric",
+        {{"save_checkpoint_io_mean_GB_per_second", 2}, {"load_checkpoint_io_mean_GB_per_second", 3}}}});
+  SystemDescription system;
+  system.provisioned_watts = 1024;
+  const std::string text = report_text(Report(load_runs({tree.root()}), system), false);
+  EXPECT_THAT(text, testing::ContainsRegex(" 2(\\.0+)? MiB/s per W\n.* 3(\\.0+)? MiB/s per W"));
+}
+
 TEST(ResultsTable, ShowsTheNewestOfAWhatIfHistory) {
   SampleTree tree;
   tree.add_training("whatif", 1024);

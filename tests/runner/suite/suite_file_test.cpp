@@ -63,6 +63,20 @@ workloads:
   EXPECT_THAT(suite.entries[0].blocks[1].steps[0].arguments, Contains("--driver=auto"));
 }
 
+TEST(SuiteFile, GivesEachHostItsOwnVolume) {
+  const Suite suite =
+      suite_of("hosts: [a, b]\nstorage_dir: a=/vol1,b=/vol2\nworkloads: [{workload: kvcache}]");
+  EXPECT_THAT(suite.entries[0].blocks[0].steps[0].arguments,
+              Contains("--cache-dir=a=/vol1/stoker-s/kvcache,b=/vol2/stoker-s/kvcache"));
+}
+
+TEST(SuiteFile, TakesAnUnquotedNullForTheNullStore) {
+  for (const char* yaml : {"storage_dir: /mnt\nstore: null\nworkloads: [{workload: kvcache}]",
+                           "storage_dir: /mnt\nworkloads: [{workload: kvcache, store: null}]"}) {
+    EXPECT_THAT(suite_of(yaml).entries[0].blocks[0].steps[0].arguments, Contains("null"));
+  }
+}
+
 TEST(SuiteFile, NamesTheLineAndTheFixOfAMistake) {
   const std::string top = "storage_dir: /mnt\nworkloads:\n";
   EXPECT_THAT(refusal_of_suite(top + "  - workload: training\n    num_acelerators: 2\n"),
@@ -124,6 +138,12 @@ TEST_F(DryRun, NamesEveryBrokenRuleAtOnceAndTheRunRefuses) {
   EXPECT_THAT(refusal_of([&] { run_suite(closed_suite(folder_.path(), broken), {}, launcher_); }),
               HasSubstr("rule 6.3.2.1"));
   EXPECT_THAT(list_folder(folder_.path()), ElementsAre("lab.yaml"));
+}
+
+TEST_F(DryRun, WantsTheMemoryOfOtherHostsBeforeItSizesADataset) {
+  const std::string suite = "hosts: [elsewhere]\nworkloads: [{workload: training, model: unet3d}]\n";
+  EXPECT_TRUE(has_finding(forecast_of(suite).obstacles, "memory_unknown"));
+  EXPECT_EQ(forecast_of(suite + "client_host_memory_in_gb: 1024").total.files, 37'501);
 }
 
 TEST_F(DryRun, FindsNothingWrongWithTheBuiltInSuites) {
