@@ -19,6 +19,8 @@ struct Environment {
   bool save = true;
   /// Whether a saved run logs its plan as it starts.
   bool announce = true;
+  /// A run on one host that takes longer ends with an error.
+  std::optional<Duration> time_limit;
   /// On the virtual clock: the moment that the run is said to start.
   std::optional<double> started;
 };

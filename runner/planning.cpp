@@ -38,7 +38,8 @@ Site survey_site(const Request& request, const Environment& environment, Cluster
 
 RunSettings read_run_settings(const Request& request, const Environment& environment) {
   RunSettings settings{.follows_rules = !request.is_whatif(),
-                       .on_files = request.store == "file" && !environment.model};
+                       .on_files = request.store == "file" && !environment.model,
+                       .time_limit = environment.time_limit};
   if (const Value method = request.options["--cache-control"])
     settings.cache_control = method.one_of({"auto", "drop", "evict", "none"});
   if (const Value timeout = request.options["--io-timeout"]) {

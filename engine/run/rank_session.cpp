@@ -157,6 +157,8 @@ void RankSession::watch() {
   }
   if (!tidying_ && (loop_.cancelled() || cluster_.another_gave_up())) stop(nullptr);
   if (!tidying_ && StartGate::own() != nullptr && StartGate::own()->time_is_up()) stop(nullptr);
+  if (!tidying_ && settings_.time_limit && now - started_ >= *settings_.time_limit)
+    stop(std::make_exception_ptr(Failure("the time is up.", "This storage is slower than it first seemed.")));
 
   std::optional<std::string> stuck = crew_.stuck_since(now - settings_.io_timeout);
   if (!stuck) stuck = meter_.stuck_since(now - settings_.io_timeout);

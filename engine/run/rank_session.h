@@ -44,6 +44,7 @@ class RankSession final : public Session {
   Cluster& cluster_;
   RunSettings settings_;
   Loop loop_;
+  TimePoint started_ = loop_.now();
   Timeline untimed_;
   Meter meter_;
   std::unique_ptr<Storage> storage_;

@@ -14,6 +14,7 @@ struct RunSettings {
   bool follows_rules = false;  ///< a closed or open run, which drops the whole cache where it may
   bool on_files = true;        ///< whether the folders are on this host's mounts
   Duration io_timeout = std::chrono::seconds(600);
+  std::optional<Duration> time_limit;  ///< for the whole job, which then ends with an error
   int lanes = 1;
   bool heeds_signals = true;  ///< false for cleaning up after one
   /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.

@@ -92,10 +92,10 @@ class RateProbe final : public Job {
   uint64_t most_bytes_;
 };
 
-Pace probe_pace(const std::string& folder, uint64_t most_bytes) {
+Pace probe_pace(const std::string& folder, uint64_t most_bytes, Duration time_limit) {
   const auto probe = std::make_shared<RateProbe>(folder, std::min(most_bytes, 256 * kMiB));
-  const RankEvidence evidence =
-      run_job(probe, make_backend("file", {.folders = {folder}}), *make_local_cluster(), {});
+  const RankEvidence evidence = run_job(probe, make_backend("file", {.folders = {folder}}),
+                                        *make_local_cluster(), {.time_limit = time_limit});
   throw_if_interrupted();
   if (evidence.error) throw Failure(*evidence.error);
   return probe->pace;
@@ -119,7 +119,7 @@ class QuickTour {
       : options_(std::move(options)), seconds_(seconds), report_(report) {}
 
   void run(const std::string& folder, uint64_t bytes) {
-    const Pace pace = probe_pace(folder, bytes);
+    const Pace pace = probe_pace(folder, bytes, time_limit());
     std::vector<const Workload*> workloads;
     for (const Workload& workload : all_workloads()) {
       if (workload.quick != nullptr) workloads.push_back(&workload);
@@ -139,15 +139,23 @@ class QuickTour {
  private:
   double seconds_left() const { return seconds_ - to_seconds(std::chrono::steady_clock::now() - started_); }
 
+  Duration time_limit() const {
+    constexpr double kMostOverrun = 40;
+    return from_seconds(std::max(0.0, seconds_left() + kMostOverrun));
+  }
+
+  void refuse_if_time_is_up() const {
+    if (time_limit() == Duration::zero())
+      throw Refusal("the time is up; this storage is slower than it first seemed.");
+  }
+
   /// Returns whether to go on.
   bool run_workload(const Workload& workload, const QuickBudget& budget) {
-    constexpr double kMostOverrun = 30;
     make_folders(budget.folder);
     bool broke = false;
     try {
       for (const Request& request : workload.quick(budget)) {
-        if (seconds_left() < -kMostOverrun)
-          throw Refusal("the time is up; this storage is slower than it first seemed.");
+        refuse_if_time_is_up();
         broke = !run_request(request);
         if (broke) break;
       }
@@ -166,9 +174,10 @@ class QuickTour {
       if (options_[spec.name]) request.options.set(spec.name, options_[spec.name]);
     }
     const bool measures = request.action == "run";
-    Execution execution = execute(request, {.save = measures, .announce = false});
+    Execution execution = execute(request, {.save = measures, .announce = false, .time_limit = time_limit()});
     const Result& result = execution.result;
     const bool broke = result.verdict == Verdict::error;
+    if (broke && stop_signal() == 0 && !io_was_abandoned()) refuse_if_time_is_up();
     if (measures)
       log::info(fmt::format("{} {}: {}", result.run.workload, result.run.model, headline_of(result)));
     if (measures || broke) report_.runs.push_back(std::move(execution));

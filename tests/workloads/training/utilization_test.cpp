@@ -128,6 +128,16 @@ TEST(QuickTraining, GivesTheStoragesTrueShareOfTheDemandOnAnyBudget) {
   }
 }
 
+TEST(QuickTraining, IsStoppedWhenItsTimeIsUp) {
+  const Request run = find_workload("training").quick({"/d", 7 * kGiB, 20, 3e9}).back();
+  Environment environment = simulated({.open_time = 200ms});
+  environment.time_limit = 5s;
+  const Result result = execute(run, environment).result;
+  EXPECT_EQ(result.verdict, Verdict::error);
+  EXPECT_THAT(finding_text(result, "error"), testing::HasSubstr("the time is up"));
+  EXPECT_NEAR(result.run.elapsed_s, 5, 0.3);
+}
+
 TEST(PublishedTraining, SummariesFollowFromTheirEpochs) {
   const auto path = shared_path("published/cases.json");
   if (!path) GTEST_SKIP() << kNoSharedData;
