@@ -50,6 +50,9 @@ std::vector<TinyJob> tiny_jobs() {
       {"TrainingOnTwoRanks", "training retinanet run" + steps, 1, 2},
       {"TrainingThatSaves", "training unet3d run" + steps + saves, 2},
       {"TrainingThatSavesBehind", "training unet3d run" + steps + saves + " --params=checkpoint.async=true"},
+      {"TrainingSearch", "training retinanet search --max-accelerators=2 --probe-time=0.02" + dataset +
+                             " --params=reader.batch_size=1 --params=reader.read_threads=1"
+                             " --params=train.computation_time=0.01"},
       {"Checkpoints", checkpoint + "1", 2},
       {"CheckpointsBehind", checkpoint + "2 --async --keep-last=1"},
       {"CheckpointsOnTwoRanks", checkpoint + "1 --rank-shift", 1, 2},
@@ -63,6 +66,10 @@ std::vector<TinyJob> tiny_jobs() {
       {"SearchOnTwoRanks", "vectordb DISKANN run" + search, 1, 2},
       {"ModelLoad", "modelload run --data-dir=/m --model-size=2MB --repeats=2 --num-processes=3", 3},
       {"Scratch", "scratch run --data-dir=/s --duration=0.02 --working-set=256KiB --num-processes=2", 2},
+      {"Precondition",
+       "precondition run --data-dir=/p --size=1MiB --passes=0 --round-time=0.01 --steady-within=1000 "
+       "--writers=2",
+       2},
   };
 }
 
