@@ -27,12 +27,6 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
   return {request};
 }
 
-Task<Removed> clean_checkpoints(Session& session, const Claim& claim) {
-  const FileSet files = claimed_checkpoints(claim);
-  const Removed removed = co_await remove_file_set(session, claim.folder, files);
-  co_return removed;
-}
-
 }  // namespace
 
 Workload workload() {
@@ -62,7 +56,7 @@ Workload workload() {
           "stoker closed checkpointing llama3-8b run -cf /mnt/nvme -rd results -sn lab-1",
       .plan = plan_job,
       .quick = quick_requests,
-      .clean = clean_checkpoints};
+      .clean = clean_file_set<claimed_checkpoints>};
 }
 
 }  // namespace stoker::checkpoint

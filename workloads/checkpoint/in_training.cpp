@@ -8,7 +8,7 @@
 #include "engine/base/yaml.h"
 #include "engine/run/preflight.h"
 #include "workloads/checkpoint/options.h"
-#include "workloads/checkpoint/parameters.h"
+#include "workloads/common/parameters.h"
 
 namespace stoker::checkpoint {
 namespace {

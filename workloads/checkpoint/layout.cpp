@@ -6,7 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/units.h"
-#include "workloads/checkpoint/parameters.h"
+#include "workloads/common/parameters.h"
 
 namespace stoker::checkpoint {
 namespace {

@@ -5,12 +5,10 @@
 
 #include "engine/base/json.h"
 #include "engine/base/value.h"
-#include "workloads/checkpoint/file_set.h"
+#include "workloads/common/file_set.h"
 
 // Which process writes which files of a checkpoint, and how large they are. Nothing here does I/O.
 namespace stoker::checkpoint {
-
-inline constexpr int64_t kMostProcesses = 1 << 17;
 
 /// A transformer and how it is split; or, with `plain_bytes`, any model as one file from process 0.
 struct Model {

@@ -6,7 +6,7 @@
 
 #include "engine/base/builtin.h"
 #include "engine/base/text.h"
-#include "workloads/checkpoint/parameters.h"
+#include "workloads/common/parameters.h"
 
 namespace stoker::checkpoint {
 namespace {

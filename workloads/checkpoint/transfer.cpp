@@ -1,7 +1,5 @@
 #include "workloads/checkpoint/transfer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "engine/async/group.h"
@@ -10,18 +8,6 @@
 
 namespace stoker::checkpoint {
 namespace {
-
-Json sequence_details(const Sequence& sequence) {
-  return {{"first", sequence.first}, {"stride", sequence.stride}, {"count", sequence.count}};
-}
-
-Sequence read_sequence(const Value& details, int64_t most) {
-  Sequence sequence;
-  sequence.first = details["first"].integer();
-  sequence.stride = details["stride"].integer(1);
-  sequence.count = details["count"].integer(1, most);
-  return sequence;
-}
 
 /// Ranges start on a page, so that direct reads fetch no byte twice.
 uint64_t range_bytes(uint64_t file_bytes, const IoPattern& pattern) {
@@ -40,35 +26,8 @@ uint64_t buffer_bytes(uint64_t length, uint64_t request_bytes, const IoPattern& 
 
 }  // namespace
 
-uint64_t object_streams(const Layout& layout) { return std::max<uint64_t>(2, divide_up(16, layout.processes)); }
-
-std::string step_folder(uint64_t epoch, uint64_t step) {
-  return fmt::format("global_epoch{}_step{}", epoch, step);
-}
-
-std::vector<std::string> step_folders(const Sequence& epochs, const Sequence& steps) {
-  std::vector<std::string> names;
-  for (uint64_t epoch = 0; epoch < epochs.count; ++epoch) {
-    for (uint64_t step = 0; step < steps.count; ++step) {
-      names.push_back(step_folder(epochs.first + epoch * epochs.stride, steps.first + step * steps.stride));
-    }
-  }
-  return names;
-}
-
-Json checkpoint_claim(const Layout& layout, const Sequence& epochs, const Sequence& steps) {
-  return {{"layout", layout_details(layout)},
-          {"epochs", sequence_details(epochs)},
-          {"steps", sequence_details(steps)}};
-}
-
-FileSet claimed_checkpoints(const Claim& claim) {
-  const Value details = claim_details(claim);
-  const Sequence epochs = read_sequence(details["epochs"], kMostCheckpoints);
-  const Sequence steps =
-      read_sequence(details["steps"], kMostCheckpoints / static_cast<int64_t>(epochs.count));
-  return {static_cast<uint64_t>(details["seed"].integer()), step_folders(epochs, steps),
-          read_layout(details["layout"]).all_files()};
+uint64_t object_streams(const Layout& layout) {
+  return std::max<uint64_t>(2, divide_up(16, layout.processes));
 }
 
 uint64_t save_memory(const Layout& layout, const IoPattern& pattern, const Share& processes) {

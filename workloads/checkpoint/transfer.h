@@ -4,14 +4,12 @@
 
 #include "engine/base/units.h"
 #include "engine/record/checkpoint_evidence.h"
+#include "workloads/checkpoint/claim.h"
 #include "workloads/checkpoint/layout.h"
-#include "workloads/checkpoint/owned_folders.h"
+#include "workloads/common/owned_folders.h"
 
 // What one process does to save or to restore its files: the reference's I/O.
 namespace stoker::checkpoint {
-
-inline constexpr const char* kWorkloadName = "checkpointing";
-inline constexpr int64_t kMostCheckpoints = 10'000;
 
 struct IoPattern {
   uint64_t write_request_bytes = 32 * kMiB;
@@ -25,21 +23,6 @@ struct IoPattern {
 
 /// To and from an object store, the reference aims at 16 transfers in flight over the whole job.
 uint64_t object_streams(const Layout& layout);
-
-/// The numbers `first`, `first + stride`, and so on.
-struct Sequence {
-  uint64_t first = 1;
-  uint64_t stride = 1;
-  uint64_t count = 1;
-};
-
-/// "global_epoch1_step3"
-std::string step_folder(uint64_t epoch, uint64_t step);
-std::vector<std::string> step_folders(const Sequence& epochs, const Sequence& steps);
-
-/// The details of a claim for a checkpoint at each of the steps in each of the epochs; and its files.
-Json checkpoint_claim(const Layout& layout, const Sequence& epochs, const Sequence& steps);
-FileSet claimed_checkpoints(const Claim& claim);
 
 /// The buffers that some processes need at once.
 uint64_t save_memory(const Layout& layout, const IoPattern& pattern, const Share& processes);

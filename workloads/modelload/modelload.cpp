@@ -8,8 +8,8 @@
 #include "engine/async/group.h"
 #include "engine/base/builtin.h"
 #include "engine/base/files.h"
-#include "workloads/checkpoint/parameters.h"
 #include "workloads/checkpoint/transfer.h"
+#include "workloads/common/parameters.h"
 #include "workloads/modelload/weights.h"
 
 namespace stoker::modelload {
@@ -44,14 +44,14 @@ class LoadJob final : public Job {
     return join_path(join_path(folders_->folder_of(shard), kWeightsFolder), weights_.shard(shard).name);
   }
   uint64_t seed_of(uint64_t shard) const {
-    return checkpoint::file_seed(seed_, kWeightsFolder, weights_.shard(shard).name);
+    return file_seed(seed_, kWeightsFolder, weights_.shard(shard).name);
   }
 
   Weights weights_;
   checkpoint::IoPattern pattern_;
   uint64_t repeats_ = 0;
   Share readers_;
-  std::optional<checkpoint::OwnedFolders> folders_;
+  std::optional<OwnedFolders> folders_;
   bool leads_ = false;
   bool reuse_ = false;
   uint64_t seed_ = 0;
@@ -62,20 +62,20 @@ LoadJob::LoadJob(const Request& request, const Site& site) {
   if (!request.is_whatif()) {
     throw Refusal("MLPerf Storage has no model load, in any division.", "Use `stoker whatif modelload`.");
   }
-  const checkpoint::Parameters parameters = checkpoint::load_parameters(
-      request, kModelsFolder, request.model.empty() ? "llama3-70b-fp16" : request.model,
-      {{"--model-size", "weights.size"},
-       {"--num-processes", "load.num_processes"},
-       {"--repeats", "load.repeats"}});
+  const Parameters parameters =
+      load_parameters(request, kModelsFolder, request.model.empty() ? "llama3-70b-fp16" : request.model,
+                      {{"--model-size", "weights.size"},
+                       {"--num-processes", "load.num_processes"},
+                       {"--repeats", "load.repeats"}});
   parameters.tree.allow_keys({"weights", "load"});
   const Value load = parameters.tree["load"];
   load.allow_keys({"request_size", "repeats", "num_processes"});
-  const double scale = checkpoint::read_scale(request.options["--scale"]);
+  const double scale = read_scale(request.options["--scale"]);
   const auto ranks = static_cast<int64_t>(site.hosts.size());
-  const uint64_t readers = load["num_processes"].integer_or(ranks, 1, checkpoint::kMostProcesses);
+  const uint64_t readers = load["num_processes"].integer_or(ranks, 1, kMostProcesses);
   weights_ = read_weights(parameters.tree["weights"], scale);
   repeats_ = load["repeats"].integer_or(3, 1, checkpoint::kMostCheckpoints);
-  pattern_.read_request_bytes = checkpoint::read_request_size(load["request_size"], 16 * kMiB);
+  pattern_.read_request_bytes = read_request_size(load["request_size"], 16 * kMiB);
   pattern_.direct = request.options.has("--o-direct");
   pattern_.verify = request.options.has("--verify");
 
@@ -233,12 +233,6 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
   return {request};
 }
 
-Task<Removed> clean_weights(Session& session, const Claim& claim) {
-  const checkpoint::FileSet files = claimed_weights(claim);
-  const Removed removed = co_await checkpoint::remove_file_set(session, claim.folder, files);
-  co_return removed;
-}
-
 }  // namespace
 
 Workload workload() {
@@ -258,7 +252,7 @@ Workload workload() {
               "stoker whatif modelload run -dd /mnt/models --model-size 250GB -np 8",
           .plan = plan_job,
           .quick = quick_requests,
-          .clean = clean_weights};
+          .clean = clean_file_set<claimed_weights>};
 }
 
 }  // namespace stoker::modelload

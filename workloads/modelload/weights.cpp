@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "engine/base/units.h"
-#include "workloads/checkpoint/parameters.h"
+#include "workloads/common/parameters.h"
 
 namespace stoker::modelload {
 
 uint64_t Weights::shard_count() const { return divide_up(bytes, shard_bytes); }
 
-checkpoint::FileSpec Weights::shard(uint64_t index) const {
+FileSpec Weights::shard(uint64_t index) const {
   return {fmt::format("model-{:05}-of-{:05}.weights", index + 1, shard_count()),
           std::min(shard_bytes, bytes - index * shard_bytes)};
 }
@@ -20,7 +20,7 @@ Weights read_weights(const Value& section, double scale) {
   constexpr uint64_t kMostShards = 99'999;
   section.allow_keys({"size", "shard_size"});
   const auto size = [scale](const Value& value) {
-    return checkpoint::scaled_size(checkpoint::read_size(value, 1, 1024 * kTiB), scale);
+    return scaled_size(read_size(value, 1, 1024 * kTiB), scale);
   };
   const Weights weights{size(section["size"]), size(section["shard_size"])};
   if (weights.shard_count() > kMostShards) {
@@ -35,10 +35,10 @@ Json weights_section(const Weights& weights) {
   return {{"size", weights.bytes}, {"shard_size", weights.shard_bytes}};
 }
 
-checkpoint::FileSet claimed_weights(const Claim& claim) {
-  const Value details = checkpoint::claim_details(claim);
+FileSet claimed_weights(const Claim& claim) {
+  const Value details = claim_details(claim);
   const Weights weights = read_weights(details["weights"]);
-  checkpoint::FileSet set{static_cast<uint64_t>(details["seed"].integer()), {kWeightsFolder}, {}};
+  FileSet set{static_cast<uint64_t>(details["seed"].integer()), {kWeightsFolder}, {}};
   for (uint64_t index = 0; index < weights.shard_count(); ++index) set.files.push_back(weights.shard(index));
   return set;
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "engine/base/json.h"
-#include "workloads/checkpoint/file_set.h"
+#include "workloads/common/file_set.h"
 
 namespace stoker::modelload {
 
@@ -15,14 +15,14 @@ struct Weights {
   uint64_t shard_bytes = 0;
 
   uint64_t shard_count() const;
-  checkpoint::FileSpec shard(uint64_t index) const;
+  FileSpec shard(uint64_t index) const;
 };
 
 /// From and to the `weights` section of a configuration or a claim.
 Weights read_weights(const Value& section, double scale = 1);
 Json weights_section(const Weights& weights);
 
-checkpoint::FileSet claimed_weights(const Claim& claim);
+FileSet claimed_weights(const Claim& claim);
 
 struct ShardRange {
   uint64_t shard = 0;

@@ -1,1 +1,1 @@
-stoker_layer(precondition USES checkpoint)
+stoker_layer(precondition USES workload_common)

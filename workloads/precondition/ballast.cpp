@@ -43,9 +43,9 @@ std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<FileSystem>&
 
 std::string ballast_name(uint64_t number) { return fmt::format("{:07}.ballast", number); }
 
-checkpoint::FileSet claimed_ballast(const Claim& claim) {
-  const Value details = checkpoint::claim_details(claim);
-  checkpoint::FileSet set{static_cast<uint64_t>(details["seed"].integer()), {kSubfolder}, {}};
+FileSet claimed_ballast(const Claim& claim) {
+  const Value details = claim_details(claim);
+  FileSet set{static_cast<uint64_t>(details["seed"].integer()), {kSubfolder}, {}};
   const uint64_t bytes = details["file_size"].bytes();
   const uint64_t count = details["files"].integer(0, kMostFiles);
   for (uint64_t number = 0; number < count; ++number) set.files.push_back({ballast_name(number), bytes});

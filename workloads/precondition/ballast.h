@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/host/file_system.h"
-#include "workloads/checkpoint/file_set.h"
+#include "workloads/common/file_set.h"
 
 // The files that fill the storage, and when rewriting them has gone on for long enough.
 namespace stoker::precondition {
@@ -31,7 +31,7 @@ std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<FileSystem>&
                                      uint64_t freed);
 
 std::string ballast_name(uint64_t number);
-checkpoint::FileSet claimed_ballast(const Claim& claim);
+FileSet claimed_ballast(const Claim& claim);
 
 /// So many rounds in a row must agree.
 inline constexpr size_t kSteadyRounds = 5;

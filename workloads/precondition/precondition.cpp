@@ -10,9 +10,9 @@
 #include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/base/units.h"
-#include "workloads/checkpoint/owned_folders.h"
-#include "workloads/checkpoint/parameters.h"
-#include "workloads/checkpoint/rewrite.h"
+#include "workloads/common/owned_folders.h"
+#include "workloads/common/parameters.h"
+#include "workloads/common/rewrite.h"
 #include "workloads/precondition/ballast.h"
 
 namespace stoker::precondition {
@@ -50,7 +50,7 @@ Goal read_goal(const Request& request) {
     if (text.ends_with('%')) text.pop_back();
     goal.fill_percent = Value(Value::Kind::scalar, fill.name(), fill.place(), text).number(1, kFullest);
   }
-  if (size) goal.bytes = checkpoint::read_size(size, kMiB, 1024 * 1024 * kTiB);
+  if (size) goal.bytes = read_size(size, kMiB, 1024 * 1024 * kTiB);
   if (goal.round_s < 0.01 || goal.round_s > 86400)
     options["--round-time"].refuse("is not from 10 ms to a day.", "Give a time, such as 60s.");
   if (goal.longest_s < kSteadyRounds * goal.round_s) {
@@ -222,8 +222,7 @@ class PreconditionJob final : public Job {
     while (file >= ballast_.files[folder]) file -= ballast_.files[folder++];
     const std::string name = ballast_name(file);
     const std::string path = join_path(join_path(folders_->folders()[folder], kSubfolder), name);
-    checkpoint::Rewrite content(checkpoint::file_seed(seed_, kSubfolder, name), generation,
-                                ballast_.file_bytes);
+    Rewrite content(file_seed(seed_, kSubfolder, name), generation, ballast_.file_bytes);
     const WriteSpec spec{.request_bytes = Storage::kPieceBytes,
                          .direct = plan_.direct,
                          .drop_cache = !plan_.direct,
@@ -237,7 +236,7 @@ class PreconditionJob final : public Job {
   Goal goal_;
   int rank_;
   std::vector<int> peers_;  ///< the ranks that share this one's folders
-  std::optional<checkpoint::OwnedFolders> folders_;
+  std::optional<OwnedFolders> folders_;
   Ballast ballast_;
   uint64_t seed_ = 0;
   uint64_t round_ = 0;                 ///< 0 while filling
@@ -251,12 +250,6 @@ class PreconditionJob final : public Job {
 
 std::unique_ptr<Job> plan_precondition(const Request& request, const Site& site) {
   return std::make_unique<PreconditionJob>(request, site);
-}
-
-Task<Removed> clean_ballast(Session& session, const Claim& claim) {
-  const checkpoint::FileSet files = claimed_ballast(claim);
-  const Removed removed = co_await checkpoint::remove_file_set(session, claim.folder, files);
-  co_return removed;
 }
 
 }  // namespace
@@ -279,7 +272,7 @@ Workload workload() {
                       {"--writers", "", "N", "Files that each host writes at once (default 16)"}},
           .examples = "stoker whatif precondition run -dd /mnt/nvme --fill 70",
           .plan = plan_precondition,
-          .clean = clean_ballast};
+          .clean = clean_file_set<claimed_ballast>};
 }
 
 }  // namespace stoker::precondition

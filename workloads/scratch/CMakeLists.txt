@@ -1,1 +1,1 @@
-stoker_layer(scratch USES checkpoint)
+stoker_layer(scratch USES workload_common)

@@ -11,10 +11,11 @@
 #include "engine/base/builtin.h"
 #include "engine/base/files.h"
 #include "engine/base/random.h"
+#include "engine/base/units.h"
 #include "engine/host/file_system.h"
-#include "workloads/checkpoint/parameters.h"
-#include "workloads/checkpoint/rewrite.h"
-#include "workloads/checkpoint/transfer.h"
+#include "workloads/common/owned_folders.h"
+#include "workloads/common/parameters.h"
+#include "workloads/common/rewrite.h"
 
 namespace stoker::scratch {
 namespace {
@@ -27,14 +28,14 @@ constexpr int64_t kMostFiles = 1 << 20;
 
 std::string slot_name(uint64_t slot) { return fmt::format("{:07}.scratch", slot); }
 
-checkpoint::FileSet scratch_files(uint64_t seed, uint64_t count, uint64_t bytes) {
-  checkpoint::FileSet set{seed, {kSubfolder}, {}};
+FileSet scratch_files(uint64_t seed, uint64_t count, uint64_t bytes) {
+  FileSet set{seed, {kSubfolder}, {}};
   for (uint64_t slot = 0; slot < count; ++slot) set.files.push_back({slot_name(slot), bytes});
   return set;
 }
 
-checkpoint::FileSet claimed_files(const Claim& claim) {
-  const Value details = checkpoint::claim_details(claim);
+FileSet claimed_files(const Claim& claim) {
+  const Value details = claim_details(claim);
   return scratch_files(details["seed"].integer(), details["files"].integer(1, kMostFiles),
                        details["file_size"].bytes());
 }
@@ -68,7 +69,7 @@ class ScratchJob final : public Job {
   bool verify_ = false;
   bool on_own_drives_ = false;  ///< whether this rank is the one to say how large its file systems are
   Share own_;
-  std::optional<checkpoint::OwnedFolders> folders_;
+  std::optional<OwnedFolders> folders_;
   std::optional<uint64_t> seed_;  ///< once the folders are claimed
   std::optional<uint64_t> capacity_bytes_;
 };
@@ -77,12 +78,12 @@ ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(reque
   if (!request.is_whatif()) {
     throw Refusal("MLPerf Storage has no scratch workload, in any division.", "Use `stoker whatif scratch`.");
   }
-  const checkpoint::Parameters parameters =
-      checkpoint::load_parameters(request, kModelsFolder, request.model.empty() ? "mixed" : request.model,
-                                  {{"--duration", "scratch.duration"},
-                                   {"--working-set", "scratch.working_set"},
-                                   {"--read-percent", "scratch.read_percent"},
-                                   {"--num-processes", "scratch.num_processes"}});
+  const Parameters parameters =
+      load_parameters(request, kModelsFolder, request.model.empty() ? "mixed" : request.model,
+                      {{"--duration", "scratch.duration"},
+                       {"--working-set", "scratch.working_set"},
+                       {"--read-percent", "scratch.read_percent"},
+                       {"--num-processes", "scratch.num_processes"}});
   parameters.tree.allow_keys({"scratch"});
   read_section(parameters.tree["scratch"]);
   plan_.model = parameters.name;
@@ -96,7 +97,7 @@ ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(reque
   on_own_drives_ = request.store == "file" && FolderGroups(plan_).leads(site.rank);
   describe_plan();
   if (const Value capacity = request.options["--drive-capacity"]) {
-    plan_.tunables["drive_capacity"] = checkpoint::read_size(capacity, kMiB, 1024 * 1024 * kTiB);
+    plan_.tunables["drive_capacity"] = read_size(capacity, kMiB, 1024 * 1024 * kTiB);
   }
 }
 
@@ -109,12 +110,12 @@ void ScratchJob::read_section(const Value& section) {
     section["duration"].refuse("must be above 0 and at most a year.", "Give seconds, or a unit as in 10min.");
   }
   read_percent_ = section["read_percent"].number_or(50, 0, 99);
-  processes_ = section["num_processes"].integer_or(8, 1, checkpoint::kMostProcesses);
-  request_bytes_ = checkpoint::read_request_size(section["request_size"], kMiB);
+  processes_ = section["num_processes"].integer_or(8, 1, kMostProcesses);
+  request_bytes_ = read_request_size(section["request_size"], kMiB);
   const uint64_t bytes_each =
-      checkpoint::read_size(section["working_set"], processes_ * kSmallestFile, 1024 * kTiB) / processes_;
+      read_size(section["working_set"], processes_ * kSmallestFile, 1024 * kTiB) / processes_;
   const uint64_t wanted =
-      section["file_size"] ? checkpoint::read_size(section["file_size"], kSmallestFile, kTiB) : 64 * kMiB;
+      section["file_size"] ? read_size(section["file_size"], kSmallestFile, kTiB) : 64 * kMiB;
   file_bytes_ = std::min(wanted, bytes_each) / kDirectAlignment * kDirectAlignment;
   files_each_ = bytes_each / file_bytes_;
   if (file_count() > kMostFiles) {
@@ -182,7 +183,7 @@ Task<void> ScratchJob::run(Session& session) {
 
 Task<void> ScratchJob::tidy(Session& session) {
   if (!seed_) co_return;
-  const checkpoint::FileSet files = scratch_files(*seed_, file_count(), file_bytes_);
+  const FileSet files = scratch_files(*seed_, file_count(), file_bytes_);
   co_await folders_->release(session, files);
 }
 
@@ -213,8 +214,7 @@ Task<void> ScratchJob::churn(Lane& lane, uint64_t process, TimePoint end) {
 Task<void> ScratchJob::touch(Lane& lane, uint64_t process, uint64_t generation, bool reading) {
   const std::string name = slot_name(process * files_each_ + generation % files_each_);
   const std::string path = join_path(join_path(folders_->folder_of(process), kSubfolder), name);
-  checkpoint::Rewrite content(checkpoint::file_seed(seed_.value_or(0), kSubfolder, name), generation,
-                              file_bytes_);
+  Rewrite content(file_seed(seed_.value_or(0), kSubfolder, name), generation, file_bytes_);
   const TimePoint began = lane.loop().now();
   if (reading) {
     Verifier verifier(content, path);
@@ -245,12 +245,6 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
   return {request};
 }
 
-Task<Removed> clean_files(Session& session, const Claim& claim) {
-  const checkpoint::FileSet files = claimed_files(claim);
-  const Removed removed = co_await checkpoint::remove_file_set(session, claim.folder, files);
-  co_return removed;
-}
-
 }  // namespace
 
 Workload workload() {
@@ -272,7 +266,7 @@ Workload workload() {
       .examples = "stoker whatif scratch run -dd /mnt/scratch --duration 30min --working-set 500GB",
       .plan = plan_job,
       .quick = quick_requests,
-      .clean = clean_files};
+      .clean = clean_file_set<claimed_files>};
 }
 
 }  // namespace stoker::scratch

@@ -6,7 +6,7 @@
 #include "engine/base/random.h"
 #include "engine/storage/storage.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 
 /// New bytes with each rewrite, but for the first and last page, by which the file is known as Stoker's.
 class Rewrite final : public Content {
@@ -30,4 +30,4 @@ class Rewrite final : public Content {
   uint64_t size_;
 };
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker

@@ -1,4 +1,4 @@
-#include "workloads/checkpoint/parameters.h"
+#include "workloads/common/parameters.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@
 #include "engine/record/tree.h"
 #include "engine/storage/storage.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 namespace {
 
 void overlay(Value& tree, const Value& changes) {
@@ -96,4 +96,4 @@ uint64_t read_request_size(const Value& size, uint64_t fallback) {
   return bytes;
 }
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker

@@ -1,4 +1,4 @@
-#include "workloads/checkpoint/file_set.h"
+#include "workloads/common/file_set.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "engine/base/random.h"
 #include "engine/base/yaml.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 
 uint64_t file_seed(uint64_t set_seed, const std::string& subfolder, const std::string& name) {
   return derive_seed(derive_seed(set_seed, subfolder), name);
@@ -39,4 +39,4 @@ Task<Removed> remove_file_set(Session& session, const std::string& folder, const
   co_return removed;
 }
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker

@@ -5,7 +5,7 @@
 
 #include "workloads/common/ownership.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 
 struct FileSpec {
   std::string name;
@@ -31,4 +31,12 @@ Value claim_details(const Claim& claim);
 /// Removes the files of the set that are still Stoker's, and the subfolders that this leaves empty.
 Task<Removed> remove_file_set(Session& session, const std::string& folder, const FileSet& set);
 
-}  // namespace stoker::checkpoint
+/// Workload::clean for a workload whose claim covers a FileSet.
+template <FileSet (*read_files)(const Claim&)>
+Task<Removed> clean_file_set(Session& session, const Claim& claim) {
+  const FileSet files = read_files(claim);
+  const Removed removed = co_await remove_file_set(session, claim.folder, files);
+  co_return removed;
+}
+
+}  // namespace stoker

@@ -5,7 +5,9 @@
 
 #include "engine/run/request.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
+
+inline constexpr int64_t kMostProcesses = 1 << 17;
 
 /// A flag that is short for a key of the configuration.
 struct FlagKey {
@@ -34,4 +36,4 @@ uint64_t read_size(const Value& size, uint64_t least, uint64_t most);
 /// Refuses a request size that direct I/O could not keep.
 uint64_t read_request_size(const Value& size, uint64_t fallback);
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "workloads/checkpoint/file_set.h"
+#include "workloads/common/file_set.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 
 /// The folders that a job keeps a FileSet in: who may touch them, and what an earlier run left there.
 /// Every rank makes the same calls. Where ranks share folders, the first of them does the work.
@@ -60,4 +60,4 @@ class OwnedFolders {
   Json details_;
 };
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker

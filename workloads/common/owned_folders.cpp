@@ -1,4 +1,4 @@
-#include "workloads/checkpoint/owned_folders.h"
+#include "workloads/common/owned_folders.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 
-namespace stoker::checkpoint {
+namespace stoker {
 namespace {
 
 [[noreturn]] void refuse_foreign(const std::string& path) {
@@ -189,4 +189,4 @@ Task<std::optional<Claim>> OwnedFolders::find_finished(Session& session, bool sh
   co_return first;
 }
 
-}  // namespace stoker::checkpoint
+}  // namespace stoker
