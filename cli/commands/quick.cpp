@@ -22,9 +22,7 @@ namespace {
 
 /// The answer that the user came for, for one model.
 std::string feeding_sentence(const Result& result) {
-  const auto figure = [&](const char* key, Unit unit) {
-    return format_figure(lookup_number(result.metrics, key), unit);
-  };
+  const auto figure = [&](const char* key, Unit unit) { return figure_at(result.metrics, key, unit); };
   const char* answer =
       has_finding(result.findings, "cache_served")     ? "Unknown, because memory served the reads"
       : result.verdict == Verdict::pass                ? "Yes"

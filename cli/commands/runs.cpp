@@ -14,6 +14,7 @@
 #include "reporting/catalog/tree_path.h"
 #include "reporting/submission/report.h"
 #include "reporting/submission/tree_index.h"
+#include "reporting/text/figures.h"
 #include "reporting/text/table.h"
 
 namespace stoker {
@@ -67,7 +68,7 @@ Outcome list_runs(const Invocation& invocation) {
                       {"workload", run.workload},
                       {"model", run.model},
                       {"action", run.action},
-                      {"label", run.label.empty() ? Json() : Json(run.label)},
+                      {"label", text_or_null(run.label)},
                       {"verdict", result.verdict},
                       {"broken", is_broken(result)}});
   }

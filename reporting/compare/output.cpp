@@ -5,13 +5,12 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/judge/standing.h"
+#include "reporting/text/figures.h"
 
 namespace stoker::compare {
 namespace {
 
 constexpr size_t kMostDifferencesPrinted = 20;
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string ratio_digits(double value) {
   return value >= 0.1 && value < 10 ? fmt::format("{:.2f}", value) : format_number(value);

@@ -23,7 +23,7 @@ void add_figures(Page& page, const Result& run) {
   std::vector<Tile> tiles;
   Table rest{.header = {"Metric", "Figure"}};
   for (const TrackedMetric& metric : tracked_metrics(run)) {
-    const std::string figure = format_figure(lookup_number(run.metrics, metric.key), metric.unit);
+    const std::string figure = figure_at(run.metrics, metric.key, metric.unit);
     const bool on_demand = metric.role == TrackedMetric::Role::rate && follows_demand(run);
     if (tiles.size() < kMostTiles) {
       tiles.push_back({metric.label, figure, on_demand ? "all that was asked" : ""});

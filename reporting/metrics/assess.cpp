@@ -11,6 +11,7 @@
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/proof.h"
 #include "reporting/metrics/stall_charge.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -26,7 +27,7 @@ Json describe_hosts(const Evidence& evidence) {
                      {"cores", rank.host.cores},
                      {"units", index < plan.units.size() ? Json(plan.units[index]) : Json()},
                      {"folders", index < plan.folders.size() ? Json(plan.folders[index]) : Json()},
-                     {"file_system", rank.file_system.empty() ? Json() : Json(rank.file_system)},
+                     {"file_system", text_or_null(rank.file_system)},
                      {"inventory", rank.inventory}});
   }
   return hosts;

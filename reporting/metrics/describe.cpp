@@ -32,7 +32,7 @@ std::string client_sentence(const Result& result) {
   const auto share = lookup_number(client, "cpu_share");
   if (!share) return {};
   return fmt::format("{}; {:.0f}% of the cores, {} of memory", result.driver.value_or("unknown"),
-                     100 * *share, format_figure(lookup_number(client, "peak_memory_bytes"), Unit::bytes));
+                     100 * *share, figure_at(client, "peak_memory_bytes", Unit::bytes));
 }
 
 std::string store_sentence(const Json& counts) {

@@ -160,8 +160,7 @@ std::string describe_health(const Json& metrics) {
     };
     table.add({lookup_text(drive, "host") + " " + lookup_text(drive, "name"), lookup_text(drive, "model"),
                lookup_text(drive, "link"), celsius("temperature_before_c"), celsius("temperature_after_c"),
-               format_figure(lookup_number(drive, "throttled_s"), Unit::seconds),
-               format_figure(lookup_number(drive, "write_bytes"), Unit::bytes)});
+               figure_at(drive, "throttled_s", Unit::seconds), figure_at(drive, "write_bytes", Unit::bytes)});
   }
   return table.rows.empty() ? "" : table.terminal();
 }

@@ -155,9 +155,7 @@ std::string hosts_table(const Result& result) {
   for (const Json& host : result.hosts) {
     const bool straggles = lookup(host, "straggler") == true;
     if (table.rows.size() >= kMostHostsShown && !straggles) continue;
-    const auto figure = [&](const char* key, Unit unit) {
-      return format_figure(lookup_number(host, key), unit);
-    };
+    const auto figure = [&](const char* key, Unit unit) { return figure_at(host, key, unit); };
     table.add({lookup_text(host, "name"), figure("rank", Unit::count), figure("units", Unit::count),
                figure("read_bytes", Unit::bytes), figure("write_bytes", Unit::bytes),
                figure("bytes_per_s", Unit::bytes_per_s), figure("waiting_for_others_s", Unit::seconds),

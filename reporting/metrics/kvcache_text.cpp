@@ -8,10 +8,6 @@
 namespace stoker::kvcache {
 namespace {
 
-std::string figure_at(const Json& metrics, const std::string& key, Unit unit) {
-  return format_figure(lookup_number(metrics, key), unit);
-}
-
 std::string tokens_text(const Json& option) {
   const auto tokens = lookup_number(option, "tokens_per_s");
   return tokens ? format_number(*tokens) : "unknown";

@@ -200,15 +200,15 @@ std::string mix_headline(const Result& result) {
     for (const Json& verdict : lookup(member, "slos")) met += lookup(verdict, "met") == true ? 1 : 0;
   }
   return fmt::format("{}{} from {}", slos > 0 ? fmt::format("{} of {:.0f} SLOs met; ", met, slos) : "",
-                     format_figure(lookup_number(result.metrics, "bytes_per_s"), Unit::bytes_per_s),
+                     figure_at(result.metrics, "bytes_per_s", Unit::bytes_per_s),
                      plural(lookup(result.metrics, "workloads").size(), "workload"));
 }
 
 std::string describe_mix(const Result& result) {
   const Json& metrics = result.metrics;
   std::string text = fmt::format("  {} over {}, in windows of {}\n", mix_headline(result),
-                                 format_figure(lookup_number(metrics, "duration_s"), Unit::seconds),
-                                 format_figure(lookup_number(metrics, "window_s"), Unit::seconds));
+                                 figure_at(metrics, "duration_s", Unit::seconds),
+                                 figure_at(metrics, "window_s", Unit::seconds));
   for (const Table& table :
        {sharing_table(metrics), slo_table(metrics), phase_table(metrics), event_table(metrics)}) {
     if (!table.rows.empty()) text += "\n" + table.terminal();

@@ -22,9 +22,9 @@ Score score_model_loads(const Evidence& evidence) {
 }
 
 std::string model_load_headline(const Result& result) {
-  return fmt::format("{} ready in {}, {}", checkpoint::figure_at(result.metrics, "model_bytes", Unit::bytes),
-                     checkpoint::figure_at(result.metrics, "ready_s", Unit::seconds),
-                     checkpoint::figure_at(result.metrics, "read_bytes_per_s", Unit::bytes_per_s));
+  return fmt::format("{} ready in {}, {}", figure_at(result.metrics, "model_bytes", Unit::bytes),
+                     figure_at(result.metrics, "ready_s", Unit::seconds),
+                     figure_at(result.metrics, "read_bytes_per_s", Unit::bytes_per_s));
 }
 
 std::string describe_model_loads(const Result& result) {

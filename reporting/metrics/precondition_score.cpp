@@ -50,13 +50,11 @@ std::string precondition_headline(const Result& result) {
   const auto fill = lookup_number(result.metrics, "fill_percent");
   return fmt::format("{}{} at {}", fill ? fmt::format("{:.0f}% full, ", *fill) : "",
                      lookup(result.metrics, "steady") == true ? "steady" : "not steady",
-                     format_figure(lookup_number(result.metrics, "write_bytes_per_s"), Unit::bytes_per_s));
+                     figure_at(result.metrics, "write_bytes_per_s", Unit::bytes_per_s));
 }
 
 std::string describe_precondition(const Result& result) {
-  const auto figure = [&](const char* key, Unit unit) {
-    return format_figure(lookup_number(result.metrics, key), unit);
-  };
+  const auto figure = [&](const char* key, Unit unit) { return figure_at(result.metrics, key, unit); };
   Table table;
   table.add({"Filled",
              figure("filled_bytes", Unit::bytes) + " at " + figure("fill_bytes_per_s", Unit::bytes_per_s)});

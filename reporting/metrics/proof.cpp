@@ -7,6 +7,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -133,7 +134,7 @@ Json assess_cache(const Evidence& evidence, std::vector<Finding>& findings) {
   if (served == false && has_finding(findings, "cache_served")) served = true;
   if (served == false && has_finding(findings, "cache_unknown")) served = nullptr;
   return {{"cache_served", served},
-          {"cache_method", total.cache_method.empty() ? Json() : Json(total.cache_method)},
+          {"cache_method", text_or_null(total.cache_method)},
           {"counter", counters.empty() ? Json() : Json(join({counters.begin(), counters.end()}, ", "))},
           {"read_bytes", total.read_bytes},
           {"device_read_bytes", phases.empty() ? std::nullopt : total.from_storage},

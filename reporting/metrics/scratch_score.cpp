@@ -52,8 +52,8 @@ Json scratch_drop(const Evidence& evidence, std::vector<Finding>& findings) {
       {"rate_drop",
        fmt::format("The rate fell from {} to {} after {} and {} of writes. A full write cache or a hot "
                    "drive does that; plan with the lower figure.",
-                   checkpoint::figure_at(drop, "before.bytes_per_s", Unit::bytes_per_s),
-                   checkpoint::figure_at(drop, "after.bytes_per_s", Unit::bytes_per_s),
+                   figure_at(drop, "before.bytes_per_s", Unit::bytes_per_s),
+                   figure_at(drop, "after.bytes_per_s", Unit::bytes_per_s),
                    format_seconds(*split * interval_s), format_bytes(written))});
   return drop;
 }
@@ -102,7 +102,7 @@ Score score_scratch(const Evidence& evidence) {
 
 std::string scratch_rates_text(const Json& rates) {
   const auto read = lookup_number(rates, "read_bytes_per_s");
-  return fmt::format("write {}{}", checkpoint::figure_at(rates, "write_bytes_per_s", Unit::bytes_per_s),
+  return fmt::format("write {}{}", figure_at(rates, "write_bytes_per_s", Unit::bytes_per_s),
                      read ? ", read " + format_rate(*read) : "");
 }
 
@@ -113,9 +113,7 @@ std::string scratch_headline(const Result& result) {
 
 std::string describe_scratch(const Result& result) {
   const Json& metrics = result.metrics;
-  const auto bytes = [&metrics](const char* path) {
-    return checkpoint::figure_at(metrics, path, Unit::bytes);
-  };
+  const auto bytes = [&metrics](const char* path) { return figure_at(metrics, path, Unit::bytes); };
   Table lines;
   lines.add({"Whole run", fmt::format("{}; {} written", scratch_rates_text(metrics), bytes("write_bytes"))});
   if (const auto at = lookup_number(metrics, "drop.at_s")) {

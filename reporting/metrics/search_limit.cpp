@@ -63,7 +63,7 @@ Limit blame_training(const SearchEvidence& record, const Json& metrics, const Pr
   constexpr const char* kFix = "The storage has more to give; raise reader.read_threads.";
   if (opens_dominate(failed)) return {"opens", fmt::format("{}. {}", opens_clause(failed), kFix)};
   return {"latency", fmt::format("latency: a sample takes {} to read (P50). {}",
-                                 format_figure(lookup_number(failed.latency_s, "p50"), Unit::seconds), kFix)};
+                                 figure_at(failed.latency_s, "p50", Unit::seconds), kFix)};
 }
 
 /// For loads that are held to a P99. A wait that grows with the load is a queue.
@@ -83,7 +83,7 @@ std::string shortfall_of(const Probe& failed, const Json& metrics) {
   }
   if (failed.p99_s() <= lookup_number(metrics, "max_p99_s")) return "requests fail or miss their own target";
   return fmt::format("the P99 is {}, over the target of {}", format_figure(failed.p99_s(), Unit::seconds),
-                     format_figure(lookup_number(metrics, "max_p99_s"), Unit::seconds));
+                     figure_at(metrics, "max_p99_s", Unit::seconds));
 }
 
 /// Every load passed, and yet the limit may be known.
@@ -107,11 +107,11 @@ Limit limit_without_failure(const Evidence& evidence, const SearchEvidence& reco
 Limit find_limit(const Evidence& evidence, const SearchEvidence& record, const Json& metrics) {
   const std::vector<const Probe*> curve = curve_of(record);
   if (curve.empty()) {
-    return {"recall",
-            fmt::format("The longest list, {}, reaches a recall of only {}. Lower --min-recall, give a "
-                        "longer --search-ef, or build a better index.",
-                        format_figure(lookup_number(metrics, "list"), Unit::count),
-                        format_figure(lookup_number(metrics, "recall"), Unit::fraction))};
+    return {
+        "recall",
+        fmt::format("The longest list, {}, reaches a recall of only {}. Lower --min-recall, give a "
+                    "longer --search-ef, or build a better index.",
+                    figure_at(metrics, "list", Unit::count), figure_at(metrics, "recall", Unit::fraction))};
   }
   const auto found = std::ranges::find_if(
       curve, [&](const Probe* probe) { return probe->load > record.confirmed && !probe->passed; });

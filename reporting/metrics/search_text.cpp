@@ -8,10 +8,6 @@
 namespace stoker::search {
 namespace {
 
-std::string shown(const Json& json, const char* key, Unit unit) {
-  return format_figure(lookup_number(json, key), unit);
-}
-
 std::string at_least(const Result& result, const char* finding) {
   return has_finding(result.findings, finding) || has_finding(result.findings, "client_limited") ? "at least "
                                                                                                  : "";
@@ -25,9 +21,9 @@ std::string loads_at(const Result& result, const char* key) {
 std::string limit_phrase(const Result& result) {
   const Json& metrics = result.metrics;
   const std::string bound = at_least(result, "limit_not_reached");
-  const std::string within = "within a P99 of " + shown(metrics, "max_p99_s", Unit::seconds);
+  const std::string within = "within a P99 of " + figure_at(metrics, "max_p99_s", Unit::seconds);
   if (result.run.workload == "training") {
-    return fmt::format("{}{} × {}", bound, shown(metrics, "max_accelerators", Unit::count),
+    return fmt::format("{}{} × {}", bound, figure_at(metrics, "max_accelerators", Unit::count),
                        printable(lookup_text(result.settings, "accelerator")));
   }
   if (result.run.workload == "kvcache")
@@ -40,7 +36,7 @@ std::string limit_phrase(const Result& result) {
 
 std::string saturation_phrase(const Result& result) {
   return fmt::format("{}{}, or {} accelerators' worth", at_least(result, "not_saturated"),
-                     shown(result.metrics, "saturated_bytes_per_s", Unit::bytes_per_s),
+                     figure_at(result.metrics, "saturated_bytes_per_s", Unit::bytes_per_s),
                      format_number(lookup_number(result.metrics, "fractional_accelerators").value_or(0)));
 }
 
@@ -65,9 +61,9 @@ std::string curve_table(const Result& result) {
   Table table{.header = {fmt::format("{}s", terms.load), terms.value, "storage",
                          fmt::format("{} P99", terms.latency), ""}};
   for (const Json& point : lookup(result.metrics, "curve")) {
-    table.add({shown(point, "load", Unit::count), shown(point, "value", terms.unit),
-               shown(point, "bytes_per_s", Unit::bytes_per_s), shown(point, "latency_p99_s", Unit::seconds),
-               point_remarks(point)});
+    table.add({figure_at(point, "load", Unit::count), figure_at(point, "value", terms.unit),
+               figure_at(point, "bytes_per_s", Unit::bytes_per_s),
+               figure_at(point, "latency_p99_s", Unit::seconds), point_remarks(point)});
   }
   return table.rows.empty() ? "" : "\n" + table.terminal();
 }
@@ -107,8 +103,8 @@ std::string describe_search(const Result& result) {
   if (lookup_number(metrics, "saturated_bytes_per_s")) table.add({"Saturated", saturation_phrase(result)});
   if (lookup_number(metrics, "qps")) table.add({"Load", loads_at(result, "clients")});
   if (lookup_number(metrics, "recall")) {
-    table.add({"Recall", fmt::format("{} with a list of {}", shown(metrics, "recall", Unit::fraction),
-                                     shown(metrics, "list", Unit::count))});
+    table.add({"Recall", fmt::format("{} with a list of {}", figure_at(metrics, "recall", Unit::fraction),
+                                     figure_at(metrics, "list", Unit::count))});
   }
   if (lookup_number(metrics, "knee"))
     table.add({"Knee", "latency bends upward after " + loads_at(result, "knee")});
@@ -120,10 +116,10 @@ std::string search_headline(const Result& result) {
   if (has_finding(result.findings, "limit") && lookup(result.metrics, "limited_by") != "recall")
     parts[0] += fmt::format(" ({})", printable(lookup_text(result.metrics, "limited_by")));
   if (lookup_number(result.metrics, "saturated_bytes_per_s")) {
-    parts.push_back("saturated at " + shown(result.metrics, "saturated_bytes_per_s", Unit::bytes_per_s));
+    parts.push_back("saturated at " + figure_at(result.metrics, "saturated_bytes_per_s", Unit::bytes_per_s));
   }
   if (lookup_number(result.metrics, "recall"))
-    parts.push_back("recall " + shown(result.metrics, "recall", Unit::fraction));
+    parts.push_back("recall " + figure_at(result.metrics, "recall", Unit::fraction));
   return join(parts, ", ");
 }
 

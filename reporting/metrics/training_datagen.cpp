@@ -29,9 +29,7 @@ Score score_datagen(const Evidence& evidence) {
 }
 
 std::string datagen_headline(const Result& result) {
-  const auto figure = [&](const char* key, Unit unit) {
-    return format_figure(lookup_number(result.metrics, key), unit);
-  };
+  const auto figure = [&](const char* key, Unit unit) { return figure_at(result.metrics, key, unit); };
   const std::string kept = lookup_number(result.metrics, "kept_files") > 0
                                ? "; kept " + figure("kept_files", Unit::count) + " that were whole"
                                : "";

@@ -75,9 +75,7 @@ double points_lost_to_client(const Tally& tally) {
 }
 
 std::string explain_shortfall(const Evidence& evidence, const Json& metrics) {
-  const auto figure = [&](const char* key, Unit unit) {
-    return format_figure(lookup_number(metrics, key), unit);
-  };
+  const auto figure = [&](const char* key, Unit unit) { return figure_at(metrics, key, unit); };
   const Histogram reads = evidence.latency("sample_read");
   const double opening = 100 * ratio(evidence.latency("open").total_s(), reads.total_s()).value_or(0);
   return fmt::format(

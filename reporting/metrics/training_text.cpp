@@ -9,8 +9,6 @@
 namespace stoker::training {
 namespace {
 
-using checkpoint::figure_at;
-
 std::string epoch_table(const Result& result) {
   constexpr size_t kMostRows = 12;
   const Json& epochs = lookup(result.metrics, "epochs");

@@ -154,10 +154,6 @@ std::string cold_text(const Json& cold) {
                      cached ? fmt::format("; at most {:.1f}% was left", *cached * 100) : "");
 }
 
-std::string figure_at(const Json& json, const std::string& path, Unit unit) {
-  return format_figure(lookup_number(json, path), unit);
-}
-
 std::string transfers_table(const std::string& title, const Json& summary, const std::string& worker) {
   if (!summary.is_object()) return "";
   const bool syncs = lookup_number(summary, "sync_s").value_or(0) > 0;

@@ -30,7 +30,4 @@ std::string cold_text(const Json& cold);
 std::string transfers_table(const std::string& title, const Json& summary,
                             const std::string& worker = "rank");
 
-/// A figure of a JSON document, for a terminal.
-std::string figure_at(const Json& json, const std::string& path, Unit unit);
-
 }  // namespace stoker::checkpoint

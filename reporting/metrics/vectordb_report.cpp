@@ -11,10 +11,6 @@
 namespace stoker::vectordb {
 namespace {
 
-std::string figure_at(const Json& metrics, const char* key, Unit unit) {
-  return format_figure(lookup_number(metrics, key), unit);
-}
-
 std::string recall_text(const Json& point) {
   const auto recall = lookup_number(point, "recall");
   return recall ? fmt::format("{:.3f}", *recall) : "unknown";

@@ -45,8 +45,8 @@ Json case_json(const Case& one) {
           {"system", one.system()},
           {"title", one.title},
           {"status", name_of(one.status)},
-          {"reason", one.reason.empty() ? Json() : Json(one.reason)},
-          {"message", one.message.empty() ? Json() : Json(one.message)},
+          {"reason", text_or_null(one.reason)},
+          {"message", text_or_null(one.message)},
           {"newest", run_reference(&one.history->newest())},
           {"runs_left_out", one.left_out},
           {"onsets", onsets}};

@@ -12,6 +12,7 @@
 #include "reporting/catalog/reference_run.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/power.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -163,8 +164,6 @@ std::vector<OfficialBlock> blocks_of_workload(const std::string& workload, const
   if (workload == "kvcache") return kvcache_blocks(set);
   return {};
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 void set_at_dotted_key(Json& json, const std::string& key, Json value) {
   Json* node = &json;

@@ -6,6 +6,7 @@
 #include "engine/base/files.h"
 #include "engine/base/time.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -23,7 +24,7 @@ Json run_entry(const Result& run, const std::optional<SystemDescription>& system
           {"division", run.run.division},
           {"organization", run.run.organization},
           {"system", run.run.system},
-          {"label", run.run.label.empty() ? Json() : Json(run.run.label)},
+          {"label", text_or_null(run.run.label)},
           {"started", run.run.started > 0 ? Json(iso_time(run.run.started)) : Json()},
           {"tool", is_broken(run) ? Json() : Json(run.run.tool)},
           {"run_dir", run.run_dir},
@@ -45,7 +46,7 @@ Json row_entry(const ReportRow& row) {
           {"organization", run.organization},
           {"system", run.system},
           {"verdict", row.set.verdict},
-          {"note", row.set.note.empty() ? Json() : Json(row.set.note)},
+          {"note", text_or_null(row.set.note)},
           {"reported_runs", reported},
           {"columns", columns},
           {"metrics", row.metrics},

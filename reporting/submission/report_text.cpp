@@ -196,7 +196,7 @@ Table fitted_to_terminal(const ReportSection& section) {
 std::string describe_reference_run(const Result& run) {
   Table figures;
   for (const TrackedMetric& metric : tracked_metrics(run)) {
-    figures.add({metric.label, format_figure(lookup_number(run.metrics, metric.key), metric.unit)});
+    figures.add({metric.label, figure_at(run.metrics, metric.key, metric.unit)});
   }
   return fmt::format("{}  {}\n  Made by the reference; these are the figures of its summary.json.\n{}{}",
                      verdict_badge(run.verdict), printable(title_of(run.run)), figures.terminal(),
@@ -243,8 +243,7 @@ std::string run_headline(const Result& run) {
   const std::vector<TrackedMetric> tracked = tracked_metrics(run);
   if (tracked.empty()) return "made by the reference";
   const TrackedMetric& first = tracked.front();
-  return fmt::format("{} {} (the reference)", first.label,
-                     format_figure(lookup_number(run.metrics, first.key), first.unit));
+  return fmt::format("{} {} (the reference)", first.label, figure_at(run.metrics, first.key, first.unit));
 }
 
 std::string describe_run(const Result& run, const std::optional<SystemDescription>& system) {

@@ -14,6 +14,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/tree_path.h"
 #include "reporting/submission/official_columns.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -91,7 +92,7 @@ Json set_results(const RunSet& set) {
           {"workload", run.workload},
           {"model", run.model},
           {"verdict", set.verdict},
-          {"note", set.note.empty() ? Json() : Json(set.note)},
+          {"note", text_or_null(set.note)},
           {"runs", runs},
           {"columns", flatten_blocks(official_blocks(set))}};
 }

@@ -6,6 +6,7 @@
 #include "engine/base/files.h"
 #include "engine/base/yaml.h"
 #include "reporting/system/schema.h"
+#include "reporting/text/figures.h"
 
 namespace stoker {
 namespace {
@@ -117,7 +118,7 @@ std::optional<SystemDescription> system_of_run(const std::string& run_folder) {
 }
 
 Json system_summary(const SystemDescription& system) {
-  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+  const auto text = [](const std::string& value) { return text_or_null(value); };
   return {{"name", text(system.name)},
           {"path", system.path},
           {"description", text(system.description)},

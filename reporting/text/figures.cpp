@@ -35,6 +35,12 @@ std::string format_figure(std::optional<double> value, Unit unit) {
   return {};
 }
 
+std::string figure_at(const Json& json, std::string_view path, Unit unit) {
+  return format_figure(lookup_number(json, path), unit);
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 std::string latency_table(const std::vector<LatencyRow>& rows) {
   Table table{.header = {"Latency", "count", "P50", "P95", "P99", "P99.9", "max"}};
   for (const LatencyRow& row : rows) {
@@ -42,7 +48,7 @@ std::string latency_table(const std::vector<LatencyRow>& rows) {
     if (count.value_or(0) == 0) continue;
     std::vector<std::string> cells = {row.label, format_figure(count, Unit::count)};
     for (const char* key : {"p50", "p95", "p99", "p999", "max"}) {
-      cells.push_back(format_figure(lookup_number(row.summary, key), Unit::seconds));
+      cells.push_back(figure_at(row.summary, key, Unit::seconds));
     }
     table.add(std::move(cells));
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/record/verdict.h"
@@ -13,6 +14,11 @@ enum class Unit { count, percent, fraction, bytes, bytes_per_s, seconds, per_sec
 
 /// "5.90 GiB/s", "95.8%"; "unknown" for nothing.
 std::string format_figure(std::optional<double> value, Unit unit);
+/// The same of the number at a dotted path.
+std::string figure_at(const Json& json, std::string_view path, Unit unit);
+
+/// In JSON, what is unknown is null rather than an empty text.
+Json text_or_null(const std::string& text);
 
 struct LatencyRow {
   std::string label;
