@@ -1,15 +1,9 @@
 #include "reporting/metrics/checkpoint_score.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "engine/base/statistics.h"
-#include "engine/base/text.h"
-#include "engine/base/units.h"
-#include "reporting/metrics/assess.h"
 #include "reporting/metrics/transfers.h"
-#include "reporting/text/table.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -100,91 +94,6 @@ Score score_checkpoints(const Evidence& evidence) {
     score.findings.push_back({"not_synced", "Without fsync, a save ends before its data is safe."});
   }
   return score;
-}
-
-void add_summary_figures(Json& metric, const std::string& verb, const Json& summary) {
-  if (!summary.is_object()) return;
-  const auto in_gib = [&summary](const char* key) -> Json {
-    const auto bytes = lookup_number(summary, key);
-    return bytes ? Json(*bytes / kGiB) : Json();
-  };
-  metric[verb + "_checkpoint_io_mean_GB_per_second"] = in_gib("mean_of_rates");
-  metric[verb + "_checkpoint_io_stdev_GB_per_second"] = in_gib("rates_stdev");
-  metric[verb + "_checkpoint_duration_mean_seconds"] = lookup(summary, "duration_s");
-  metric[verb + "_checkpoint_duration_stdev_seconds"] = lookup(summary, "duration_stdev_s");
-}
-
-void add_epoch_entries(Json& epoch, const std::string& verb, const std::vector<Transfer>& transfers) {
-  for (size_t i = 0; i < transfers.size(); ++i) {
-    const Transfer& transfer = transfers[i];
-    const double duration = duration_of(transfer);
-    epoch[fmt::format("{}_ckpt{}", verb, i + 1)] = {
-        {"start", iso_time(transfer.started)},
-        {"end", iso_time(transfer.started + duration)},
-        {"duration", duration},
-        {"throughput", ratio(static_cast<double>(bytes_of(transfer)) / kGiB, duration)}};
-  }
-}
-
-std::vector<SavedFile> checkpoint_files(const Evidence& evidence, const Result& result) {
-  Json summary = summary_header(evidence);
-  summary["metric"] = Json::object();
-  add_summary_figures(summary["metric"], "save", lookup(result.metrics, "saves"));
-  add_summary_figures(summary["metric"], "load", lookup(result.metrics, "restores"));
-  summary["metric"]["checkpoint_size_GB"] =
-      lookup_number(evidence.plan.sizing, "checkpoint_bytes").value_or(0) / kGiB;
-
-  const CheckpointEvidence all = merge_ranks(evidence);
-  Json epoch = {{"start", iso_time(evidence.run.started)}};
-  add_epoch_entries(epoch, "save", all.saves);
-  add_epoch_entries(epoch, "load", all.loads);
-  epoch["end"] = iso_time(evidence.run.started + evidence.run.elapsed_s);
-  return {{kSummaryFile, dump_json(summary) + "\n"},
-          {"0_per_epoch_stats.json", dump_json(Json{{"1", epoch}}) + "\n"}};
-}
-
-std::string describe_checkpoints(const Result& result) {
-  const Json& metrics = result.metrics;
-  const auto at = [&metrics](const std::string& path, Unit unit) { return figure_at(metrics, path, unit); };
-  const auto has = [&metrics](const std::string& path) { return !lookup(metrics, path).is_null(); };
-  Table lines;
-  lines.add({"Checkpoint", at("checkpoint_bytes", Unit::bytes) + " each"});
-  for (const auto& [label, verb] : {std::pair{"Save", std::string("write")}, {"Restore", "read"}}) {
-    if (!has(verb + "_duration_s")) continue;
-    lines.add({label, fmt::format("{} at {} (the reference's mean of rates: {})",
-                                  at(verb + "_duration_s", Unit::seconds),
-                                  at(verb + "_bytes_per_s", Unit::bytes_per_s),
-                                  at("reference." + verb + "_bytes_per_s", Unit::bytes_per_s))});
-  }
-  if (has("async")) {
-    lines.add({"Stall", fmt::format("{} a save: {} copying, {} waiting for the one before",
-                                    at("async.stall_s", Unit::seconds), at("async.copy_s", Unit::seconds),
-                                    at("async.waited_s", Unit::seconds))});
-    lines.add({"Durable after", at("async.until_durable_s", Unit::seconds)});
-  }
-  if (has("training")) {
-    lines.add({"Time lost", fmt::format("{} of training, with a save of this size every {}",
-                                        at("training.time_lost_percent", Unit::percent),
-                                        at("training.interval_s", Unit::seconds))});
-  }
-  if (has("training_at_full_size")) {
-    lines.add({"At full size", fmt::format("{} lost, in stalls of {}, if this rate held",
-                                           at("training_at_full_size.time_lost_percent", Unit::percent),
-                                           at("training_at_full_size.stall_s", Unit::seconds))});
-  }
-  if (has("cold")) lines.add({"Reads", cold_text(lookup(metrics, "cold"))});
-  if (has("between_phases.hook_s")) lines.add({"Hook", "took " + at("between_phases.hook_s", Unit::seconds)});
-  return transfers_table("Save", lookup(metrics, "saves")) +
-         transfers_table("Restore", lookup(metrics, "restores")) + lines.terminal();
-}
-
-std::string checkpoints_headline(const Result& result) {
-  std::vector<std::string> parts;
-  for (const auto& [label, key] : {std::pair{"save", "write_bytes_per_s"}, {"restore", "read_bytes_per_s"}}) {
-    const auto rate = lookup_number(result.metrics, key);
-    if (rate) parts.push_back(fmt::format("{} {}", label, format_rate(*rate)));
-  }
-  return parts.empty() ? "too fast to time" : join(parts, ", ");
 }
 
 std::vector<TrackedMetric> checkpoints_tracked(const Result& /*result*/) {

@@ -8,4 +8,10 @@ Scorer checkpoint_scorer();
 Scorer modelload_scorer();
 Scorer scratch_scorer();
 
+namespace checkpoint {
+std::vector<SavedFile> checkpoint_files(const Evidence& evidence, const Result& result);
+std::string describe_checkpoints(const Result& result);
+std::string checkpoints_headline(const Result& result);
+}  // namespace checkpoint
+
 }  // namespace stoker

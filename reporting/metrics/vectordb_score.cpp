@@ -1,7 +1,5 @@
 #include "reporting/metrics/vectordb_score.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -11,15 +9,6 @@
 
 namespace stoker::vectordb {
 namespace {
-
-constexpr double kUsefulRecall = 0.9;
-/// Of the queries that fail, or that a fixed rate leaves unsent.
-constexpr double kToleratedShare = 0.01;
-
-bool is_native(const Evidence& evidence) { return lookup(evidence.plan.settings, "vdb_engine") == "native"; }
-bool searches_in_memory(const Evidence& evidence) {
-  return lookup(evidence.plan.settings, "index_type") == "HNSW";
-}
 
 struct Traffic {
   std::optional<double> bytes;
@@ -117,87 +106,6 @@ Json reference_metrics(const Evidence& evidence, const Json& point) {
   return metrics;
 }
 
-void judge_answers(const Evidence& evidence, const VectorEvidence& all, Score& score) {
-  const auto recall = lookup_number(score.metrics, "recall");
-  const bool uniform = lookup(evidence.plan.settings, "distribution") == "uniform";
-  if (all.points.back().queries == 0) {
-    score.verdict = Verdict::invalid;
-    score.findings.push_back({"no_answers", "No query was answered, so there is nothing to judge."});
-  } else if (all.truth.empty()) {
-    score.findings.push_back({"synthetic_graph",
-                              "This graph has a real one's layout and dependent reads, but no vectors: there "
-                              "is no recall, and a real search would also compute."});
-  } else if (recall.value_or(0) < kLeastRecall) {
-    score.verdict = Verdict::invalid;
-    score.findings.push_back(
-        {"no_recall",
-         fmt::format(
-             "Recall is {:.3f}: the answers are not the nearest vectors, so the query rate means nothing. "
-             "Raise --search-ef, or build the index again.",
-             recall.value_or(0))});
-  } else if (recall < kUsefulRecall) {
-    score.findings.push_back(
-        {"low_recall",
-         fmt::format(
-             "Recall is only {:.2f}; compare query rates only at equal recall. {}", recall.value_or(0),
-             uniform ? "Uniform vectors are all about equally far apart, so no index does well on them."
-                     : "A longer --search-ef raises it.")});
-  }
-}
-
-void judge_completion(const Evidence& evidence, const VectorEvidence& all, Score& score) {
-  VectorPoint total;
-  for (const VectorPoint& point : all.points) total.merge(point);
-  const uint64_t sent = total.queries + total.failed_queries;
-  if (total.failed_queries > 0) {
-    score.findings.push_back(
-        {"failed_queries", fmt::format("{} of {} queries failed, and earned nothing. The first: {}",
-                                       format_count(total.failed_queries), format_count(sent),
-                                       printable(total.first_error.value_or("")))});
-    if (static_cast<double>(total.failed_queries) > kToleratedShare * static_cast<double>(sent))
-      score.verdict = worse(score.verdict, Verdict::fail);
-  }
-  const auto rate = lookup_number(evidence.plan.tunables, "arrival_rate");
-  if (!rate) return;
-  const auto falls_behind = [&](const VectorPoint& point) {
-    const auto due = static_cast<double>(point.queries + point.failed_queries + point.unsent_queries);
-    // The last batches end after they are due, however well the rest kept up.
-    const double grace_s =
-        0.05 * due / *rate +
-        2 * evidence.latency(vector_latency_name(point.list, all.points.size() > 1)).min_s();
-    return static_cast<double>(point.unsent_queries) > kToleratedShare * due ||
-           point.elapsed_s > due / *rate + grace_s;
-  };
-  const auto behind = std::find_if(all.points.begin(), all.points.end(), falls_behind);
-  score.demand_met = behind == all.points.end();
-  if (score.demand_met) return;
-  score.verdict = worse(score.verdict, Verdict::fail);
-  score.findings.push_back(
-      {"rate_not_met",
-       fmt::format(
-           "With a list of {}, {} queries a second were answered of the {} that arrived, so latency grew "
-           "with the queue. Add clients, or lower --arrival-rate.",
-           behind->list,
-           format_number(ratio(static_cast<double>(behind->queries), behind->elapsed_s).value_or(0)),
-           format_number(*rate))});
-}
-
-void judge_server_traffic(const Evidence& evidence, Score& score) {
-  constexpr double kOneSector = 4096;
-  const auto bytes = lookup_number(score.metrics, "bytes_per_query");
-  if (lookup(score.metrics, "query_read_bytes").is_null()) {
-    score.findings.push_back({"storage_unverified",
-                              "Storage was not verified: no device counted what the server read. Run on the "
-                              "server's host, with its data folder as --storage-root."});
-  } else if (bytes && *bytes < kOneSector && !searches_in_memory(evidence)) {
-    score.findings.push_back(
-        {"cache_served", fmt::format("The device under --storage-root read only {} a query, so the server "
-                                     "answered from memory, or keeps "
-                                     "its index elsewhere.",
-                                     format_bytes(*bytes))});
-  }
-}
-
 /// At most this much, since queries also share nodes.
 std::optional<double> touched_bytes(const Evidence& evidence, const VectorEvidence& all, const Json& point) {
   const auto each = lookup_number(point, "bytes_per_query");
@@ -209,25 +117,12 @@ std::optional<double> touched_bytes(const Evidence& evidence, const VectorEviden
   return std::min(*each * distinct, lookup_number(all.engine, "index_bytes").value_or(*each * distinct));
 }
 
-void judge_storage_use(const Evidence& evidence, Score& score) {
-  if (!is_native(evidence)) judge_server_traffic(evidence, score);
-  if (searches_in_memory(evidence)) {
-    score.findings.push_back(
-        {"searched_in_memory",
-         "HNSW is loaded from storage and then searched in memory: only the load measures the storage."});
-  }
-  const auto touched = lookup_number(score.metrics, "touched_bytes_at_most");
-  if (touched && evidence.run.storage_was_real() &&
-      *touched < static_cast<double>(evidence.ranks[0].host.memory_bytes)) {
-    score.findings.push_back(
-        {"small_working_set",
-         fmt::format("The queries touch at most {}, which a cache in the storage could hold. More vectors, "
-                     "--num-query-vectors or time make that larger.",
-                     format_bytes(*touched))});
-  }
-}
-
 }  // namespace
+
+bool is_native(const Evidence& evidence) { return lookup(evidence.plan.settings, "vdb_engine") == "native"; }
+bool searches_in_memory(const Evidence& evidence) {
+  return lookup(evidence.plan.settings, "index_type") == "HNSW";
+}
 
 VectorEvidence merged_evidence(const Evidence& evidence) {
   auto all = evidence.ranks.at(0).workload.get<VectorEvidence>();
@@ -267,14 +162,7 @@ Score score_run(const Evidence& evidence) {
   score.metrics["curve"] = curve;
   score.metrics["engine"] = all.engine;
   score.metrics["reference"] = reference_metrics(evidence, curve.back());
-  judge_answers(evidence, all, score);
-  judge_completion(evidence, all, score);
-  judge_storage_use(evidence, score);
-  if (evidence.run.division != "whatif" && lookup(evidence.plan.settings, "num_vectors") == 1'000'000) {
-    score.findings.push_back(
-        {"small_scale",
-         "This is the scale of 1 million vectors. Do not compare it with runs on the default 10 million."});
-  }
+  judge_run(evidence, all, score);
   return score;
 }
 
