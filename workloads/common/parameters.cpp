@@ -11,6 +11,7 @@
 #include "engine/base/yaml.h"
 #include "engine/record/tree.h"
 #include "engine/storage/storage.h"
+#include "workloads/common/assignments.h"
 
 namespace stoker {
 namespace {
@@ -36,18 +37,6 @@ void assign(Value& tree, std::span<const std::string> path, const Value& value) 
   tree.set(path.front(), path.size() > 1 ? entry : value);
 }
 
-void assign_word(Value& tree, const Value& word) {
-  const std::string text = word.text();
-  const size_t equals = text.find('=');
-  const std::vector<std::string> path = split(text.substr(0, equals), ".");
-  constexpr size_t kDeepestKey = 8;
-  if (equals == std::string::npos || path.empty() || path.size() > kDeepestKey) {
-    word.refuse(fmt::format("has '{}', which is not key=value.", printable(text)),
-                "Write each as section.key=value, with no spaces around the '='.");
-  }
-  assign(tree, path, Value(Value::Kind::scalar, join(path, "."), word.place(), text.substr(equals + 1)));
-}
-
 }  // namespace
 
 Parameters load_parameters(const Request& request, const std::string& folder, const std::string& model,
@@ -61,7 +50,8 @@ Parameters load_parameters(const Request& request, const std::string& folder, co
 
   if (const Value path = request.options["--config-file"])
     overlay(parameters.tree, unwrapped(read_yaml_file(path.text())));
-  for (const Value& word : request.options["--params"].items()) assign_word(parameters.tree, word);
+  for (const Value& assignment : read_assignments(request.options["--params"]))
+    assign(parameters.tree, split(assignment.name(), "."), assignment);
   for (const auto& [flag, key] : flags) {
     if (const Value value = request.options[flag]) assign(parameters.tree, split(key, "."), value);
   }

@@ -9,6 +9,7 @@
 #include "engine/base/yaml.h"
 #include "engine/record/kvcache_evidence.h"
 #include "engine/storage/storage.h"
+#include "workloads/common/assignments.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -31,14 +32,7 @@ class LoadKeys {
     }
   }
 
-  void apply_assignment(const Value& word) {
-    const std::string text = word.text();
-    const size_t equals = text.find('=');
-    if (equals == std::string::npos)
-      word.refuse(fmt::format("needs KEY=VALUE, not '{}'.", printable(text)), "For example: rag.chance=0.5");
-    const std::string key(trim(std::string_view(text).substr(0, equals)));
-    replace(key, {Value::Kind::scalar, key, word.place(), text.substr(equals + 1)});
-  }
+  void apply_assignment(const Value& assignment) { replace(assignment.name(), assignment); }
 
   Value operator[](const std::string& key) const { return leaves_[key]; }
   uint64_t count(const std::string& key, uint64_t least = 1, int64_t most = kMostTokens) {
@@ -152,7 +146,7 @@ void read_server(LoadKeys& keys, Load& load) {
 Load read_load(const Options& options) {
   LoadKeys keys;
   if (const Value flag = options["--config-file"]) keys.apply_file(read_yaml_file(flag.text()), "");
-  for (const Value& word : options["--params"].items()) keys.apply_assignment(word);
+  for (const Value& assignment : read_assignments(options["--params"])) keys.apply_assignment(assignment);
 
   Load load;
   for (size_t i = 0; i < load.personas.size(); ++i) load.personas[i] = read_persona(keys, kPersonaNames[i]);

@@ -9,6 +9,7 @@
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
 #include "engine/record/tree.h"
+#include "workloads/common/assignments.h"
 #include "workloads/formats/parquet.h"
 #include "workloads/training/dlio_keys.h"
 #include "workloads/training/time_keys.h"
@@ -278,22 +279,12 @@ void KeyValues::add_tree(const Value& tree) {
 }
 
 void KeyValues::add_assignments(const Value& words) {
-  for (const Value& word : words.items()) {
-    const std::string text = word.text();
-    const size_t equals = text.find('=');
-    if (equals == std::string::npos || equals == 0) {
-      word.refuse(fmt::format("takes KEY=VALUE, not '{}'.", printable(text)),
-                  "Write it as in reader.read_threads=8.");
-    }
-    // Hydra's spelling, ++workload.reader.read_threads=8, works too.
-    std::string key(trim(text.substr(0, equals)));
-    key.erase(0, key.find_first_not_of('+'));
-    if (lower(key).starts_with("workload.")) key.erase(0, key.find('.') + 1);
-    const std::string value = text.substr(equals + 1);
+  for (const Value& assignment : read_assignments(words)) {
+    const std::string& key = assignment.name();
+    const std::string value = assignment.text();
     const bool is_yaml = (value.starts_with('[') && value.ends_with(']')) ||
                          (value.starts_with('{') && value.find(": ") != std::string::npos);
-    add(key, is_yaml ? parse_yaml(fmt::format("{}: {}", key, value), "--params")[key]
-                     : Value(Value::Kind::scalar, key, word.place(), value));
+    add(key, is_yaml ? parse_yaml(fmt::format("{}: {}", key, value), "--params")[key] : assignment);
   }
 }
 

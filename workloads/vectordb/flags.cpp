@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
+#include "workloads/common/assignments.h"
 #include "workloads/vectordb/options.h"
 
 namespace stoker::vectordb {
@@ -108,15 +109,11 @@ Request with_configuration(const Request& request, const std::vector<OptionSpec>
   Options configured;
   if (const Value file = request.options["--config-file"])
     set_from_map(configured, read_yaml_file(file.text()), "", table);
-  for (const Value& word : request.options["--params"].items()) {
-    const std::string text = word.text();
-    const size_t equals = text.find('=');
-    if (equals == std::string::npos)
-      word.refuse(fmt::format("has '{}', with no value.", printable(text)), "Write key=value.");
-    const std::string key = text.substr(0, equals);
-    const std::string flag = flag_of_key(key, word, table);
-    if (!flag.empty()) configured.set(flag, Value::scalar(key, text.substr(equals + 1)));
+  for (const Value& assignment : read_assignments(request.options["--params"])) {
+    const std::string flag = flag_of_key(assignment.name(), assignment, table);
+    if (!flag.empty()) configured.set(flag, assignment);
   }
+
   Request merged = request;
   if (request.options["--runtime"] || request.options["--queries"])
     configured.erase("--runtime").erase("--queries");
