@@ -42,8 +42,7 @@ Task<std::vector<std::optional<uint64_t>>> share_capacity(Session& session, cons
   for (const std::string& folder : plan.folders[rank])
     own.push_back(on_files ? describe_volume(plan, rank, folder) : Json{{"id", "store"}});
   const std::string text = dump_json(own, -1);
-  Task<std::vector<std::string>> gathering = session.cluster().all_gather(session.loop(), text);
-  const std::vector<std::string> gathered = co_await gathering;
+  const std::vector<std::string> gathered = co_await session.cluster().all_gather(session.loop(), text);
 
   std::map<std::string, Volume> volumes;
   for (size_t other = 0; other < gathered.size(); ++other) {
