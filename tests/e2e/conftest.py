@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -68,8 +69,17 @@ class Stoker:
             **({"cwd": self.folder, "timeout": 300} | popen),
         )
         expected = code if isinstance(code, tuple) else (code,)
-        assert code is None or done.returncode in expected, f"{done.returncode}\n{done.stderr}\n{done.stdout}"
+        assert code is None or done.returncode in expected, (
+            f"{done.args}: {done.returncode}\n{done.stderr}\n{done.stdout}"
+        )
         return Run(done.returncode, done.stdout, done.stderr)
+
+    def help_topics(self):
+        """The words before --help for every workload and command."""
+        general = self("--help", text=True).out
+        workloads, commands = re.search(r"Workloads:\n(.*?)\n\nCommands:\n(.*?)\n\n", general, re.S).groups()
+        names = re.findall(r"^  ([a-z]+(?: [a-z]+(?= ))?)", commands, re.M)
+        return [f"whatif {name}" for name in re.findall(r"^  (\S+)", workloads, re.M)] + names
 
     def start(self, words, *more, text=False, env=None, **popen):
         """Starts it without waiting; the caller ends it."""

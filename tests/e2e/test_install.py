@@ -88,15 +88,6 @@ def test_the_packaged_program_runs_quick_as_an_ordinary_user_from_any_folder(pac
     assert not list(data.iterdir())
 
 
-def help_topics(stoker):
-    """The words before --help for every workload and command."""
-    general = stoker("--help", text=True).out
-    workloads, commands = re.search(r"Workloads:\n(.*?)\n\nCommands:\n(.*?)\n\n", general, re.S).groups()
-    return [f"whatif {name}" for name in re.findall(r"^  (\S+)", workloads, re.M)] + re.findall(
-        r"^  ([a-z]+(?: [a-z]+(?= ))?)", commands, re.M
-    )
-
-
 def completions(stoker, line):
     return stoker("completion bash", f"--line={line}").doc["completions"]
 
@@ -108,7 +99,7 @@ def test_the_man_page_and_completion_know_every_flag_of_every_help(stoker, peers
     assert [line for line in complaints.stdout.splitlines() if "missing date" not in line] == []
     page = re.sub(".\b", "", output(mandoc, "-Tascii", "-Owidth=200", input=source))
 
-    topics = help_topics(stoker)
+    topics = stoker.help_topics()
     assert {"whatif training", "runs rm", "completion"} <= set(topics)
     for topic in topics:
         text = stoker(f"{topic} --help", text=True).out
