@@ -148,8 +148,9 @@ TEST_F(DryRun, WantsTheMemoryOfOtherHostsBeforeItSizesADataset) {
 
 TEST_F(DryRun, FindsNothingWrongWithTheBuiltInSuites) {
   write_file(folder_ / "lab.yaml", kLabDescription);
+  const TemporaryFolder on_disk(absolute_path("."));  // Memory cannot be preconditioned.
   Options site;
-  site.set("--storage-dir", folder_ / "data")
+  site.set("--storage-dir", on_disk / "data")
       .set("--results-dir", folder_ / "results")
       .set("--organization", "Acme");
   site.set("--systemname", "lab").set("--system-file", folder_ / "lab.yaml");
