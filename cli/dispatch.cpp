@@ -18,7 +18,7 @@ namespace {
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
-Outcome help_outcome(std::string text) { return {.document = {{"help", text}}, .text = std::move(text)}; }
+Outcome help_outcome(const std::string& text) { return {.document = {{"help", text}}, .text = text}; }
 
 [[noreturn]] void refuse_command(const std::vector<std::string>& words) {
   if (workload_named(words[0]) != nullptr) {

@@ -114,7 +114,7 @@ void announce_plan(const Evidence& evidence) {
 }
 
 std::string results_dir_of(const Options& options) {
-  const std::string folder = options["--results-dir"].text_or("results");
+  std::string folder = options["--results-dir"].text_or("results");
   if (trim(folder).empty()) options["--results-dir"].refuse("is empty.", "Name a folder for the results.");
   return folder;
 }

@@ -103,7 +103,7 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run) {
   if (parse_time(file_name(folder)) && list_folder(folder).empty()) {
     if (dry_run || rmdir(folder.c_str()) == 0) return {};
   }
-  const RunFiles files = check_run_files(folder);
+  RunFiles files = check_run_files(folder);
   // A provenance.json that was copied or made up elsewhere has no run of Stoker's to go with it.
   const auto is_intact = [&](const char* name) {
     return std::ranges::binary_search(files.intact, std::string(name));

@@ -63,8 +63,8 @@ INSTANTIATE_TEST_SUITE_P(Drivers, RealThreads, testing::Values("auto", "threads"
 TEST_P(RealThreads, EveryWriterStopsAtAFailedWriteAndLeavesOnlyWhatCleanKnows) {
   for (const char* words : {
            "training retinanet datagen --params=dataset.num_files_train=16 --data-dir",
-           "checkpointing llama3-8b run --scale=0.00001 --params=checkpoint.time_between_checkpoints=0 "
-           "--checkpoint-folder",
+           ("checkpointing llama3-8b run --scale=0.00001 --params=checkpoint.time_between_checkpoints=0 "
+            "--checkpoint-folder"),
            "kvcache run --option=1 --trials=1 --duration=600 --scale=0.001 --npernode=2 --cache-dir",
            "modelload run --model-size=2MB --params=weights.shard_size=256KiB --num-processes=4 --data-dir",
            "scratch run --duration=600 --working-set=1MiB --data-dir",

@@ -265,7 +265,7 @@ void check_dataset_spec(const Request& request, const Config& config) {
   }
 }
 
-bool is_off(const Json& value) { return value == false || value == 0; }
+bool is_off(const Json& value) { return value.is_boolean() ? !value.get<bool>() : value == 0; }
 
 /// Sets the counts of files, and the dataset as it is or is to be.
 void settle_dataset(const Request& request, const Site& site, const KeyValues& overrides,

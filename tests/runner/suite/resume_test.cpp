@@ -38,7 +38,7 @@ class ScriptedLauncher : public SimulatedLauncher {
     evidence.run.elapsed_s = kScriptedRunSeconds;
     const std::string folder = make_run_folder(request.options["--results-dir"].text(), evidence.run);
     if (killed_in == number && !killed_after_saving) throw Killed();
-    const Result result = {.verdict = verdicts[number], .run_dir = folder, .run = evidence.run};
+    Result result = {.verdict = verdicts[number], .run_dir = folder, .run = evidence.run};
     save_run(folder, evidence, result, {{kSummaryFile, "{}"}});
     clock += kScriptedRunSeconds + 1;
     if (killed_in == number) throw Killed();
