@@ -23,8 +23,8 @@ endforeach()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 if(bench_sources)
-  add_executable(stoker_bench EXCLUDE_FROM_ALL ${bench_sources})
-  target_link_libraries(stoker_bench PRIVATE benchmark::benchmark_main stoker_test_support)
+  add_executable(stoker_bench EXCLUDE_FROM_ALL ${bench_sources} support/long_runs.cpp support/simulate.cpp)
+  target_link_libraries(stoker_bench PRIVATE stoker_campaigns benchmark::benchmark_main)
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
