@@ -28,6 +28,10 @@ endif()
 if(STOKER_SANITIZE)
   add_compile_options(-fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOKER_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # With this check, clang 14 cannot assemble coroutines that are inline.
+    add_compile_options(-fno-sanitize=function)
+  endif()
 endif()
 
 find_program(STOKER_CCACHE ccache)
