@@ -12,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+# gRPC, once the Milvus tests have loaded it, would restart its threads in each forked child, and abort there.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("STOKER", ROOT / "build" / "stoker")).resolve()
 SHARED = Path(os.environ.get("STOKER_SHARED", ROOT.parent / "shared"))

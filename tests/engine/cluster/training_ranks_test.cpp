@@ -72,8 +72,12 @@ TEST(TrainingRanks, OneSlowHostHoldsEveryAcceleratorToItsPace) {
       "--data-dir=/data --num-accelerators=6 --params=dataset.num_files_train=1200 "
       "--params=reader.read_threads=0 --params=reader.batch_size=10 --params=train.computation_time=0.1",
       [](int rank) { return StoreModel{.open_time = rank == 1 ? 30ms : 1ms}; });
-  EXPECT_NEAR(number_at(result.metrics, "au_percent"), 25, 1e-6);
-  EXPECT_NEAR(number_at(result.metrics, "time_percent.barrier_wait"), 100 * (290.0 / 400) * (4.0 / 6), 1e-6);
+  // Of 20 steps the first is left out, but for the 290 ms that the fast four then wait at the barrier.
+  const double slow_s = 19 * 0.4;
+  const double fast_s = slow_s + 0.29;
+  EXPECT_NEAR(number_at(result.metrics, "au_percent"), 100 * (2 * 1.9 / slow_s + 4 * 1.9 / fast_s) / 6, 1e-6);
+  EXPECT_NEAR(number_at(result.metrics, "time_percent.barrier_wait"),
+              100 * (4 * 20 * 0.29) / (2 * slow_s + 4 * fast_s), 1e-6);
   const auto straggler = std::ranges::find(result.findings, "straggler", &Finding::id);
   ASSERT_NE(straggler, result.findings.end());
   EXPECT_THAT(straggler->message, HasSubstr("host1 (rank 1)"));
