@@ -194,12 +194,13 @@ std::vector<Breach> checkpoint_breaches() {
 
 std::vector<Breach> vector_breaches() {
   const std::string workload = "vectordb";
-  const auto loaded_with = [](const char* key, int value) {
+  const auto loaded_with = [](const char* key, double value) {
     return [=](Steps& steps) { steps[0].plan.settings[key] = value; };
   };
   return {
       {"5.1.1", workload, in_plan("/settings/dimension", 512)},
-      {"5.1.2", workload, loaded_with("dimension", 512)},
+      // Any other whole number would break 5.1.1 too.
+      {"5.1.2", workload, loaded_with("dimension", 1536.5)},
       {"5.2.1", workload, loaded_with("num_vectors", 1'000'000)},
       {"5.2.2", workload, without_step(0)},
       {"5.3.1", workload, without_step(5)},
