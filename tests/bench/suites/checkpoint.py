@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from harness import GIB, Bench, Figures, Measured, Target
+from harness import GIB, Bench, Figures, Measured, Target, touch_free_memory
 
 PROCESSES = 4
 CHECKPOINT_BYTES = 2 * GIB
@@ -23,10 +23,11 @@ def figures(saved: Measured, save_rate: float, restored: Measured, restore_rate:
 def stoker_figures(bench: Bench, direct: bool) -> Figures:
     with bench.folder() as folder:
         flags = ["-cf", folder, "-np", PROCESSES, "--scale", CHECKPOINT_BYTES / LLAMA3_8B_BYTES]
-        saved, restored = (
-            bench.stoker(f"whatif checkpointing llama3-8b {RUN} {counts}", *flags, *["--o-direct"] * direct)
-            for counts in ("-ncw 1 -ncr 0", "-ncw 0 -ncr 1")
-        )
+        flags += ["--o-direct"] * direct
+        touch_free_memory(2 * CHECKPOINT_BYTES)
+        saved = bench.stoker(f"whatif checkpointing llama3-8b {RUN} -ncw 1 -ncr 0", *flags)
+        touch_free_memory(2 * CHECKPOINT_BYTES)
+        restored = bench.stoker(f"whatif checkpointing llama3-8b {RUN} -ncw 0 -ncr 1", *flags)
     return figures(
         saved,
         saved.json["metrics"]["write_bytes_per_s"],
@@ -48,7 +49,9 @@ def fio_figures(bench: Bench, direct: bool) -> Figures:
     save = ["--rw=write", "--bs=32m", f"--size={size}", "--end_fsync=1", "--create_on_open=1", *write_back]
     load = ["--rw=read", "--bs=128m", "--numjobs=4", f"--size={size // 4}", f"--offset_increment={size // 4}"]
     with bench.folder() as folder:
+        touch_free_memory(2 * CHECKPOINT_BYTES)
         saved = bench.fio(*common, *save, "--refill_buffers=1", *fio_jobs(folder))
+        touch_free_memory(2 * CHECKPOINT_BYTES)
         restored = bench.fio(*common, *load, "--invalidate=1", *fio_jobs(folder))
     written, read = saved.json["jobs"][0]["write"], restored.json["jobs"][0]["read"]
     assert written["io_bytes"] == read["io_bytes"] == CHECKPOINT_BYTES
