@@ -23,7 +23,8 @@ Json score_training_saves(const Evidence& evidence) {
       for (const training::EpochTimes& times : epoch) {
         stalled_s += times.checkpoint_s;
         with_stalls.push_back(ratio(100 * times.compute_s, times.scored_s()).value_or(0));
-        without_stalls.push_back(ratio(100 * times.compute_s, times.scored_s() - times.checkpoint_s).value_or(0));
+        without_stalls.push_back(
+            ratio(100 * times.compute_s, times.scored_s() - times.checkpoint_s).value_or(0));
       }
     }
   }

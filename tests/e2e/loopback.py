@@ -56,7 +56,14 @@ def make_certificates(folder: Path, names: str = "IP:127.0.0.1") -> Certificates
     made = Certificates(folder / "authority.pem", folder / "public.crt", folder / "private.key")
     authority_key = folder / "authority.key"
     new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    authority: list[str | Path] = ["-subj", "/CN=test authority", "-keyout", authority_key, "-out", made.authority]
+    authority: list[str | Path] = [
+        "-subj",
+        "/CN=test authority",
+        "-keyout",
+        authority_key,
+        "-out",
+        made.authority,
+    ]
     authority += ["-addext", "keyUsage=keyCertSign"]
     server: list[str | Path] = ["-subj", "/CN=test server", "-keyout", made.key, "-out", made.certificate]
     server += ["-CA", made.authority, "-CAkey", authority_key]

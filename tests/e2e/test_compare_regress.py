@@ -18,7 +18,7 @@ from PIL import Image
 DAY = 86400
 HOSTILE = "=cmd|'\"<script>alert(1)</script>&\\"
 CHECKPOINT = "whatif checkpointing llama3-8b run -np 8 --scale 0.00002 --cache-control none"
-FEW = "--num-checkpoints-write 2 --num-checkpoints-read 2 --params checkpoint.time_between_checkpoints=0".split()
+FEW = ["--num-checkpoints-write", "2", "--num-checkpoints-read", "2", "--params", "checkpoint.time_between_checkpoints=0"]
 
 
 @pytest.fixture(scope="module")
@@ -163,5 +163,7 @@ def test_a_report_shows_and_prints_in_a_browser(stoker, peers, tmp_path):
     assert sum(count for count, colour in colours if colour == first_line_colour) > 100
 
     browse(peers, page, f"--print-to-pdf={pdf}")
-    printed = subprocess.run([peers.program("pdftotext"), pdf, "-"], capture_output=True, text=True, check=True)
+    printed = subprocess.run(
+        [peers.program("pdftotext"), pdf, "-"], capture_output=True, text=True, check=True
+    )
     assert "Latency by percentile" in printed.stdout

@@ -31,30 +31,35 @@ TEST(SavesInTraining, StallEveryAcceleratorAndLowerAu) {
 TEST(SavesInTraining, IfAsynchronousStallOnlyForTheCopyAndForWhatOutlastsTheCompute) {
   const std::string words =
       kEveryFourSteps + "--params=checkpoint.async=true --params=checkpoint.copy_bytes_per_s=10MB";
-  EXPECT_NEAR(number_at(simulate(words, {.sync_time = 3s}, 2).result.metrics, "checkpoints.stall_s"), 0.2, 1e-9);
-  EXPECT_NEAR(number_at(simulate(words, {.sync_time = 5s}, 2).result.metrics, "checkpoints.stall_s"), 1.2, 1e-9);
+  EXPECT_NEAR(number_at(simulate(words, {.sync_time = 3s}, 2).result.metrics, "checkpoints.stall_s"), 0.2,
+              1e-9);
+  EXPECT_NEAR(number_at(simulate(words, {.sync_time = 5s}, 2).result.metrics, "checkpoints.stall_s"), 1.2,
+              1e-9);
 }
 
 TEST(SavesInTraining, FollowTheChosenEpochsWithTheShardsOfAModel) {
   std::set<std::string> models;
   const auto observer = [&models](const ModelledOperation& operation) {
-    if (operation.kind == ModelledOperation::Kind::create && operation.path.ends_with("1_mp_rank_0_model_states.pt")) {
+    if (operation.kind == ModelledOperation::Kind::create &&
+        operation.path.ends_with("1_mp_rank_0_model_states.pt")) {
       models.emplace(operation.path.substr(0, operation.path.rfind('/')));
     }
     return Duration{};
   };
-  simulate(kTraining +
-               "--params=checkpoint.model=llama3-8b --params=checkpoint.scale=0.0001 --params=train.epochs=5 "
-               "--params=checkpoint.checkpoint_after_epoch=2 --params=checkpoint.epochs_between_checkpoints=2",
-           {.observer = observer});
+  simulate(
+      kTraining +
+          "--params=checkpoint.model=llama3-8b --params=checkpoint.scale=0.0001 --params=train.epochs=5 "
+          "--params=checkpoint.checkpoint_after_epoch=2 --params=checkpoint.epochs_between_checkpoints=2",
+      {.observer = observer});
   EXPECT_THAT(models, ElementsAre("/c/unet3d-checkpoints/global_epoch2_step12",
                                   "/c/unet3d-checkpoints/global_epoch4_step12"));
 }
 
 TEST(SavesInTraining, AreRefusedWithNothingToSaveOrNoMomentToSaveIt) {
   EXPECT_THAT(refusal_of([] { simulate(kTraining); }), HasSubstr("model.model_size_bytes"));
-  EXPECT_THAT(refusal_of([] { simulate(kEveryFourSteps + "--params=checkpoint.steps_between_checkpoints=12"); }),
-              HasSubstr("0 checkpoints"));
+  EXPECT_THAT(
+      refusal_of([] { simulate(kEveryFourSteps + "--params=checkpoint.steps_between_checkpoints=12"); }),
+      HasSubstr("0 checkpoints"));
 }
 
 TEST(SavesInTraining, AreNotPartOfAClosedRun) {
