@@ -18,7 +18,8 @@ from PIL import Image
 DAY = 86400
 HOSTILE = "=cmd|'\"<script>alert(1)</script>&\\"
 CHECKPOINT = "whatif checkpointing llama3-8b run -np 8 --scale 0.00002 --cache-control none"
-FEW = ["--num-checkpoints-write", "2", "--num-checkpoints-read", "2", "--params", "checkpoint.time_between_checkpoints=0"]
+FEW = ["--num-checkpoints-write", "2", "--num-checkpoints-read", "2"]
+FEW += ["--params", "checkpoint.time_between_checkpoints=0"]
 
 
 @pytest.fixture(scope="module")
