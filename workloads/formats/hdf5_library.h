@@ -18,10 +18,10 @@ namespace stoker::hdf5 {
 inline constexpr unsigned kReadOnly = 0;
 inline constexpr unsigned kTruncate = 2;
 
-inline void* symbol(const char* name) {
+inline void* symbol(const char* name, const char* fix = "Install the HDF5 library.") {
   static void* const library = dlopen(STOKER_HDF5_LIBRARY, RTLD_NOW);
   void* found = library == nullptr ? nullptr : dlsym(library, name);
-  if (found == nullptr) throw Refusal("cannot load " STOKER_HDF5_LIBRARY ".", "Install the HDF5 library.");
+  if (found == nullptr) throw Refusal("cannot load " STOKER_HDF5_LIBRARY ".", fix);
   return found;
 }
 

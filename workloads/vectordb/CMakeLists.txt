@@ -1,19 +1,11 @@
 pkg_check_modules(vectordb_deflate REQUIRED IMPORTED_TARGET libdeflate)
 find_path(STOKER_HNSWLIB hnswlib/hnswlib.h REQUIRED)
 
-stoker_layer(vectordb USES workload_common LIBRARIES PkgConfig::highway PkgConfig::vectordb_deflate OpenMP::OpenMP_CXX)
+stoker_layer(vectordb USES workload_common formats
+             LIBRARIES PkgConfig::highway PkgConfig::vectordb_deflate OpenMP::OpenMP_CXX stoker_hdf5_library)
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 target_sources(stoker_vectordb PRIVATE ${native_sources})
 target_include_directories(stoker_vectordb SYSTEM PRIVATE ${STOKER_HNSWLIB})
-if(STOKER_HDF5)
-  pkg_search_module(vectordb_hdf5 REQUIRED hdf5-serial hdf5)
-  find_library(STOKER_HDF5_FILE hdf5 HINTS ${vectordb_hdf5_LIBRARY_DIRS} REQUIRED)
-  file(REAL_PATH ${STOKER_HDF5_FILE} hdf5_file)
-  string(REGEX MATCH "[^/]*\\.so(\\.[0-9]+)?" hdf5_soname ${hdf5_file})
-  target_include_directories(stoker_vectordb SYSTEM PRIVATE ${vectordb_hdf5_INCLUDE_DIRS})
-  target_compile_definitions(stoker_vectordb PRIVATE STOKER_HDF5_LIBRARY="${hdf5_soname}")
-  target_link_libraries(stoker_vectordb PRIVATE ${CMAKE_DL_LIBS})
-endif()
 
 # These choose instruction sets for themselves; Highway does so by including its file again.
 set_source_files_properties(kernels.cpp code_scores.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)

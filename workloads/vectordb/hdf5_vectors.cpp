@@ -6,51 +6,16 @@
 #include "workloads/vectordb/vector_file.h"
 
 #ifdef STOKER_HDF5_LIBRARY
-#include <dlfcn.h>
-#include <hdf5.h>
-
-#include <mutex>
+#include "workloads/formats/hdf5_library.h"
 
 namespace stoker::vectordb {
 namespace {
 
-/// The library is loaded on first use: linked, it would add thirty shared objects to the start of every
-/// command.
-void* hdf5_symbol(const char* name) {
-  static void* const library = dlopen(STOKER_HDF5_LIBRARY, RTLD_NOW);
-  void* symbol = library == nullptr ? nullptr : dlsym(library, name);
-  if (symbol == nullptr)
-    throw Refusal("cannot load " STOKER_HDF5_LIBRARY ".", "Install HDF5, or convert the file to .npy.");
-  return symbol;
-}
-#define STOKER_H5(name) reinterpret_cast<decltype(&(name))>(hdf5_symbol(#name))
-
-/// H5F_ACC_RDONLY, whose macro calls into the library.
-constexpr unsigned kReadOnly = 0;
-
-/// The library is not safe from several threads.
-std::mutex hdf5_mutex;
-
-class Hdf5Handle {
- public:
-  explicit Hdf5Handle(hid_t id = -1) : id_(id) {}
-  Hdf5Handle(const Hdf5Handle&) = delete;
-  ~Hdf5Handle() { reset(-1); }
-  void reset(hid_t id) {
-    if (id_ >= 0) STOKER_H5(H5Idec_ref)(id_);
-    id_ = id;
-  }
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
 std::string text_attribute(hid_t file, const char* name) {
   if (STOKER_H5(H5Aexists)(file, name) <= 0) return {};
-  const Hdf5Handle attribute(STOKER_H5(H5Aopen)(file, name, H5P_DEFAULT));
-  const Hdf5Handle type(STOKER_H5(H5Aget_type)(attribute));
-  const Hdf5Handle space(STOKER_H5(H5Aget_space)(attribute));
+  const hdf5::Handle attribute(STOKER_H5(H5Aopen)(file, name, H5P_DEFAULT));
+  const hdf5::Handle type(STOKER_H5(H5Aget_type)(attribute));
+  const hdf5::Handle space(STOKER_H5(H5Aget_space)(attribute));
   if (STOKER_H5(H5Tget_class)(type) != H5T_STRING || STOKER_H5(H5Sget_simple_extent_npoints)(space) != 1)
     return {};
   if (STOKER_H5(H5Tis_variable_str)(type) <= 0) {
@@ -67,12 +32,11 @@ std::string text_attribute(hid_t file, const char* name) {
 class Hdf5Vectors final : public VectorFile {
  public:
   Hdf5Vectors(const std::string& path, const char* matrix) : name_(printable(path)) {
-    const std::lock_guard lock(hdf5_mutex);
-    STOKER_H5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
-    file_.reset(STOKER_H5(H5Fopen)(path.c_str(), kReadOnly, H5P_DEFAULT));
+    const auto lock = hdf5::enter();
+    file_.reset(STOKER_H5(H5Fopen)(path.c_str(), hdf5::kReadOnly, H5P_DEFAULT));
     if (file_ < 0) refuse("is missing, truncated or not an HDF5 file");
     matrix_.reset(STOKER_H5(H5Dopen2)(file_, matrix, H5P_DEFAULT));
-    const Hdf5Handle space(STOKER_H5(H5Dget_space)(matrix_));
+    const hdf5::Handle space(STOKER_H5(H5Dget_space)(matrix_));
     if (STOKER_H5(H5Sget_simple_extent_ndims)(space) != 2)
       refuse(fmt::format("has no matrix named '{}'", matrix));
     STOKER_H5(H5Sget_simple_extent_dims)(space, shape_, nullptr);
@@ -96,12 +60,11 @@ class Hdf5Vectors final : public VectorFile {
   std::string metric_type() const override { return metric_type_; }
 
   void read(uint64_t first, std::span<float> out) const override {
-    const std::lock_guard lock(hdf5_mutex);
-    STOKER_H5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
+    const auto lock = hdf5::enter();
     const hsize_t start[] = {first, 0};
     const hsize_t shape[] = {out.size() / shape_[1], shape_[1]};
-    const Hdf5Handle stored(STOKER_H5(H5Dget_space)(matrix_));
-    const Hdf5Handle memory(STOKER_H5(H5Screate_simple)(2, shape, nullptr));
+    const hdf5::Handle stored(STOKER_H5(H5Dget_space)(matrix_));
+    const hdf5::Handle memory(STOKER_H5(H5Screate_simple)(2, shape, nullptr));
     if (STOKER_H5(H5Sselect_hyperslab)(stored, H5S_SELECT_SET, start, nullptr, shape, nullptr) < 0 ||
         STOKER_H5(H5Dread)(matrix_, *STOKER_H5(H5T_NATIVE_FLOAT_g), memory, stored, H5P_DEFAULT, out.data()) <
             0) {
@@ -116,8 +79,8 @@ class Hdf5Vectors final : public VectorFile {
   }
 
   std::string name_;
-  Hdf5Handle file_;
-  Hdf5Handle matrix_;
+  hdf5::Handle file_;
+  hdf5::Handle matrix_;
   hsize_t shape_[2] = {};
   std::string metric_type_;
 };
@@ -125,6 +88,7 @@ class Hdf5Vectors final : public VectorFile {
 }  // namespace
 
 std::unique_ptr<VectorFile> open_hdf5_vectors(const std::string& path, VectorRole role) {
+  hdf5::symbol("H5open", "Install HDF5, or convert the file to .npy.");
   return std::make_unique<Hdf5Vectors>(path, role == VectorRole::data ? "train" : "test");
 }
 
