@@ -7,8 +7,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/mix_score.h"
-#include "reporting/metrics/slo_judge.h"
 
 namespace stoker::html {
 namespace {

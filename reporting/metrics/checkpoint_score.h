@@ -6,7 +6,6 @@ namespace stoker {
 
 Scorer checkpoint_scorer();
 Scorer modelload_scorer();
-Scorer scratch_scorer();
 
 namespace checkpoint {
 std::vector<SavedFile> checkpoint_files(const Evidence& evidence, const Result& result);

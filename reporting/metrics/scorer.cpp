@@ -3,7 +3,7 @@
 #include "reporting/metrics/checkpoint_score.h"
 #include "reporting/metrics/kvcache.h"
 #include "reporting/metrics/mix_score.h"
-#include "reporting/metrics/precondition_score.h"
+#include "reporting/metrics/scratch_score.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/training_score.h"
 #include "reporting/metrics/vectordb_score.h"

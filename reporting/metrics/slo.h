@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/base/value.h"
-#include "reporting/metrics/mix_track.h"
+#include "reporting/metrics/mix/track.h"
 #include "reporting/text/figures.h"
 
 namespace stoker::mix {

@@ -1,10 +1,10 @@
-#include "reporting/metrics/training_saves.h"
+#include "reporting/metrics/training/saves.h"
 
 #include <fmt/core.h>
 
 #include "engine/base/statistics.h"
 #include "engine/record/training_evidence.h"
-#include "reporting/metrics/transfers.h"
+#include "reporting/metrics/checkpoint/transfers.h"
 
 namespace stoker::checkpoint {
 

@@ -4,9 +4,8 @@
 #include <span>
 
 #include "engine/base/units.h"
-#include "reporting/metrics/checkpoint_score.h"
 #include "reporting/metrics/rate_drop.h"
-#include "reporting/metrics/transfers.h"
+#include "reporting/metrics/scratch_score.h"
 #include "reporting/text/table.h"
 
 namespace stoker {

@@ -1,11 +1,10 @@
-#include "reporting/metrics/precondition_score.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/scratch_score.h"
 #include "reporting/text/table.h"
 
 namespace stoker {

@@ -1,4 +1,4 @@
-#include "reporting/metrics/transfers.h"
+#include "reporting/metrics/checkpoint/transfers.h"
 
 #include <fmt/core.h>
 

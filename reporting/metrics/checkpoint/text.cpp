@@ -1,9 +1,10 @@
+#include "engine/base/text.h"
+
 #include <fmt/core.h>
 
-#include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/checkpoint/transfers.h"
 #include "reporting/metrics/checkpoint_score.h"
-#include "reporting/metrics/transfers.h"
 #include "reporting/text/table.h"
 
 namespace stoker::checkpoint {

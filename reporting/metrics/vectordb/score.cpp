@@ -1,11 +1,10 @@
-#include "reporting/metrics/vectordb_score.h"
-
 #include <algorithm>
 #include <set>
 
 #include "engine/base/statistics.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/vectordb_score.h"
 
 namespace stoker::vectordb {
 namespace {

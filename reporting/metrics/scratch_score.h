@@ -4,6 +4,7 @@
 
 namespace stoker {
 
+Scorer scratch_scorer();
 Scorer precondition_scorer();
 
 }  // namespace stoker

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "reporting/metrics/checkpoint/transfers.h"
 #include "reporting/metrics/checkpoint_score.h"
-#include "reporting/metrics/transfers.h"
 #include "reporting/text/table.h"
 
 namespace stoker {

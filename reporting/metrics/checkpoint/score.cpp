@@ -1,9 +1,8 @@
-#include "reporting/metrics/checkpoint_score.h"
-
 #include <algorithm>
 
 #include "engine/base/statistics.h"
-#include "reporting/metrics/transfers.h"
+#include "reporting/metrics/checkpoint/transfers.h"
+#include "reporting/metrics/checkpoint_score.h"
 
 namespace stoker::checkpoint {
 namespace {

@@ -1,11 +1,10 @@
-#include "reporting/metrics/mix_score.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/base/error.h"
-#include "reporting/metrics/slo_judge.h"
+#include "reporting/metrics/mix/slo_judge.h"
+#include "reporting/metrics/mix_score.h"
 
 namespace stoker::mix {
 namespace {

@@ -1,4 +1,4 @@
-#include "reporting/metrics/mix_track.h"
+#include "reporting/metrics/mix/track.h"
 
 #include <algorithm>
 #include <cmath>

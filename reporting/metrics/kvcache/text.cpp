@@ -1,6 +1,7 @@
+#include "engine/base/text.h"
+
 #include <fmt/core.h>
 
-#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/kvcache.h"
 #include "reporting/text/table.h"

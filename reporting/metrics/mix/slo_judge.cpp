@@ -1,4 +1,4 @@
-#include "reporting/metrics/slo_judge.h"
+#include "reporting/metrics/mix/slo_judge.h"
 
 #include <algorithm>
 

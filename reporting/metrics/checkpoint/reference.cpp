@@ -4,8 +4,8 @@
 #include "engine/base/time.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/metrics/checkpoint/transfers.h"
 #include "reporting/metrics/checkpoint_score.h"
-#include "reporting/metrics/transfers.h"
 
 namespace stoker::checkpoint {
 namespace {

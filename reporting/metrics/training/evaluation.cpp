@@ -1,4 +1,4 @@
-#include "reporting/metrics/training_evaluation.h"
+#include "reporting/metrics/training/evaluation.h"
 
 #include <algorithm>
 

@@ -1,13 +1,12 @@
-#include "reporting/metrics/training_score.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
-#include "reporting/metrics/training_evaluation.h"
-#include "reporting/metrics/training_saves.h"
+#include "reporting/metrics/training/evaluation.h"
+#include "reporting/metrics/training/saves.h"
+#include "reporting/metrics/training_score.h"
 
 namespace stoker::training {
 namespace {

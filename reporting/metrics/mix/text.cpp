@@ -1,3 +1,5 @@
+#include "engine/base/text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <functional>
 #include <utility>
 
-#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/mix_score.h"
 
