@@ -68,6 +68,8 @@ void remove_with_empty_parents(const std::string& run_folder, const std::string&
 
 }  // namespace
 
+bool is_hidden_path(const std::string& path) { return ("/" + path).find("/.") != std::string::npos; }
+
 std::vector<std::string> list_files_below(const std::string& folder) {
   std::vector<std::string> names;
   std::error_code error;

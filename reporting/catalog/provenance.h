@@ -27,6 +27,9 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run = false);
 /// Moves a run out of its tree, whole, to the same place under `<results>/.set-aside/`, and returns where.
 std::string set_run_aside(const std::string& run_folder);
 
+/// Whether any step of a relative path starts with a dot.
+bool is_hidden_path(const std::string& path);
+
 /// Every file and link below a folder by its path within it, sorted. Links are not followed.
 std::vector<std::string> list_files_below(const std::string& folder);
 

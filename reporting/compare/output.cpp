@@ -176,9 +176,7 @@ std::string comparison_csv(const Comparison& comparison) {
       table.add({});
       for (const auto& [key, value] : fields.items()) {
         table.header.push_back(key);
-        table.rows.back().push_back(value.is_string() ? value.get<std::string>()
-                                    : value.is_null() ? ""
-                                                      : dump_json(value));
+        table.rows.back().push_back(exact_text(value));
       }
     }
   }

@@ -29,7 +29,7 @@ Bound bound_of(const Repeats& runs, const TrackedMetric& metric) {
   }
   const char* capped_by = metric.role == Role::limit ? "limit_not_reached" : "not_saturated";
   const bool capped = any([&](const Result* run) { return has_finding(run->findings, capped_by); });
-  return capped && (metric.role == Role::limit || metric.role == Role::rate) ? Bound::ceiling : Bound::none;
+  return capped && metric.has_efficiency() ? Bound::ceiling : Bound::none;
 }
 
 Figure figure_of(const Repeats& runs, const std::string& key) {

@@ -8,6 +8,7 @@
 
 #include "engine/base/time.h"
 #include "engine/base/units.h"
+#include "reporting/judge/standing.h"
 
 namespace stoker::html {
 namespace {
@@ -170,7 +171,7 @@ double Ruler::position(double value) const {
 }
 
 std::string Ruler::describe(double value) const {
-  if (axis_.scale == Axis::Scale::date) return iso_time(value).substr(0, 16).replace(10, 1, " ");
+  if (axis_.scale == Axis::Scale::date) return short_time(value);
   if (axis_.scale == Axis::Scale::percentile) return fmt::format("P{:.9g}", 100 - std::pow(10, 2 - value));
   return format_figure(value, axis_.unit);
 }

@@ -7,6 +7,7 @@
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
 #include "reporting/html/run_charts.h"
+#include "reporting/metrics/merged.h"
 
 namespace stoker::html {
 namespace {
@@ -57,7 +58,7 @@ std::vector<Chart> match_charts(const Comparison& comparison, const Match& match
       return static_cast<double>(at.read_bytes + at.write_bytes) / seconds;
     };
     rates.lines.push_back({run.name, over_time(series, end_of_phases(*evidence), moved)});
-    tails.push_back(tail_line(run.name, request_latency(*evidence)));
+    tails.push_back(tail_line(run.name, all_requests(series)));
   }
   if (rates.lines[0].points.empty() || rates.lines[1].points.empty()) rates.lines.clear();
   return {recall_chart(newest), rates, tail_chart(std::move(tails))};

@@ -9,6 +9,7 @@
 #include "engine/base/units.h"
 #include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/stall_charge.h"
 
 namespace stoker::html {
 namespace {
@@ -61,7 +62,7 @@ Chart all_workloads_lane(const mix::Record& record, const std::vector<mix::Track
   for (size_t i = 0; i < tracks.size(); ++i) {
     chart.lines.push_back({record.members[i].name, along(tracks[i], moved), Line::Style::filled});
     for (const Stall& stall : tracks[i].stalls()) {
-      if (stall.length_s >= mix::kNotableStallS) stalls.push_back(mix::span_of(stall));
+      if (stall.length_s >= kNotableStallS) stalls.push_back(mix::span_of(stall));
     }
   }
   for (const mix::Span& stall : mix::joined(stalls))

@@ -33,9 +33,6 @@ std::vector<Chart> timeline_charts(const Evidence& evidence);
 /// The spread of the requests' latency, and the tail of every kind of operation.
 std::vector<Chart> latency_charts(const Evidence& evidence);
 
-/// Of whatever the workload counts as a request, over the whole run.
-Histogram request_latency(const Evidence& evidence);
-
 /// Latency against the percentile, out to the last one that the samples can tell.
 Line tail_line(const std::string& name, const Histogram& histogram);
 Chart tail_chart(std::vector<Line> lines);

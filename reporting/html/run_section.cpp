@@ -35,18 +35,6 @@ void add_figures(Page& page, const Result& run) {
   page.table(rest);
 }
 
-Table efficiency_table(const std::vector<Efficiency>& rows) {
-  Table table{.header = {"Efficiency"}};
-  for (const Efficiency& row : rows) table.add({row.metric.label});
-  for (size_t i = 0; i < divisors().size(); ++i) {
-    if (std::none_of(rows.begin(), rows.end(), [&](const Efficiency& row) { return row.per[i].has_value(); }))
-      continue;
-    table.header.emplace_back(divisors()[i].label);
-    for (size_t row = 0; row < rows.size(); ++row) table.rows[row].push_back(format_efficiency(rows[row], i));
-  }
-  return table.header.size() > 1 ? table : Table{};
-}
-
 /// The terminal's report without its colours.
 std::string plain(std::string text) {
   for (size_t at = text.find('\x1b'); at != std::string::npos; at = text.find('\x1b', at)) {

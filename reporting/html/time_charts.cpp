@@ -8,6 +8,8 @@
 #include "engine/base/units.h"
 #include "engine/record/tree.h"
 #include "reporting/html/run_charts.h"
+#include "reporting/metrics/merged.h"
+#include "reporting/metrics/stall_charge.h"
 
 // The charts that are drawn from a run's evidence.
 namespace stoker::html {
@@ -16,7 +18,7 @@ namespace {
 /// Every other phase is shaded, and every stall.
 std::vector<Band> phases_and_stalls(const Evidence& evidence) {
   constexpr size_t kMostBands = 200;
-  constexpr double kNotableStall = 1;
+
   std::vector<Band> bands;
   const std::vector<Phase>& phases = evidence.ranks.front().phases;
   for (size_t i = 1; i < phases.size() && phases.size() <= kMostBands; i += 2) {
@@ -24,7 +26,7 @@ std::vector<Band> phases_and_stalls(const Evidence& evidence) {
   }
   for (const RankEvidence& rank : evidence.ranks) {
     for (const Stall& stall : rank.stalls) {
-      if (stall.length_s < kNotableStall || bands.size() >= kMostBands) continue;
+      if (stall.length_s < kNotableStallS || bands.size() >= kMostBands) continue;
       bands.push_back({stall.start_s, stall.start_s + stall.length_s, "stall", Tone::bad});
     }
   }
@@ -127,12 +129,6 @@ std::vector<Chart> timeline_charts(const Evidence& evidence) {
   return {rates, tails};
 }
 
-Histogram request_latency(const Evidence& evidence) {
-  Histogram requests;
-  for (const Interval& interval : evidence.series().intervals) requests.merge(interval.latency);
-  return requests;
-}
-
 Line tail_line(const std::string& name, const Histogram& histogram) {
   constexpr int kStepsANine = 10;
   Line line{.name = name};
@@ -167,7 +163,7 @@ std::vector<Chart> latency_charts(const Evidence& evidence) {
   for (const std::string& name : names) {
     kinds.emplace_back(replace_all(replace_all(name, "_", " "), ".", " "), evidence.latency(name));
   }
-  const Histogram requests = request_latency(evidence);
+  const Histogram requests = all_requests(evidence.series());
   const auto is_requests = [&](const auto& kind) { return kind.second.count() == requests.count(); };
   if (requests.count() > 1 && std::none_of(kinds.begin(), kinds.end(), is_requests)) {
     kinds.emplace_back("request", requests);

@@ -56,7 +56,6 @@ bool collect_findings(const Evidence& evidence, Result& result) {
 }
 
 void assess_stalls(const Evidence& evidence, Result& result) {
-  constexpr double kWorthAFinding = 1.0;
   const auto worst =
       std::max_element(evidence.ranks.begin(), evidence.ranks.end(),
                        [](const auto& a, const auto& b) { return a.longest_stall_s < b.longest_stall_s; });
@@ -67,7 +66,7 @@ void assess_stalls(const Evidence& evidence, Result& result) {
   const bool listed = longest != worst->stalls.end();
   result.metrics["longest_stall_at_s"] = listed ? Json(longest->start_s) : Json();
   const std::string charge = assess_stall_charge(evidence, result.metrics);
-  if (listed && longest->length_s >= kWorthAFinding && evidence.run.action != "datagen" &&
+  if (listed && longest->length_s >= kNotableStallS && evidence.run.action != "datagen" &&
       !has_finding(result.findings, "stall")) {
     result.findings.push_back(
         {"stall",
@@ -92,9 +91,7 @@ void assess_store(const Evidence& evidence, Result& result) {
   const Json counts = sum_store_counts(evidence);
   if (counts.is_null()) return;
   result.metrics["store"] = counts;
-  const auto count = [&](const char* key) {
-    return static_cast<uint64_t>(lookup_number(counts, key).value_or(0));
-  };
+  const auto count = [&](const char* key) { return count_at(counts, key); };
   if (count("retries") == 0) return;
   result.findings.push_back(
       {"store_retries", fmt::format("{} of {} to the object store had to be sent again, and it throttled {}. "

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/base/statistics.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/merged.h"
 #include "reporting/text/figures.h"
 #include "reporting/text/table.h"
 
@@ -91,17 +91,6 @@ std::optional<std::pair<size_t, std::string>> straggler_by_latency(const Evidenc
   return std::nullopt;
 }
 
-/// A timed phase lasts until its last rank ends it.
-double seconds_of_all_phases(const Evidence& evidence) {
-  std::vector<double> longest;
-  for (const RankEvidence& rank : evidence.ranks) {
-    longest.resize(std::max(longest.size(), rank.phases.size()));
-    for (size_t i = 0; i < rank.phases.size(); ++i)
-      longest[i] = std::max(longest[i], rank.phases[i].duration_s);
-  }
-  return std::accumulate(longest.begin(), longest.end(), 0.0);
-}
-
 Json figures_of_rank(const RankEvidence& rank, double run_s) {
   const RankTotals totals = totals_of_rank(rank);
   Json latencies = Json::object();
@@ -136,7 +125,8 @@ Fact placement_fact(const Plan& plan) {
 
 void assess_hosts(const Evidence& evidence, Result& result) {
   if (evidence.ranks.size() < 2 || result.verdict == Verdict::error) return;
-  const double run_s = seconds_of_all_phases(evidence);
+  double run_s = 0;
+  for (const Phase& phase : merged_phases(evidence)) run_s += phase.duration_s;
   for (size_t rank = 0; rank < evidence.ranks.size(); ++rank) {
     result.hosts.at(rank).update(figures_of_rank(evidence.ranks[rank], run_s));
   }

@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/record/power_evidence.h"
+#include "reporting/metrics/merged.h"
 #include "reporting/text/figures.h"
 
 namespace stoker {
@@ -66,15 +67,8 @@ struct TimedWindows {
   PowerSpans all;
   std::map<std::string, PowerSpans> parts;  ///< "reading", "writing", and "option_1" for the KV cache
 
-  explicit TimedWindows(const std::vector<RankEvidence>& ranks) {
-    for (size_t i = 0; i < ranks[0].phases.size(); ++i) {
-      Phase whole{.name = ranks[0].phases[i].name, .start_s = ranks[0].phases[i].start_s};
-      for (const RankEvidence& rank : ranks) {
-        if (i >= rank.phases.size()) continue;
-        whole.duration_s = std::max(whole.duration_s, rank.phases[i].duration_s);
-        whole.read_bytes += rank.phases[i].read_bytes;
-        whole.write_bytes += rank.phases[i].write_bytes;
-      }
+  explicit TimedWindows(const Evidence& evidence) {
+    for (const Phase& whole : merged_phases(evidence)) {
       const PowerSpan window{std::max(whole.start_s, all.empty() ? 0 : all.back().end_s),
                              whole.start_s + whole.duration_s};
       if (window.end_s <= window.start_s) continue;
@@ -135,7 +129,7 @@ std::string draw_line(const char* lead, const Json& draw, const char* remark) {
 
 void assess_power(const Evidence& evidence, Result& result) {
   if (evidence.power.is_null() || evidence.ranks.empty()) return;
-  const TimedWindows windows(evidence.ranks);
+  const TimedWindows windows(evidence);
   if (windows.all.empty()) return;
   std::erase_if(result.findings, [](const Finding& finding) { return finding.id.starts_with("power_"); });
   std::vector<PowerTrace> storage;

@@ -29,6 +29,8 @@ struct TrackedMetric {
   std::string label;
   Unit unit;
   Role role;
+
+  bool has_efficiency() const { return role == Role::rate || role == Role::limit; }
 };
 
 /// All that reporting knows of one action of one workload. Any function may be missing.

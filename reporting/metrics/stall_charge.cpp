@@ -7,18 +7,13 @@
 
 #include "engine/base/units.h"
 #include "engine/record/vectordb_evidence.h"
+#include "reporting/metrics/merged.h"
 
 namespace stoker {
 namespace {
 
 /// Where one request takes about as long, a silence is only the storage at its usual work.
 constexpr double kLeastMediansInAStall = 4;
-
-Histogram all_requests(const Series& series) {
-  Histogram requests;
-  for (const Interval& interval : series.intervals) requests.merge(interval.latency);
-  return requests;
-}
 
 /// Whether the backlog had no time to be served.
 bool outlasts_its_phase(const Stall& stall, const RankEvidence& rank) {

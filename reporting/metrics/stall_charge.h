@@ -8,6 +8,9 @@
 // handful of slow requests and leave its P99 as it was. Real demand keeps arriving.
 namespace stoker {
 
+/// A shorter silence is no finding and no part of an outage, and gets no mark on a chart.
+inline constexpr double kNotableStallS = 1;
+
 /// The requests that this rank would have sent during its stalls, at its rate outside them, by the second of
 /// their arrival. Each waits for the stall's end and then takes the median time. A workload with its own
 /// schedule has counted them already, except in a stall that outlasted it.

@@ -7,16 +7,14 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/rules/general_rules.h"
+#include "reporting/text/figures.h"
 
 namespace stoker::checkpoint {
 namespace {
 
 constexpr uint64_t kRequiredCheckpoints = 10;
 constexpr double kLongestGapS = 30;
-
-uint64_t tunable_count(const Plan& plan, const char* key) {
-  return static_cast<uint64_t>(lookup_number(plan.tunables, key).value_or(0));
-}
 
 /// The processes that the rules give the model, or 0 if it is not one of theirs.
 uint64_t listed_processes(const Plan& plan) {
@@ -40,16 +38,14 @@ Ruling reads_are_cold(const Evidence& evidence, const Result& result) {
   const Plan& plan = evidence.plan;
   const double bytes_a_process = lookup_number(plan.sizing, "checkpoint_bytes").value_or(0) *
                                  lookup_number(result.metrics, "checkpoint_set.saves").value_or(0) /
-                                 std::max<uint64_t>(tunable_count(plan, "num_processes"), 1);
-  std::map<std::string, double> written;
-  for (size_t rank = 0; rank < std::min(plan.hosts.size(), plan.units.size()); ++rank) {
-    written[plan.hosts[rank].name] += bytes_a_process * plan.units[rank];
-  }
+                                 std::max<uint64_t>(count_at(plan.tunables, "num_processes"), 1);
+  std::map<std::string, uint64_t> processes = units_by_host(plan);
   for (const Host& host : plan.hosts) {
-    if (written[host.name] > 3.0 * host.memory_bytes) continue;
+    const double written = bytes_a_process * processes[host.name];
+    if (written > 3.0 * host.memory_bytes) continue;
     return Ruling::fail(
         fmt::format("{} wrote {}, not over 3 × its {} of memory, and its cache was not emptied.", host.name,
-                    format_bytes(written[host.name]), format_bytes(host.memory_bytes)),
+                    format_bytes(written), format_bytes(host.memory_bytes)),
         kFix);
   }
   return Ruling::pass("each host wrote more than 3 × its memory.");
@@ -67,7 +63,7 @@ Ruling state_fits_accelerators(const RunIdentity& /*run*/, const Plan& plan) {
   const auto each_gb = lookup_number(plan.tunables, "accelerator_memory_gb");
   if (!each_gb)
     return Ruling::fail(fmt::format("the memory of {} is unknown.", accelerator), "Give its memory_gb.");
-  const uint64_t processes = tunable_count(plan, "num_processes");
+  const uint64_t processes = count_at(plan.tunables, "num_processes");
   const double needed_gb = lookup_number(plan.sizing, "checkpoint_bytes").value_or(0) / 1e9;
   const std::string detail =
       fmt::format("{} × {} hold {} GB, and a checkpoint is {} GB.", processes, accelerator,
@@ -79,7 +75,7 @@ Ruling state_fits_accelerators(const RunIdentity& /*run*/, const Plan& plan) {
 Ruling subset_is_allowed(const RunIdentity& /*run*/, const Plan& plan) {
   if (lookup_text(plan.settings, "checkpoint.mode") != "subset")
     return Ruling::not_applicable("not a subset run.");
-  const uint64_t processes = tunable_count(plan, "num_processes");
+  const uint64_t processes = count_at(plan.tunables, "num_processes");
   const std::string detail = fmt::format("the subset is {} on {} processes.", plan.model, processes);
   const bool whole_8b = plan.model == "llama3-8b" && lookup(plan.settings, "model.parallelism.data") == 8;
   if (whole_8b && processes == 8) return Ruling::pass(detail);
@@ -89,7 +85,7 @@ Ruling subset_is_allowed(const RunIdentity& /*run*/, const Plan& plan) {
 Ruling closed_process_count(const RunIdentity& run, const Plan& plan) {
   if (run.division != "closed") return Ruling::not_applicable("binds closed runs.");
   const uint64_t listed = listed_processes(plan);
-  const uint64_t processes = tunable_count(plan, "num_processes");
+  const uint64_t processes = count_at(plan.tunables, "num_processes");
   if (listed == 0)
     return Ruling::fail(plan.model + " is not one of the four models.", "Use a built-in model.");
   if (processes == listed) return Ruling::pass(fmt::format("{} runs on {} processes.", plan.model, listed));
@@ -100,11 +96,7 @@ Ruling closed_process_count(const RunIdentity& run, const Plan& plan) {
 Ruling closed_processes_a_host(const RunIdentity& run, const Plan& plan) {
   constexpr uint64_t kFewest = 4;
   if (run.division != "closed") return Ruling::not_applicable("binds closed runs.");
-  std::map<std::string, uint64_t> processes;
-  for (size_t rank = 0; rank < std::min(plan.hosts.size(), plan.units.size()); ++rank) {
-    processes[plan.hosts[rank].name] += plan.units[rank];
-  }
-  for (const auto& [host, count] : processes) {
+  for (const auto& [host, count] : units_by_host(plan)) {
     if (count >= kFewest) continue;
     return Ruling::fail(
         fmt::format("{} has {} of the processes, and each host needs {}.", host, count, kFewest),
@@ -131,7 +123,7 @@ Ruling workload_is_unchanged(const RunIdentity& /*run*/, const Plan& plan) {
 Ruling open_process_count(const RunIdentity& run, const Plan& plan) {
   if (run.division != "open") return Ruling::not_applicable("binds open runs.");
   const uint64_t listed = listed_processes(plan);
-  const uint64_t processes = tunable_count(plan, "num_processes");
+  const uint64_t processes = count_at(plan.tunables, "num_processes");
   if (processes >= listed)
     return Ruling::pass(fmt::format("{} processes hold whole copies of the model.", processes));
   return Ruling::fail(fmt::format("{} takes at least {} processes, not {}.", plan.model, listed, processes),
@@ -139,8 +131,8 @@ Ruling open_process_count(const RunIdentity& run, const Plan& plan) {
 }
 
 Ruling ten_writes_and_reads(const RunIdentity& /*run*/, const Plan& plan) {
-  const uint64_t writes = tunable_count(plan, "num_checkpoints_write");
-  const uint64_t reads = tunable_count(plan, "num_checkpoints_read");
+  const uint64_t writes = count_at(plan.tunables, "num_checkpoints_write");
+  const uint64_t reads = count_at(plan.tunables, "num_checkpoints_read");
   const std::string detail =
       fmt::format("the run has {} and {}.", plural(writes, "write"), plural(reads, "read"));
   const auto allowed = [](uint64_t count) { return count == 0 || count == kRequiredCheckpoints; };

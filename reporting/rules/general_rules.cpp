@@ -15,6 +15,13 @@ Ruling results_lie_apart(const RunIdentity& run, const Plan& /*plan*/) {
 
 }  // namespace
 
+std::map<std::string, uint64_t> units_by_host(const Plan& plan) {
+  std::map<std::string, uint64_t> units;
+  for (size_t rank = 0; rank < plan.hosts.size() && rank < plan.units.size(); ++rank)
+    units[plan.hosts[rank].name] += plan.units[rank];
+  return units;
+}
+
 std::vector<Rule> general_rules() {
   constexpr const char* kTitle = "Data and results lie apart";
   return {{"3.4.2", "training", kTitle, results_lie_apart},

@@ -106,8 +106,8 @@ Ruling check_open_allowances(const RunIdentity&, const Plan& plan) {
 }
 
 Ruling check_clients(const Evidence& evidence, const Result&) {
-  const auto clients = static_cast<uint64_t>(lookup_number(evidence.plan.tunables, "clients").value_or(0));
-  const auto trials = static_cast<uint64_t>(lookup_number(evidence.plan.settings, "trials").value_or(0));
+  const auto clients = count_at(evidence.plan.tunables, "clients");
+  const auto trials = count_at(evidence.plan.settings, "trials");
   const uint64_t expected = clients * trials * lookup(evidence.plan.settings, "options").size();
   std::set<std::tuple<int, int, uint64_t>> seen;
   for (const TrialRecord& record : trials_of(evidence)) {

@@ -43,7 +43,7 @@ void enforce_rules(const RunIdentity& run, const Plan& plan) {
   if (run.division == "whatif") return;
   RulesBroken::Breaches breaches;
   for (const Rule& rule : run_rules()) {
-    if (rule.check_plan == nullptr || (!rule.workload.empty() && rule.workload != run.workload)) continue;
+    if (rule.check_plan == nullptr || rule.workload != run.workload) continue;
     const Ruling ruling = rule.check_plan(run, plan);
     if (ruling.status == Ruling::Status::fail) breaches.emplace_back(&rule, ruling);
   }

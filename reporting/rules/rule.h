@@ -24,8 +24,8 @@ struct Ruling {
 
 /// Rules bind closed and open runs, never what-if ones. Each has one of the two checks.
 struct Rule {
-  std::string id;        ///< its number in the MLPerf Storage v3.0 rules, such as "3.1.2"
-  std::string workload;  ///< empty for all
+  std::string id;  ///< its number in the MLPerf Storage v3.0 rules, such as "3.1.2"
+  std::string workload;
   std::string title;
   /// Judged before any I/O, for every action, and again by the validator.
   Ruling (*check_plan)(const RunIdentity& run, const Plan& plan) = nullptr;

@@ -9,6 +9,8 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/record/training_evidence.h"
+#include "reporting/rules/general_rules.h"
+#include "reporting/text/figures.h"
 
 namespace stoker::training {
 namespace {
@@ -28,9 +30,7 @@ const std::set<std::string> kOpenTunables = {"framework", "dataset.format", "dat
                                              "reader.data_loader"};
 
 DatasetSizing sizing_of(const Plan& plan) { return lookup(plan.sizing, "sized_for").get<DatasetSizing>(); }
-uint64_t files_of(const Plan& plan) {
-  return static_cast<uint64_t>(lookup_number(plan.sizing, "num_files_train").value_or(0));
-}
+uint64_t files_of(const Plan& plan) { return count_at(plan.sizing, "num_files_train"); }
 
 std::string size_sentence(const char* what, const Plan& plan) {
   const DatasetSizing sizing = sizing_of(plan);
@@ -116,9 +116,7 @@ Ruling au_meets_floor(const Evidence&, const Result& result) {
 
 Ruling hosts_carry_equal_loads(const RunIdentity& run, const Plan& plan) {
   if (run.action != "run") return Ruling::not_applicable("this is not a run.");
-  std::map<std::string, uint64_t> loads;
-  for (size_t rank = 0; rank < std::min(plan.hosts.size(), plan.units.size()); ++rank)
-    loads[plan.hosts[rank].name] += plan.units[rank];
+  const std::map<std::string, uint64_t> loads = units_by_host(plan);
   for (const auto& [host, load] : loads) {
     const auto& [first_host, first_load] = *loads.begin();
     if (load == first_load) continue;

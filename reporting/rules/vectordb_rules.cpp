@@ -8,13 +8,9 @@
 namespace stoker::vectordb {
 namespace {
 
-uint64_t setting_count(const Plan& plan, const char* key) {
-  return static_cast<uint64_t>(lookup_number(plan.settings, key).value_or(0));
-}
-
 Ruling scale_is_defined(const RunIdentity& /*run*/, const Plan& plan) {
-  const uint64_t vectors = setting_count(plan, "num_vectors");
-  const uint64_t dimension = setting_count(plan, "dimension");
+  const uint64_t vectors = count_at(plan.settings, "num_vectors");
+  const uint64_t dimension = count_at(plan.settings, "dimension");
   const std::string scale =
       fmt::format("{} of dimension {}", plural(vectors, "vector"), format_count(dimension));
   if ((vectors == 10'000'000 || vectors == 1'000'000) && dimension == 1536)
@@ -28,8 +24,8 @@ Ruling index_was_whole(const Evidence& evidence, const Result& result) {
   if (lookup(result.metrics, "queries").is_null()) return Ruling::not_applicable("the run did not finish.");
   return Ruling::pass(fmt::format("before the first query, a finished {} index held all {} of dimension {}.",
                                   lookup_text(evidence.plan.settings, "index_type"),
-                                  plural(setting_count(evidence.plan, "num_vectors"), "vector"),
-                                  setting_count(evidence.plan, "dimension")));
+                                  plural(count_at(evidence.plan.settings, "num_vectors"), "vector"),
+                                  count_at(evidence.plan.settings, "dimension")));
 }
 
 Ruling recall_is_reported(const Evidence& /*evidence*/, const Result& result) {
@@ -51,7 +47,7 @@ Ruling vector_metrics_are_reported(const Evidence& /*evidence*/, const Result& r
 }
 
 Ruling truth_covers_all(const Evidence& evidence, const Result& /*result*/) {
-  const uint64_t vectors = setting_count(evidence.plan, "num_vectors");
+  const uint64_t vectors = count_at(evidence.plan.settings, "num_vectors");
   const auto covered = static_cast<uint64_t>(
       evidence.ranks.empty() ? 0 : lookup_number(evidence.ranks[0].workload, "truth_vectors").value_or(0));
   const std::string detail =

@@ -1,1 +1,1 @@
-stoker_layer(sizing USES record text)
+stoker_layer(sizing USES judge text)

@@ -8,6 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/record/tree.h"
+#include "reporting/judge/standing.h"
 
 namespace stoker::sizing {
 namespace {
@@ -30,17 +31,6 @@ constexpr StandIn kStandIns[] = {
     {"vectordb", "latency_s.query.p99", &System::read_p99_s, "read latency", "rounds_per_query"},
 };
 
-/// Empty if the run measured the storage.
-std::string reason_to_skip(const Result& result) {
-  if (!result.run.storage_was_real()) return "ran on no real storage";
-  if (result.verdict != Verdict::pass && result.verdict != Verdict::fail) {
-    return fmt::format("has the verdict {}", name_of(result.verdict));
-  }
-  if (has_finding(result.findings, "cache_served")) return "was served from cache";
-  if (has_finding(result.findings, "client_limited")) return "was limited by the client";
-  return {};
-}
-
 class Measurements {
  public:
   explicit Measurements(System& system) : system_(system) {}
@@ -51,7 +41,7 @@ class Measurements {
     std::string reason;
     try {
       result = load_result(folder);
-      reason = reason_to_skip(result);
+      if (const Flaw flaw = flaw_of(result); flaw != Flaw::none) reason = describe_flaw(flaw);
     } catch (const Refusal&) {
       reason = "has no readable result.json";
     }

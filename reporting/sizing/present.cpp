@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/sizing/path.h"
+#include "reporting/text/figures.h"
 #include "reporting/text/table.h"
 
 namespace stoker::sizing {
@@ -114,7 +115,7 @@ Json estimate_document(const Design& design, const Estimate& estimate) {
   Json metrics = {{"narrowest_link", narrowest_link(design.system).name}};
   Json sources = Json::object();
   for (const Line& line : estimate.lines) {
-    Json& slot = metrics[Json::json_pointer("/" + replace_all(line.key, ".", "/"))];
+    Json& slot = slot_at(metrics, line.key);
     if (!line.figure) continue;
     const double value = line.figure->value;
     slot = line.measure == Measure::count && value < 1e18 ? Json(std::llround(value)) : Json(value);

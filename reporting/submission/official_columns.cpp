@@ -165,12 +165,6 @@ std::vector<OfficialBlock> blocks_of_workload(const std::string& workload, const
   return {};
 }
 
-void set_at_dotted_key(Json& json, const std::string& key, Json value) {
-  Json* node = &json;
-  for (const std::string& step : split(key, ".")) node = &(*node)[step];
-  *node = std::move(value);
-}
-
 }  // namespace
 
 std::vector<OfficialBlock> official_blocks(const RunSet& set) {
@@ -234,30 +228,20 @@ std::vector<TrackedMetric> set_tracked_metrics(const RunSet& set) {
 
 Json set_metrics(const RunSet& set) {
   Json metrics = Json::object();
-  const auto combine = [&](const std::string& key, Over over, size_t least_runs) {
+  for (const TrackedMetric& metric : set_tracked_metrics(set)) {
     std::vector<double> values;
-    for (const Result* run : set.reported) {
-      if (const auto value = lookup_number(run->metrics, key)) values.push_back(*value);
-    }
-    if (!values.empty() && values.size() >= least_runs)
-      set_at_dotted_key(metrics, key, combine_runs(values, over));
-  };
-  for (const TrackedMetric& metric : set_tracked_metrics(set)) {
-    combine(metric.key, metric.role == TrackedMetric::Role::latency ? Over::worst : Over::mean, 1);
-  }
-  // Watts stand for a set only if they were measured in all the runs that its rates come from.
-  for (const TrackedMetric& metric : set_tracked_metrics(set)) {
-    if (metric.role != TrackedMetric::Role::rate && metric.role != TrackedMetric::Role::limit) continue;
     std::vector<double> watts;
-    size_t runs = 0;
     for (const Result* run : set.reported) {
-      if (!lookup_number(run->metrics, metric.key)) continue;
-      ++runs;
+      const auto value = lookup_number(run->metrics, metric.key);
+      if (!value) continue;
+      values.push_back(*value);
       if (const auto measured = measured_watts_for(metric.key, run->metrics)) watts.push_back(*measured);
     }
-    if (runs > 0 && watts.size() == runs) {
-      set_at_dotted_key(metrics, measured_watts_key(metric.key), combine_runs(watts, Over::mean));
-    }
+    const Over over = metric.role == TrackedMetric::Role::latency ? Over::worst : Over::mean;
+    slot_at(metrics, metric.key) = combine_runs(values, over);
+    // Watts stand for a set only if they were measured in all the runs that its rates come from.
+    if (metric.has_efficiency() && watts.size() == values.size())
+      slot_at(metrics, measured_watts_key(metric.key)) = combine_runs(watts, Over::mean);
   }
   return metrics;
 }

@@ -20,13 +20,7 @@ std::string cell_for_people(const Json& value) {
   if (value.is_null()) return "-";
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_number()) return dump_json(value, -1);
-  const double number = value.get<double>();
-  const bool is_count = number >= 0 && number < 1e15 && number == std::floor(number);
-  return is_count ? format_count(static_cast<uint64_t>(number)) : format_number(number);
-}
-
-std::string cell_for_programs(const Json& value) {
-  return value.is_null() ? "" : value.is_string() ? value.get<std::string>() : dump_json(value, -1);
+  return format_figure(value.get<double>(), Unit::count);
 }
 
 /// Names the division and the organisation only where the report has more than one.
@@ -289,7 +283,7 @@ std::string report_csv(const Report& report) {
   for (const auto& [header, value] : blank.items()) table.header.push_back(header);
   for (const ReportRow& row : report.rows()) {
     std::vector<std::string> cells;
-    for (const Json& value : csv_columns(row, row.set.identity())) cells.push_back(cell_for_programs(value));
+    for (const Json& value : csv_columns(row, row.set.identity())) cells.push_back(exact_text(value));
     table.add(std::move(cells));
   }
   return table.csv();

@@ -75,8 +75,9 @@ void archive_tree(const std::string& organization_folder, const std::string& arc
   std::string checksums;
   for (const std::string& file : list_files_below(organization_folder)) {
     const std::string path = join_path(organization_folder, file);
-    const bool is_hidden = ("/" + file).find("/.") != std::string::npos;
-    if (is_hidden || !std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) continue;
+
+    if (is_hidden_path(file) || !std::filesystem::is_regular_file(std::filesystem::symlink_status(path)))
+      continue;
     const std::string name = fmt::format("{}/{}/{}", division, organization, file);
     const std::string text = read_file(path);
     checksums += checksum_line(text, name);

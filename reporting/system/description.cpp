@@ -118,13 +118,12 @@ std::optional<SystemDescription> system_of_run(const std::string& run_folder) {
 }
 
 Json system_summary(const SystemDescription& system) {
-  const auto text = [](const std::string& value) { return text_or_null(value); };
-  return {{"name", text(system.name)},
+  return {{"name", text_or_null(system.name)},
           {"path", system.path},
-          {"description", text(system.description)},
-          {"type", text(system.type)},
-          {"access_protocol", text(system.access_protocol)},
-          {"availability", text(system.availability)},
+          {"description", text_or_null(system.description)},
+          {"type", text_or_null(system.type)},
+          {"access_protocol", text_or_null(system.access_protocol)},
+          {"availability", text_or_null(system.availability)},
           {"provisioned_watts", system.provisioned_watts},
           {"rack_units", system.rack_units},
           {"usable_tib", system.usable_tib},

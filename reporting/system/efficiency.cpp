@@ -8,7 +8,6 @@
 #include "engine/base/units.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/power.h"
-#include "reporting/text/table.h"
 
 namespace stoker {
 namespace {
@@ -47,7 +46,7 @@ std::vector<Efficiency> efficiency_of(const std::vector<TrackedMetric>& tracked,
   const SystemDescription& figures = system ? *system : undescribed;
   std::vector<Efficiency> rows;
   for (const TrackedMetric& metric : tracked) {
-    if (metric.role != TrackedMetric::Role::rate && metric.role != TrackedMetric::Role::limit) continue;
+    if (!metric.has_efficiency()) continue;
     const auto value = lookup_number(metrics, metric.key);
     if (!value) continue;
     Efficiency row{.metric = metric, .value = *value};
@@ -63,10 +62,9 @@ std::vector<Efficiency> efficiency_of(const std::vector<TrackedMetric>& tracked,
 Json efficiency_json(const std::vector<Efficiency>& rows) {
   Json all = Json::object();
   for (const Efficiency& row : rows) {
-    Json* entry = &all;
-    for (const std::string& step : split(row.metric.key, ".")) entry = &(*entry)[step];
-    for (size_t i = 0; i < divisors().size(); ++i) (*entry)[std::string(divisors()[i].key)] = row.per[i];
-    (*entry)["unit"] = unit_of(row.metric);
+    Json& entry = slot_at(all, row.metric.key);
+    for (size_t i = 0; i < divisors().size(); ++i) entry[std::string(divisors()[i].key)] = row.per[i];
+    entry["unit"] = unit_of(row.metric);
   }
   return all;
 }
@@ -89,20 +87,32 @@ std::string format_efficiency(const Efficiency& row, size_t divisor) {
   return fmt::format("{} MiB/s per {}", format_number(*value / kMiB), per);
 }
 
-std::string describe_efficiency(const std::vector<Efficiency>& rows) {
-  Table table{.header = {"Efficiency"}};
-  for (const Efficiency& row : rows) table.add({row.metric.label});
-  std::string scopes;
+std::vector<size_t> known_divisors(const std::vector<Efficiency>& rows) {
+  std::vector<size_t> known;
   for (size_t i = 0; i < divisors().size(); ++i) {
-    const Divisor& divisor = divisors()[i];
-    table.header.emplace_back(divisor.label);
-    for (size_t r = 0; r < rows.size(); ++r) table.rows[r].push_back(format_efficiency(rows[r], i));
-    if (std::any_of(rows.begin(), rows.end(),
-                    [&](const Efficiency& row) { return row.per[i].has_value(); })) {
-      scopes += wrap(fmt::format("  {}: ", divisor.label), std::string(divisor.scope));
-    }
+    if (std::ranges::any_of(rows, [&](const Efficiency& row) { return row.per[i].has_value(); }))
+      known.push_back(i);
   }
-  return scopes.empty() ? "" : table.terminal() + scopes;
+  return known;
+}
+
+Table efficiency_table(const std::vector<Efficiency>& rows) {
+  const std::vector<size_t> known = known_divisors(rows);
+  if (known.empty()) return {};
+  Table table{.header = {"Efficiency"}};
+  for (const size_t i : known) table.header.emplace_back(divisors()[i].label);
+  for (const Efficiency& row : rows) {
+    table.add({row.metric.label});
+    for (const size_t i : known) table.rows.back().push_back(format_efficiency(row, i));
+  }
+  return table;
+}
+
+std::string describe_efficiency(const std::vector<Efficiency>& rows) {
+  std::string text = efficiency_table(rows).terminal();
+  for (const size_t i : known_divisors(rows))
+    text += wrap(fmt::format("  {}: ", divisors()[i].label), std::string(divisors()[i].scope));
+  return text;
 }
 
 }  // namespace stoker

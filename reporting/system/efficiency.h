@@ -7,6 +7,7 @@
 
 #include "reporting/metrics/scorer.h"
 #include "reporting/system/description.h"
+#include "reporting/text/table.h"
 
 // What a rate costs in watts, space and capacity.
 namespace stoker {
@@ -43,7 +44,13 @@ Json efficiency_scopes();
 
 /// "10.7 MiB/s per W", "41.9 GiB/s per RU", or "not applicable". `divisor` indexes divisors().
 std::string format_efficiency(const Efficiency& row, size_t divisor);
-/// A table for a terminal with the scope of each column that has a figure; empty if none has.
+/// The indexes of the divisors that any of the rows has a figure for.
+std::vector<size_t> known_divisors(const std::vector<Efficiency>& rows);
+
+/// A column for each of those; no rows if there is none.
+Table efficiency_table(const std::vector<Efficiency>& rows);
+
+/// That table for a terminal, with the scope of each column; empty if there is none.
 std::string describe_efficiency(const std::vector<Efficiency>& rows);
 
 }  // namespace stoker

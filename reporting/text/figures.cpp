@@ -39,7 +39,21 @@ std::string figure_at(const Json& json, std::string_view path, Unit unit) {
   return format_figure(lookup_number(json, path), unit);
 }
 
+uint64_t count_at(const Json& json, std::string_view path) {
+  return static_cast<uint64_t>(std::clamp(lookup_number(json, path).value_or(0), 0.0, 1e19));
+}
+
+Json& slot_at(Json& json, std::string_view path) {
+  Json* slot = &json;
+  for (const std::string& step : split(path, ".")) slot = &(*slot)[step];
+  return *slot;
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string exact_text(const Json& value) {
+  return value.is_null() ? "" : value.is_string() ? value.get<std::string>() : dump_json(value, -1);
+}
 
 std::string latency_table(const std::vector<LatencyRow>& rows) {
   Table table{.header = {"Latency", "count", "P50", "P95", "P99", "P99.9", "max"}};

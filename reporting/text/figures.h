@@ -17,8 +17,17 @@ std::string format_figure(std::optional<double> value, Unit unit);
 /// The same of the number at a dotted path.
 std::string figure_at(const Json& json, std::string_view path, Unit unit);
 
+/// The whole number at a dotted path; 0 if there is none.
+uint64_t count_at(const Json& json, std::string_view path);
+
+/// The place at a dotted path, which is made if it is missing.
+Json& slot_at(Json& json, std::string_view path);
+
 /// In JSON, what is unknown is null rather than an empty text.
 Json text_or_null(const std::string& text);
+
+/// For a CSV: a number with all its digits, and nothing for null.
+std::string exact_text(const Json& value);
 
 struct LatencyRow {
   std::string label;

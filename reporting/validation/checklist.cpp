@@ -28,16 +28,15 @@ std::string rule_line_text(const RuleLine& line) {
   constexpr size_t kMostBreachesShown = 5;
   constexpr std::array kMarks = {"pass", "FAIL", "n/a", "-"};
   const std::string lead = fmt::format("{:<5} {:<8} ", kMarks.at(static_cast<size_t>(line.status)), line.id);
-  if (line.breaches.empty()) return printable(fmt::format("{}{}: {}", lead, line.title, line.detail)) + "\n";
 
   const std::string indent(lead.size(), ' ');
   std::string text = printable(fmt::format("{}{}: {}", lead, line.title, line.detail)) + "\n";
-  for (size_t i = 0; i < std::min(line.breaches.size(), kMostBreachesShown); ++i) {
+  const size_t shown = std::min(line.breaches.size(), kMostBreachesShown);
+  for (size_t i = 0; i < shown; ++i) {
     const RuleLine::Breach& breach = line.breaches[i];
     if (i > 0) text += indent + printable(breach.detail) + "\n";
     text += fmt::format("{}  in {}\n", indent, printable(breach_places(breach)));
-    const bool fix_follows =
-        i + 1 < std::min(line.breaches.size(), kMostBreachesShown) && line.breaches[i + 1].fix == breach.fix;
+    const bool fix_follows = i + 1 < shown && line.breaches[i + 1].fix == breach.fix;
     if (!fix_follows && !breach.fix.empty())
       text += wrap(indent + "Fix: ", printable(replace_all(breach.fix, "\n", " ")));
   }
@@ -143,7 +142,7 @@ std::vector<Finding> Checklist::findings() const {
 void review_plan(Checklist& checklist, const std::string& place, const RunIdentity& run, const Plan& plan) {
   if (run.action == "search") return;  // It prepares a submission, and is no part of one.
   for (const Rule& rule : run_rules()) {
-    if (rule.check_plan == nullptr || (!rule.workload.empty() && rule.workload != run.workload)) continue;
+    if (rule.check_plan == nullptr || rule.workload != run.workload) continue;
     const Ruling ruling = rule.check_plan(run, plan);
     checklist.declare(rule.id, rule.title, ruling.detail);
     checklist.record(rule.id, place, ruling);

@@ -55,8 +55,8 @@ std::vector<Ruling> check_layout(const OrganizationTree& tree) {
     bool in_run = false;
     for (std::string folder = parent_path(file); folder != "."; folder = parent_path(folder))
       in_run |= run_folders.contains(folder);
-    const bool is_hidden = ("/" + file).find("/.") != std::string::npos;
-    if (in_run || is_hidden || allowed.contains(file) || file.starts_with("systems/")) continue;
+
+    if (in_run || is_hidden_path(file) || allowed.contains(file) || file.starts_with("systems/")) continue;
     rulings.push_back(Ruling::fail(fmt::format("{} is foreign to the tree.", file), "Move it out."));
   }
   return rulings;

@@ -26,10 +26,9 @@ class TreeReview {
   TreeReview(std::string root, Checklist& checklist) : root_(std::move(root)), checklist_(checklist) {}
 
   void declare_rules() {
-    const auto no_runs_of = [](const std::string& workload) {
-      return fmt::format("no closed or open {}runs to judge.", workload.empty() ? "" : workload + " ");
-    };
-    for (const Rule& rule : run_rules()) checklist_.declare(rule.id, rule.title, no_runs_of(rule.workload));
+    for (const Rule& rule : run_rules())
+      checklist_.declare(rule.id, rule.title,
+                         fmt::format("no closed or open {} runs to judge.", rule.workload));
     for (const SetRule& rule : set_rules()) {
       checklist_.declare(rule.id, rule.title,
                          fmt::format("no closed or open set of {} runs to judge.", rule.workload));
@@ -94,8 +93,7 @@ class TreeReview {
     if (!reported || evidence.run.action != "run" || result.verdict == Verdict::error) return;
     bool broke_a_rule = false;
     for (const Rule& rule : run_rules()) {
-      if (rule.check_result == nullptr || (!rule.workload.empty() && rule.workload != evidence.run.workload))
-        continue;
+      if (rule.check_result == nullptr || rule.workload != evidence.run.workload) continue;
       const Ruling ruling = rule.check_result(evidence, result);
       broke_a_rule = broke_a_rule || ruling.status == Ruling::Status::fail;
       checklist_.record(rule.id, place, ruling);

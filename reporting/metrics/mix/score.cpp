@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/stall_charge.h"
 
 namespace stoker::mix {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reporting/metrics/stall_charge.h"
+
 namespace stoker::mix {
 namespace {
 

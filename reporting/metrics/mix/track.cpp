@@ -5,25 +5,11 @@
 
 #include "engine/record/training_evidence.h"
 #include "engine/record/vectordb_evidence.h"
+#include "reporting/metrics/merged.h"
 #include "reporting/metrics/stall_charge.h"
 
 namespace stoker::mix {
 namespace {
-
-/// Each lasts from its start until the last rank is done, and has the bytes of all.
-std::vector<Phase> phases_of_all_ranks(const Evidence& evidence) {
-  std::vector<Phase> merged;
-  for (const RankEvidence& rank : evidence.ranks) {
-    for (size_t i = 0; i < rank.phases.size(); ++i) {
-      const Phase& phase = rank.phases[i];
-      if (i == merged.size()) merged.push_back({.start_s = phase.start_s});
-      merged[i].duration_s = std::max(merged[i].duration_s, phase.duration_s);
-      merged[i].read_bytes += phase.read_bytes;
-      merged[i].write_bytes += phase.write_bytes;
-    }
-  }
-  return merged;
-}
 
 Span span_of_phase(const Phase& phase) { return {phase.start_s, phase.start_s + phase.duration_s}; }
 
@@ -108,7 +94,7 @@ Figures& Track::figures_at(double own_s) {
 
 // A write has reached the storage only when its fsync returns, so a burst's bytes are spread evenly over it.
 void Track::add_bursts(const Evidence& evidence) {
-  const std::vector<Phase> bursts = phases_of_all_ranks(evidence);
+  const std::vector<Phase> bursts = merged_phases(evidence);
   for (const Phase& burst : bursts) {
     if (burst.start_s >= span_.length_s() || burst.duration_s <= 0) continue;
     spread(span_of_phase(burst), [&](Figures& figures, double shared_s) {
@@ -123,7 +109,7 @@ void Track::add_bursts(const Evidence& evidence) {
 }
 
 void Track::add_flow(const Evidence& evidence) {
-  for (const Phase& phase : phases_of_all_ranks(evidence))
+  for (const Phase& phase : merged_phases(evidence))
     spread(span_of_phase(phase), [](Figures& figures, double shared_s) { figures.active_s += shared_s; });
   Series series = evidence.series();
   for (size_t i = 0; i < series.intervals.size(); ++i) {
@@ -189,7 +175,7 @@ void Track::add_failures(const Evidence& evidence) {
     }
   }
   if (!cause_of_break(evidence)) return;
-  const std::vector<Phase> phases = phases_of_all_ranks(evidence);
+  const std::vector<Phase> phases = merged_phases(evidence);
   const double own_s = std::min(phases.empty() ? 0 : span_of_phase(phases.back()).to_s, span_.length_s());
   broke_at_s_ = span_.from_s + own_s;
   ++figures_at(own_s).errors;

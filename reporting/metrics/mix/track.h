@@ -9,9 +9,6 @@
 // A workload's evidence laid on the mix's clock, so that any stretch of time can be asked for its figures.
 namespace stoker::mix {
 
-/// A shorter silence is no part of an outage, and gets no mark on a chart.
-inline constexpr double kNotableStallS = 1;
-
 struct Span {
   double from_s = 0;
   double to_s = 0;

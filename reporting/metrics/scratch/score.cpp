@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/base/units.h"
+#include "reporting/metrics/merged.h"
 #include "reporting/metrics/rate_drop.h"
 #include "reporting/metrics/scratch_score.h"
 #include "reporting/text/table.h"
@@ -75,12 +76,10 @@ Score score_scratch(const Evidence& evidence) {
   uint64_t read = 0;
   uint64_t written = 0;
   double seconds = 0;
-  for (const RankEvidence& rank : evidence.ranks) {
-    for (const Phase& phase : rank.phases) {
-      read += phase.read_bytes;
-      written += phase.write_bytes;
-      seconds = std::max(seconds, phase.duration_s);
-    }
+  for (const Phase& phase : merged_phases(evidence)) {
+    read += phase.read_bytes;
+    written += phase.write_bytes;
+    seconds += phase.duration_s;
   }
   Score score;
   const Json drop = scratch_drop(evidence, score.findings);

@@ -33,9 +33,7 @@ void set_mean(Json& metrics, const std::string& key, const Probes& probes, const
   for (const Probe* probe : probes) {
     if (const std::optional<double> value = std::invoke(figure, *probe)) values.push_back(*value);
   }
-  std::string pointer = "/" + key;
-  std::ranges::replace(pointer, '.', '/');
-  metrics[Json::json_pointer(pointer)] = values.empty() ? Json() : Json(mean(values));
+  slot_at(metrics, key) = values.empty() ? Json() : Json(mean(values));
   if (values.size() > 1) metrics["samples"][key] = values;
 }
 

@@ -15,8 +15,7 @@ std::string at_least(const Result& result, const char* finding) {
 }
 
 std::string loads_at(const Result& result, const char* key) {
-  return plural(static_cast<uint64_t>(lookup_number(result.metrics, key).value_or(0)),
-                terms_of(result.run.workload).load);
+  return plural(count_at(result.metrics, key), terms_of(result.run.workload).load);
 }
 
 std::string limit_phrase(const Result& result) {

@@ -33,7 +33,7 @@ std::string datagen_headline(const Result& result) {
   const std::string kept = lookup_number(result.metrics, "kept_files") > 0
                                ? "; kept " + figure("kept_files", Unit::count) + " that were whole"
                                : "";
-  const auto written = static_cast<uint64_t>(lookup_number(result.metrics, "written_files").value_or(0));
+  const auto written = count_at(result.metrics, "written_files");
   if (written == 0) return "wrote no files" + kept;
   return fmt::format("wrote {}, {}, at {}{}", plural(written, "file"), figure("write_bytes", Unit::bytes),
                      figure("write_bytes_per_s", Unit::bytes_per_s), kept);

@@ -135,10 +135,8 @@ std::vector<SavedFile> vector_run_files(const Evidence& evidence, const Result& 
 }
 
 std::string build_headline(const Result& result) {
-  return fmt::format(
-      "{} indexed in {}",
-      plural(static_cast<uint64_t>(lookup_number(result.metrics, "inserted_vectors").value_or(0)), "vector"),
-      figure_at(result.metrics, "seconds", Unit::seconds));
+  return fmt::format("{} indexed in {}", plural(count_at(result.metrics, "inserted_vectors"), "vector"),
+                     figure_at(result.metrics, "seconds", Unit::seconds));
 }
 
 std::string describe_build(const Result& result) {

@@ -4,6 +4,7 @@
 #include "engine/base/statistics.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/merged.h"
 #include "reporting/metrics/vectordb_score.h"
 
 namespace stoker::vectordb {
@@ -69,19 +70,13 @@ Json point_metrics(const Evidence& evidence, const VectorEvidence& all, const Ve
 }
 
 Json load_metrics(const Evidence& evidence) {
-  uint64_t bytes = 0;
-  double seconds = 0;
-  for (const RankEvidence& rank : evidence.ranks) {
-    for (const Phase& phase : rank.phases) {
-      if (phase.name != kVectorLoadPhase) continue;
-      bytes += phase.read_bytes;
-      seconds = std::max(seconds, phase.duration_s);
-    }
-  }
   if (!is_native(evidence)) return {};
-  return {{"read_bytes", bytes},
-          {"seconds", seconds},
-          {"read_bytes_per_s", ratio(static_cast<double>(bytes), seconds)}};
+  const std::vector<Phase> phases = merged_phases(evidence);
+  const auto found = std::ranges::find(phases, kVectorLoadPhase, &Phase::name);
+  const Phase load = found == phases.end() ? Phase() : *found;
+  return {{"read_bytes", load.read_bytes},
+          {"seconds", load.duration_s},
+          {"read_bytes_per_s", ratio(static_cast<double>(load.read_bytes), load.duration_s)}};
 }
 
 /// Of the load and of every list size.
