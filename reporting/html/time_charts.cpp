@@ -8,6 +8,7 @@
 #include "engine/base/units.h"
 #include "engine/record/tree.h"
 #include "reporting/html/run_charts.h"
+#include "reporting/metrics/hosts.h"
 #include "reporting/metrics/merged.h"
 #include "reporting/metrics/stall_charge.h"
 
@@ -155,7 +156,7 @@ std::vector<Chart> latency_charts(const Evidence& evidence) {
   std::set<std::string> names;
   for (const RankEvidence& rank : evidence.ranks) {
     for (const auto& [name, histogram] : rank.latencies) {
-      if (name != "timer_lateness" && histogram.count() > 1) names.insert(name);  // That one is the client's.
+      if (is_storage_latency(name) && histogram.count() > 1) names.insert(name);
     }
   }
   std::vector<std::pair<std::string, Histogram>> kinds;

@@ -74,7 +74,7 @@ std::optional<std::pair<size_t, std::string>> straggler_by_latency(const Evidenc
   constexpr uint64_t kLeastSamples = 30;
   constexpr double kLeastExcess = 1e-3;
   for (const auto& [name, histogram] : evidence.ranks[0].latencies) {
-    if (name == kWaitForOtherRanks || name == "timer_lateness") continue;
+    if (!is_storage_latency(name)) continue;
     std::vector<double> medians;
     for (const RankEvidence& rank : evidence.ranks) {
       const auto found = rank.latencies.find(name);
@@ -108,6 +108,10 @@ Json figures_of_rank(const RankEvidence& rank, double run_s) {
 }
 
 }  // namespace
+
+bool is_storage_latency(const std::string& name) {
+  return name != kWaitForOtherRanks && name != "timer_lateness";
+}
 
 Fact placement_fact(const Plan& plan) {
   std::vector<std::string> parts;

@@ -8,6 +8,9 @@ namespace stoker {
 /// The histogram of a rank's waits for the other ranks at barriers.
 inline constexpr const char* kWaitForOtherRanks = "wait_for_other_ranks";
 
+/// False for the histograms of what the clients themselves waited for.
+bool is_storage_latency(const std::string& name);
+
 /// "a: 5, b: 4", with the folders where they differ between hosts.
 Fact placement_fact(const Plan& plan);
 
