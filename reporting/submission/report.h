@@ -55,6 +55,9 @@ struct ReportSection {
   bool is_wide = false;
 };
 
+/// Its verdict, "broken" or "incomplete"; or the id of the finding that spoils a what-if pass.
+std::string row_status(const RunSet& set);
+
 /// The tables that every form for people shows.
 std::vector<ReportSection> report_sections(const Report& report, bool list_runs);
 

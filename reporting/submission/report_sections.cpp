@@ -1,0 +1,188 @@
+// The tables that the terminal, Markdown and the page all show.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+#include "reporting/submission/report.h"
+
+namespace stoker {
+namespace {
+
+std::string cell_for_people(const Json& value) {
+  if (value.is_null()) return "-";
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_number()) return dump_json(value, -1);
+  return format_figure(value.get<double>(), Unit::count);
+}
+
+/// Names the division and the organisation only where the report has more than one.
+std::string row_owner(const Report& report, const RunIdentity& run) {
+  const auto varies = [&](std::string RunIdentity::*field) {
+    return std::ranges::any_of(report.runs(),
+                               [&](const Result& other) { return other.run.*field != run.*field; });
+  };
+  std::vector<std::string> parts;
+  for (const auto field : {&RunIdentity::division, &RunIdentity::organization}) {
+    if (varies(field) && !(run.*field).empty()) parts.push_back(run.*field);
+  }
+  parts.push_back(run.system.empty() ? "-" : run.system);
+  return join(parts, "/");
+}
+
+/// A what-if run keeps its verdict whatever it measured. This is why its number may not be the storage's.
+const Finding* doubt_of(const RunSet& set) {
+  for (const char* id : {"storage_not_real", "cache_served", "client_limited"}) {
+    for (const Result* run : set.reported) {
+      const auto found = std::ranges::find(run->findings, id, &Finding::id);
+      if (found != run->findings.end()) return &*found;
+    }
+  }
+  return nullptr;
+}
+
+void add_block_row(ReportSection& section, const std::string& owner, const RunSet& set,
+                   const OfficialBlock& block) {
+  section.table.header = {"System", "Model", "Status", "Runs"};
+  std::vector<std::string> cells = {owner,
+                                    block.variant.empty() ? model_label(set.identity().model) : block.variant,
+                                    row_status(set), std::to_string(set.reported.size())};
+  for (const auto& [header, value] : block.columns.items()) {
+    section.table.header.push_back(header);
+    cells.push_back(cell_for_people(value));
+  }
+  section.table.add(std::move(cells));
+}
+
+bool has_figures(const OfficialBlock& block) {
+  return std::count_if(block.columns.begin(), block.columns.end(),
+                       [](const Json& v) { return !v.is_null(); }) > 1;
+}
+
+ReportSection workload_section(const Report& report, const std::string& name) {
+  ReportSection section = {.title = name, .is_wide = true};
+  for (const ReportRow& row : report.rows()) {
+    if (row.blocks.empty() || row.blocks.front().name != name) continue;
+    const std::string owner = row_owner(report, row.set.identity());
+    const bool blank = std::ranges::none_of(row.blocks, has_figures);
+    for (const OfficialBlock& block : row.blocks) {
+      if (has_figures(block)) add_block_row(section, owner, row.set, block);
+    }
+    if (blank) add_block_row(section, owner, row.set, {name, "", row.blocks.front().columns});
+    if (!row.set.note.empty()) section.notes.push_back(fmt::format("{}: {}.", row.set.folder, row.set.note));
+    if (const Finding* doubt = doubt_of(row.set); doubt != nullptr && report.runs().size() > 1) {
+      section.notes.push_back(fmt::format("{} {}, {}: {}", owner, model_label(row.set.identity().model),
+                                          doubt->id, doubt->message));
+    }
+  }
+  return section;
+}
+
+ReportSection systems_section(const Report& report) {
+  ReportSection section = {.title = "Systems"};
+  section.table.header = {"System",
+                          "Type",
+                          "Access Protocol",
+                          "Availability",
+                          "RU's",
+                          "Usable Capacity (TiB)",
+                          "Provisioned Power (W)"};
+  for (const ReportRow& row : report.rows()) {
+    if (!row.system) continue;
+    const Json columns = shared_columns(row.set.identity(), row.system);
+    std::vector<std::string> cells = {row_owner(report, row.set.identity())};
+    for (size_t i = 1; i < section.table.header.size(); ++i)
+      cells.push_back(cell_for_people(columns[section.table.header[i]]));
+    if (std::ranges::find(section.table.rows, cells) == section.table.rows.end()) section.table.add(cells);
+  }
+  return section;
+}
+
+/// The headline figure of each row, and of each model's newest search, which has no row.
+std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(const Report& report) {
+  std::vector<std::pair<const RunIdentity*, Efficiency>> found;
+  for (const ReportRow& row : report.rows()) {
+    // The first rate and its like: a save's and a restore's, or each KV-cache option's tokens.
+    for (const Efficiency& rate : row.efficiency) {
+      if (rate.metric.unit == row.efficiency.front().metric.unit)
+        found.emplace_back(&row.set.identity(), rate);
+    }
+  }
+  std::map<std::string, size_t> newest_searches;
+  for (size_t i = 0; i < report.runs().size(); ++i) {
+    const RunIdentity& run = report.runs()[i].run;
+    if (run.action == "search") newest_searches[join({run.system, run.workload, run.model}, "\n")] = i;
+  }
+  for (const auto& [key, i] : newest_searches) {
+    const std::vector<Efficiency> all = efficiency_of(report.runs()[i], report.system_of(i));
+    if (!all.empty()) found.emplace_back(&report.runs()[i].run, all.front());
+  }
+  return found;
+}
+
+ReportSection efficiency_section(const Report& report) {
+  const auto headlines = headline_efficiencies(report);
+  ReportSection section = {.title = "Efficiency", .table = {.header = {"System", "Model", "Rate"}}};
+  std::vector<size_t> known;
+  for (size_t i = 0; i < divisors().size(); ++i) {
+    if (std::ranges::none_of(headlines, [&](const auto& one) { return one.second.per[i].has_value(); }))
+      continue;
+    known.push_back(i);
+    section.table.header.emplace_back(divisors()[i].label);
+    section.notes.push_back(fmt::format("{}: {}", divisors()[i].label, divisors()[i].scope));
+  }
+  if (known.empty()) return section;
+  for (const auto& [run, efficiency] : headlines) {
+    std::vector<std::string> cells = {row_owner(report, *run), model_label(run->model),
+                                      efficiency.metric.label};
+    for (const size_t i : known) cells.push_back(format_efficiency(efficiency, i));
+    section.table.add(std::move(cells));
+  }
+  return section;
+}
+
+ReportSection runs_section(const Report& report) {
+  constexpr size_t kMostListed = 40;
+  ReportSection section = {.title = "Runs",
+                           .table = {.header = {"Run", "System", "Workload", "Verdict", "Result"}}};
+  const size_t first = report.runs().size() - std::min(report.runs().size(), kMostListed);
+  for (size_t i = first; i < report.runs().size(); ++i) {
+    const Result& run = report.runs()[i];
+    const std::string what = fmt::format("{} {} {}", run.run.workload, run.run.model,
+                                         is_warm_up(run) ? kWarmUpLabel : run.run.action);
+    section.table.add({file_name(run.run_dir.value_or("")), row_owner(report, run.run), what, run_state(run),
+                       run_headline(run)});
+  }
+  if (first > 0)
+    section.notes.push_back(
+        fmt::format("`stoker runs list` also shows the {} before these.", plural(first, "run")));
+  return section;
+}
+
+}  // namespace
+
+std::string row_status(const RunSet& set) {
+  if (set.verdict == Verdict::error) return "broken";
+  if (set.verdict != Verdict::pass) return std::string(name_of(set.verdict));
+  if (!set.note.empty()) return "incomplete";
+  const Finding* doubt = doubt_of(set);
+  return doubt != nullptr ? doubt->id : "pass";
+}
+
+std::vector<ReportSection> report_sections(const Report& report, bool list_runs) {
+  std::vector<ReportSection> sections;
+  if (list_runs) sections.push_back(runs_section(report));
+  for (const char* name : {"Training", "Checkpointing", "VDB", "KVCache"})
+    sections.push_back(workload_section(report, name));
+  sections.push_back(systems_section(report));
+  sections.push_back(efficiency_section(report));
+  std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
+  return sections;
+}
+
+}  // namespace stoker
