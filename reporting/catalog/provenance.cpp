@@ -100,6 +100,19 @@ RunFiles check_run_files(const std::string& run_folder) {
   return files;
 }
 
+std::vector<std::string> missing_run_files(const std::string& run_folder) {
+  try {
+    const std::vector<std::string> present = list_files_below(run_folder);
+    std::vector<std::string> missing;
+    for (const auto& [name, checksum] : read_checksums(run_folder)) {
+      if (!std::ranges::binary_search(present, name)) missing.push_back(name);
+    }
+    return missing;
+  } catch (const Refusal&) {
+    return {};
+  }
+}
+
 RunFiles remove_run(const std::string& run_folder, bool dry_run) {
   const std::string folder = real_run_folder(run_folder);
   if (parse_time(file_name(folder)) && list_folder(folder).empty()) {

@@ -20,6 +20,9 @@ struct RunFiles {
 /// Throws a Refusal if there is no provenance.json of Stoker's.
 RunFiles check_run_files(const std::string& run_folder);
 
+/// Only those that are missing, for which no file is read. None if there is no provenance to name them.
+std::vector<std::string> missing_run_files(const std::string& run_folder);
+
 /// Removes the intact files, the provenance, and the folders that this leaves empty; returns what it
 /// found. Refuses a link, and a folder that Stoker's provenance does not vouch for, unless it is empty.
 RunFiles remove_run(const std::string& run_folder, bool dry_run = false);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -35,6 +34,8 @@ void choose_newest(RunSet& set) {
     first = std::find_if_not(recent, set.runs.end(), [](const Result* run) { return is_warm_up(*run); });
   }
   set.reported.assign(first, set.runs.end());
+  set.older_runs =
+      std::count_if(set.runs.begin(), first, [](const Result* run) { return !is_warm_up(*run); });
   if (is_warm_up(*set.runs.back())) {
     set.reported.clear();
     set.verdict = Verdict::invalid;
@@ -58,19 +59,28 @@ void choose_by_protocol(RunSet& set) {
     set.note = fmt::format("only {} of the rules' {} runs", set.runs.size(), wanted);
 }
 
-/// A file that one of the reported runs saved and no longer has.
-std::optional<std::string> lost_file(const RunSet& set) {
+/// A nightly suite prunes an old run down to its result.
+bool was_pruned(const Result& run) {
+  return !is_submitted(run.run) &&
+         list_folder(run.run_dir.value_or("")) == std::vector<std::string>{kProvenanceFile, kResultFile};
+}
+
+/// A file that the run saved and no longer has.
+std::optional<std::string> lost_file(const Result& run) {
+  const std::string folder = run.run_dir.value_or("");
+  if (is_submitted(run.run) && !path_exists(join_path(folder, kSummaryFile))) return kSummaryFile;
+  const std::vector<std::string> missing = missing_run_files(folder);
+  return missing.empty() ? std::nullopt : std::optional(printable(missing.front()));
+}
+
+void note_lost_files(RunSet& set) {
   for (const Result* run : set.reported) {
-    const std::string folder = run->run_dir.value_or("");
-    if (is_submitted(run->run) && !path_exists(join_path(folder, kSummaryFile))) return kSummaryFile;
-    try {
-      const RunFiles files = check_run_files(folder);
-      if (!files.missing.empty()) return printable(files.missing.front());
-    } catch (const Refusal&) {
-      continue;  // Without a provenance, nothing says what it saved.
-    }
+    const std::optional<std::string> lost = lost_file(*run);
+    if (!lost) continue;
+    set.lost_a_file = !was_pruned(*run);
+    set.note = set.lost_a_file ? "a run has lost its " + *lost : "a run was pruned to its result";
+    if (set.lost_a_file) return;
   }
-  return std::nullopt;
 }
 
 void judge_reported(RunSet& set) {
@@ -78,13 +88,14 @@ void judge_reported(RunSet& set) {
   const auto differs = [&](const Result* run) {
     return run->settings_hash != set.reported.front()->settings_hash;
   };
-  const std::optional<std::string> lost = lost_file(set);
-  if (lost) set.note = fmt::format("a run has lost its {}", *lost);
   if (set.verdict == Verdict::error) {
     set.note = "a run broke";
     set.reported.clear();
-  } else if (is_submitted(set.identity()) && lost) {
-    set.verdict = Verdict::error;
+    return;
+  }
+  note_lost_files(set);
+  if (set.lost_a_file) set.verdict = is_submitted(set.identity()) ? Verdict::error : Verdict::invalid;
+  if (set.verdict == Verdict::error) {
     set.reported.clear();
   } else if (!is_split_checkpoint_run(set.reported) && std::ranges::any_of(set.reported, differs)) {
     set.verdict = Verdict::invalid;

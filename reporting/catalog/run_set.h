@@ -25,6 +25,8 @@ struct RunSet {
   std::vector<const Result*> reported;
   Verdict verdict = Verdict::pass;
   std::string note;  ///< why the row is not a whole result; usually empty
+  bool lost_a_file = false;
+  size_t older_runs = 0;  ///< what-if runs that newer ones replace; warm-ups are not counted
 
   const RunIdentity& identity() const { return runs.back()->run; }
 };

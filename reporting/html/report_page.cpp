@@ -122,7 +122,11 @@ std::string report_page(const Report& report) {
   const std::vector<size_t> chosen = newest_of_each(runs);
   const bool alone = runs.size() == 1;
   const Result& last = runs.back();
-  Page page = alone ? Page("Stoker report", badge_of(last).words, badge_of(last).tone,
+  Badge top = badge_of(last);
+  for (const ReportRow& row : report.rows()) {
+    if (row.set.lost_a_file) top = {row_status(row.set), tone_of(row.set.verdict)};
+  }
+  Page page = alone ? Page("Stoker report", top.words, top.tone,
                            workload_title(last.run) + ": " + run_headline(last), run_byline(last))
                     : open_overview(report, chosen);
   for (const Finding& finding : report.findings()) {

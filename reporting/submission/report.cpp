@@ -1,5 +1,7 @@
 #include "reporting/submission/report.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -48,6 +50,7 @@ Json row_entry(const ReportRow& row) {
           {"verdict", row.set.verdict},
           {"note", text_or_null(row.set.note)},
           {"reported_runs", reported},
+          {"older_runs", row.set.older_runs},
           {"columns", columns},
           {"metrics", row.metrics},
           {"efficiency", efficiency_json(row.efficiency)}};
@@ -81,6 +84,7 @@ Report::Report(std::vector<Result> runs, const std::optional<SystemDescription>&
                      .blocks = official_blocks(set),
                      .metrics = set_metrics(set)};
     row.efficiency = efficiency_of(set_tracked_metrics(set), row.metrics, row.system);
+    if (set.lost_a_file) findings_.push_back({"lost_file", fmt::format("{}: {}.", set.folder, set.note)});
     row.set = std::move(set);
     rows_.push_back(std::move(row));
   }

@@ -37,7 +37,7 @@ class Report {
   const std::optional<SystemDescription>& system_of(size_t run) const {
     return systems_[system_of_run_[run]];
   }
-  /// Broken runs and faulty descriptions.
+  /// Broken runs, lost files and faulty descriptions.
   const std::vector<Finding>& findings() const { return findings_; }
 
  private:

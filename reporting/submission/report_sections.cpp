@@ -36,9 +36,9 @@ std::string row_owner(const Report& report, const RunIdentity& run) {
 }
 
 /// A what-if run keeps its verdict whatever it measured. This is why its number may not be the storage's.
-const Finding* doubt_of(const RunSet& set) {
+const Finding* doubt_of(const std::vector<const Result*>& runs) {
   for (const char* id : {"storage_not_real", "cache_served", "client_limited"}) {
-    for (const Result* run : set.reported) {
+    for (const Result* run : runs) {
       const auto found = std::ranges::find(run->findings, id, &Finding::id);
       if (found != run->findings.end()) return &*found;
     }
@@ -64,6 +64,20 @@ bool has_figures(const OfficialBlock& block) {
                        [](const Json& v) { return !v.is_null(); }) > 1;
 }
 
+void add_row_notes(ReportSection& section, const Report& report, const RunSet& set) {
+  const std::string name = row_owner(report, set.identity()) + " " + model_label(set.identity().model);
+  // A lost file is among the report's findings.
+  if (!set.note.empty() && !set.lost_a_file)
+    section.notes.push_back(fmt::format("{}: {}.", set.folder, set.note));
+  if (set.older_runs > 0) {
+    section.notes.push_back(
+        fmt::format("{} leaves out {}. To choose, name the folders of the runs to report.", name,
+                    plural(set.older_runs, "older run")));
+  }
+  if (const Finding* doubt = doubt_of(set.reported); doubt != nullptr && report.runs().size() > 1)
+    section.notes.push_back(fmt::format("{}, {}: {}", name, doubt->id, doubt->message));
+}
+
 ReportSection workload_section(const Report& report, const std::string& name) {
   ReportSection section = {.title = name, .is_wide = true};
   for (const ReportRow& row : report.rows()) {
@@ -74,11 +88,7 @@ ReportSection workload_section(const Report& report, const std::string& name) {
       if (has_figures(block)) add_block_row(section, owner, row.set, block);
     }
     if (blank) add_block_row(section, owner, row.set, {name, "", row.blocks.front().columns});
-    if (!row.set.note.empty()) section.notes.push_back(fmt::format("{}: {}.", row.set.folder, row.set.note));
-    if (const Finding* doubt = doubt_of(row.set); doubt != nullptr && report.runs().size() > 1) {
-      section.notes.push_back(fmt::format("{} {}, {}: {}", owner, model_label(row.set.identity().model),
-                                          doubt->id, doubt->message));
-    }
+    add_row_notes(section, report, row.set);
   }
   return section;
 }
@@ -170,7 +180,7 @@ std::string row_status(const RunSet& set) {
   if (set.verdict == Verdict::error) return "broken";
   if (set.verdict != Verdict::pass) return std::string(name_of(set.verdict));
   if (!set.note.empty()) return "incomplete";
-  const Finding* doubt = doubt_of(set);
+  const Finding* doubt = doubt_of(set.reported);
   return doubt != nullptr ? doubt->id : "pass";
 }
 
