@@ -35,6 +35,26 @@ void add_figures(Page& page, const Result& run) {
   page.table(rest);
 }
 
+/// What each phase read, beside what the kernel saw come from storage.
+void add_proof(Page& page, const Result& run) {
+  constexpr size_t kMostPhases = 20;
+  const Json& proof = lookup(run.metrics, "proof");
+  // A search's phases are its probes, and a mix has no reads of its own.
+  if (run.run.store != "file" || run.run.action != "run") return;
+  const std::string counter = lookup_text(proof, "counter");
+  Table table{
+      .header = {"Phase", "Read", counter.empty() ? "From storage" : "From storage (" + counter + ")"}};
+  const Json& phases = lookup(proof, "phases");
+  for (const Json& phase : phases) {
+    if (table.rows.size() == kMostPhases) break;
+    table.add({lookup_text(phase, "name"), figure_at(phase, "read_bytes", Unit::bytes),
+               figure_at(phase, "device_read_bytes", Unit::bytes)});
+  }
+  page.table(table);
+  if (phases.size() > kMostPhases)
+    page.small_print(std::string(trim(more_in_result(phases.size() - kMostPhases))));
+}
+
 /// The terminal's report without its colours.
 std::string plain(std::string text) {
   for (size_t at = text.find('\x1b'); at != std::string::npos; at = text.find('\x1b', at)) {
@@ -97,6 +117,7 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
   if (!evidence && flaw_of(run) != Flaw::broken) {
     page.small_print("This run has no readable evidence.json, so it has no charts over time.");
   }
+  add_proof(page, run);
   page.table(efficiency_table(efficiency_of(run, system)));
   page.folded("Every figure, and the proof that storage was measured", plain(describe_run(run, system)));
   page.folded("The plan, the command and the first client", setup_text(run));

@@ -150,10 +150,7 @@ std::string describe_health(const Json& metrics) {
   const Json& drives = lookup(metrics, "drives");
   Table table{.header = {"Drive", "Model", "Link", "Before", "After", "Throttled", "Written"}};
   for (const Json& drive : drives) {
-    if (table.rows.size() == kMostDrivesShown) {
-      return table.terminal() +
-             fmt::format("  and {} more in result.json\n", drives.size() - kMostDrivesShown);
-    }
+    if (table.rows.size() == kMostDrivesShown) break;
     const auto celsius = [&](const char* key) {
       const auto degrees = lookup_number(drive, key);
       return degrees ? fmt::format("{:.0f} °C", *degrees) : "unknown";
@@ -162,7 +159,7 @@ std::string describe_health(const Json& metrics) {
                lookup_text(drive, "link"), celsius("temperature_before_c"), celsius("temperature_after_c"),
                figure_at(drive, "throttled_s", Unit::seconds), figure_at(drive, "write_bytes", Unit::bytes)});
   }
-  return table.rows.empty() ? "" : table.terminal();
+  return table.rows.empty() ? "" : table.terminal() + more_in_result(drives.size() - table.rows.size());
 }
 
 }  // namespace stoker

@@ -155,8 +155,7 @@ std::string hosts_table(const Result& result) {
                figure("bytes_per_s", Unit::bytes_per_s), figure("waiting_for_others_s", Unit::seconds),
                straggles ? "straggler" : ""});
   }
-  const size_t hidden = result.hosts.size() - table.rows.size();
-  return "\n" + table.terminal() + (hidden > 0 ? fmt::format("  and {} more in result.json\n", hidden) : "");
+  return "\n" + table.terminal() + more_in_result(result.hosts.size() - table.rows.size());
 }
 
 }  // namespace stoker

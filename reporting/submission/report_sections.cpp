@@ -156,6 +156,12 @@ ReportSection efficiency_section(const Report& report) {
   return section;
 }
 
+/// Its state, or the id of the finding that spoils a what-if pass.
+std::string run_status(const Result& run) {
+  const Finding* doubt = run.verdict == Verdict::pass ? doubt_of({&run}) : nullptr;
+  return doubt != nullptr ? doubt->id : run_state(run);
+}
+
 ReportSection runs_section(const Report& report) {
   constexpr size_t kMostListed = 40;
   ReportSection section = {.title = "Runs",
@@ -165,7 +171,7 @@ ReportSection runs_section(const Report& report) {
     const Result& run = report.runs()[i];
     const std::string what = fmt::format("{} {} {}", run.run.workload, run.run.model,
                                          is_warm_up(run) ? kWarmUpLabel : run.run.action);
-    section.table.add({file_name(run.run_dir.value_or("")), row_owner(report, run.run), what, run_state(run),
+    section.table.add({file_name(run.run_dir.value_or("")), row_owner(report, run.run), what, run_status(run),
                        run_headline(run)});
   }
   if (first > 0)

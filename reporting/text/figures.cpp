@@ -69,6 +69,10 @@ std::string latency_table(const std::vector<LatencyRow>& rows) {
   return table.rows.empty() ? "" : table.terminal();
 }
 
+std::string more_in_result(size_t rows) {
+  return rows == 0 ? "" : fmt::format("  and {} more in result.json\n", rows);
+}
+
 std::string verdict_badge(Verdict verdict) {
   std::string word(name_of(verdict));
   std::transform(word.begin(), word.end(), word.begin(),

@@ -36,6 +36,9 @@ struct LatencyRow {
 /// Count, P50, P95, P99, P99.9 and max for each row that has samples.
 std::string latency_table(const std::vector<LatencyRow>& rows);
 
+/// The line below a table that leaves rows out; empty if it leaves none.
+std::string more_in_result(size_t rows);
+
 /// "PASS", in colour if standard output is a terminal and NO_COLOR is unset.
 std::string verdict_badge(Verdict verdict);
 

@@ -13,18 +13,22 @@ namespace {
 std::string epoch_table(const Result& result) {
   constexpr size_t kMostRows = 12;
   const Json& epochs = lookup(result.metrics, "epochs");
-  if (epochs.size() < 2 || epochs.size() > kMostRows) return {};
-  const Json& proofs = lookup(result.metrics, "proof.phases");
+  if (epochs.size() < 2) return {};
+  // Evaluation passes lie between the epochs.
+  std::vector<Json> proofs;
+  for (const Json& phase : lookup(result.metrics, "proof.phases")) {
+    if (lookup_text(phase, "name").starts_with("epoch")) proofs.push_back(phase);
+  }
   const bool proven = result.run.store == "file" && proofs.size() == epochs.size();
   Table table{.header = {"Epoch", "AU", "samples", "time", "read", proven ? "from storage" : ""}};
-  for (size_t index = 0; index < epochs.size(); ++index) {
+  for (size_t index = 0; index < std::min(epochs.size(), kMostRows); ++index) {
     const Json& epoch = epochs[index];
     table.add({std::to_string(index + 1), figure_at(epoch, "au_percent", Unit::percent),
                figure_at(epoch, "samples_per_s", Unit::per_second),
                figure_at(epoch, "duration_s", Unit::seconds), figure_at(epoch, "read_bytes", Unit::bytes),
                proven ? figure_at(proofs[index], "device_read_bytes", Unit::bytes) : ""});
   }
-  return "\n" + table.terminal();
+  return "\n" + table.terminal() + more_in_result(epochs.size() - table.rows.size());
 }
 
 }  // namespace
