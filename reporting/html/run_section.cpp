@@ -21,14 +21,16 @@ namespace {
 void add_figures(Page& page, const Result& run) {
   constexpr size_t kMostTiles = 12;
   std::vector<Tile> tiles;
-  Table rest{.header = {"Metric", "Figure"}};
+  Table rest{.header = {"Metric", "Figure", ""}};
   for (const TrackedMetric& metric : tracked_metrics(run)) {
     const std::string figure = figure_at(run.metrics, metric.key, metric.unit);
-    const bool on_demand = metric.role == TrackedMetric::Role::rate && follows_demand(run);
+    std::string note = metric.remark;
+    if (metric.role == TrackedMetric::Role::rate && follows_demand(run))
+      note += note.empty() ? "all that was asked" : "; all that was asked";
     if (tiles.size() < kMostTiles) {
-      tiles.push_back({metric.label, figure, on_demand ? "all that was asked" : ""});
+      tiles.push_back({metric.label, figure, note});
     } else {
-      rest.add({metric.label, figure});
+      rest.add({metric.label, figure, note});
     }
   }
   page.tiles(tiles);

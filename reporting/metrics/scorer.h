@@ -29,6 +29,7 @@ struct TrackedMetric {
   std::string label;
   Unit unit;
   Role role;
+  std::string remark;  ///< what one run's figure must be read with: "at recall 0.950"
 
   bool has_efficiency() const { return role == Role::rate || role == Role::limit; }
 };

@@ -14,6 +14,12 @@ VectorEvidence merged_evidence(const Evidence& evidence);
 /// For each answered query, the share of its true neighbours that the answer holds.
 std::vector<double> recall_of_each(const VectorPoint& point, const std::vector<std::vector<int64_t>>& truth);
 
+/// Of the longest list, even if the run was stopped; nothing without ground truth or answers.
+std::optional<double> recall_so_far(const Evidence& evidence);
+
+/// "at recall 0.950", from any figures that have a `recall`. It goes wherever a query rate does.
+std::string at_recall(const Json& figures);
+
 bool is_native(const Evidence& evidence);
 bool searches_in_memory(const Evidence& evidence);
 

@@ -57,12 +57,15 @@ class SetFigures {
     }
   }
 
-  /// A phase that did not run has 0 or nothing, and is left out.
+  /// Over the runs that have it, zeros too.
   Json figure(const std::string& key, double factor = 1, Over over = Over::mean) const {
-    std::vector<double> values;
-    for (const Json& run : runs_) {
-      if (const auto value = lookup_number(run, key); value > 0) values.push_back(*value * factor);
-    }
+    return combine_runs(values_of(key, factor), over);
+  }
+
+  /// For what the reference writes as 0 when it did not happen, such as the reads of a run that only wrote.
+  Json positive_figure(const std::string& key, double factor = 1, Over over = Over::mean) const {
+    std::vector<double> values = values_of(key, factor);
+    std::erase_if(values, [](double value) { return value <= 0; });
     return combine_runs(values, over);
   }
 
@@ -77,6 +80,14 @@ class SetFigures {
   Json client_nodes() const { return fact({"summary.num_hosts", "summary.host_count", "hosts"}); }
 
  private:
+  std::vector<double> values_of(const std::string& key, double factor) const {
+    std::vector<double> values;
+    for (const Json& run : runs_) {
+      if (const auto value = lookup_number(run, key)) values.push_back(*value * factor);
+    }
+    return values;
+  }
+
   static Json count_hosts(const Result& run) {
     std::set<std::string> names;
     for (const Json& host : run.hosts) names.insert(lookup_text(host, "name"));
@@ -87,12 +98,13 @@ class SetFigures {
 };
 
 OfficialBlock training_block(const SetFigures& set) {
-  return {"Training",
-          "",
-          {{"# Client Nodes", set.client_nodes()},
-           {"Accelerator Type", set.fact({"settings.accelerator"})},
-           {"# Simulated Accelerators", set.fact({"summary.num_accelerators"})},
-           {"Read B/W (GiB/s)", set.figure("summary.metric.train_io_mean_MB_per_second", 1.0 / kKiB)}}};
+  return {
+      "Training",
+      "",
+      {{"# Client Nodes", set.client_nodes()},
+       {"Accelerator Type", set.fact({"settings.accelerator"})},
+       {"# Simulated Accelerators", set.fact({"summary.num_accelerators"})},
+       {"Read B/W (GiB/s)", set.positive_figure("summary.metric.train_io_mean_MB_per_second", 1.0 / kKiB)}}};
 }
 
 /// The processes that hold one copy of the model: tensor × pipeline parallelism.
@@ -105,6 +117,13 @@ Json data_parallel_instances(const std::string& model, const Json& processes) {
                                                       : Json();
 }
 
+/// The official rate is a mean of rates, which a few fast checkpoints lift.
+Json size_over_mean_time(const SetFigures& set, const std::string& verb) {
+  const Json gib = set.positive_figure("summary.metric.checkpoint_size_GB");
+  const Json seconds = set.positive_figure("summary.metric." + verb + "_checkpoint_duration_mean_seconds");
+  return gib.is_null() || seconds.is_null() ? Json() : Json(gib.get<double>() / seconds.get<double>());
+}
+
 OfficialBlock checkpoint_block(const SetFigures& set, const std::string& model) {
   const Json processes = set.fact({"summary.num_accelerators"});
   // The reference's summary does not say. Its subset is one host's 8 processes of a larger model.
@@ -112,15 +131,18 @@ OfficialBlock checkpoint_block(const SetFigures& set, const std::string& model) 
       processes == 8 && (model == "llama3-70b" || model == "llama3-405b" || model == "llama3-1t");
   const Json declared = set.fact({"settings.checkpoint.mode"});
   const char* mode = (declared.is_null() ? is_part : declared == "subset") ? "Subset" : "Full";
-  return {"Checkpointing",
-          "",
-          {{"# Client Nodes", set.client_nodes()},
-           {"Checkpoint Mode", processes.is_null() ? Json() : Json(mode)},
-           {"DP Instances", data_parallel_instances(model, processes)},
-           {"Write B/W (GiB/s)", set.figure("summary.metric.save_checkpoint_io_mean_GB_per_second")},
-           {"Write Duration (secs)", set.figure("summary.metric.save_checkpoint_duration_mean_seconds")},
-           {"Read B/W (GiB/s)", set.figure("summary.metric.load_checkpoint_io_mean_GB_per_second")},
-           {"Read Duration (secs)", set.figure("summary.metric.load_checkpoint_duration_mean_seconds")}}};
+  return {
+      "Checkpointing",
+      "",
+      {{"# Client Nodes", set.client_nodes()},
+       {"Checkpoint Mode", processes.is_null() ? Json() : Json(mode)},
+       {"DP Instances", data_parallel_instances(model, processes)},
+       {"Write B/W (GiB/s)", set.positive_figure("summary.metric.save_checkpoint_io_mean_GB_per_second")},
+       {"Write Duration (secs)", set.positive_figure("summary.metric.save_checkpoint_duration_mean_seconds")},
+       {"Read B/W (GiB/s)", set.positive_figure("summary.metric.load_checkpoint_io_mean_GB_per_second")},
+       {"Read Duration (secs)", set.positive_figure("summary.metric.load_checkpoint_duration_mean_seconds")}},
+      {{"Write Size/Time (GiB/s)", size_over_mean_time(set, "save")},
+       {"Read Size/Time (GiB/s)", size_over_mean_time(set, "load")}}};
 }
 
 OfficialBlock vector_block(const SetFigures& set) {
@@ -131,7 +153,7 @@ OfficialBlock vector_block(const SetFigures& set) {
            {"Vector Dimension", set.fact({"summary.dimension"})},
            {"Index Type", set.fact({"summary.index_type"})},
            {"Queries per Sec", set.figure("summary.throughput_qps")},
-           {"Query Latency (ms)", set.figure("summary.p99_latency_ms", 1, Over::worst)},
+           {"Query Latency (ms)", set.positive_figure("summary.p99_latency_ms", 1, Over::worst)},
            {"Recall Percentage", set.figure("recall", 100)},
            {"Storage IOPs", set.figure("iops")},
            {"Read B/W (GiB/s)", set.figure("metrics.read_bytes_per_s", 1.0 / kGiB)}}};
@@ -143,15 +165,18 @@ std::vector<OfficialBlock> kvcache_blocks(const SetFigures& set) {
        {"llama3.1-8b Storage Only", "llama3.1-8b Storage + Mem", "llama3.1-70b Storage Only"}) {
     const std::string number = std::to_string(blocks.size() + 1);
     const std::string option = "summary.options." + number + ".aggregated_";
-    Json p95 = set.figure(option + "storage_read_p95_ms", 1, Over::worst);
+    Json p95 = set.positive_figure(option + "storage_read_p95_ms", 1, Over::worst);
     if (p95.is_null()) p95 = set.figure("metrics.options." + number + ".read_p95_s", 1000, Over::worst);
+    const std::string reads = "metrics.options." + number + ".object_bytes.read.";
     blocks.push_back({"KVCache",
                       variant,
                       {{"# Client Nodes", set.client_nodes()},
                        {"Throughput (tok/s)", set.figure(option + "avg_throughput_tokens_per_sec")},
                        {"Read B/W (GiB/s)", set.figure(option + "read_bandwidth_gbps")},
                        {"Write B/W (GiB/s)", set.figure(option + "write_bandwidth_gbps")},
-                       {"P95 Read Latency (ms)", p95}}});
+                       {"P95 Read Latency (ms)", p95}},
+                      {{"Reads", set.figure(reads + "count")},
+                       {"Mean Read (MiB)", set.figure(reads + "mean", 1.0 / kMiB)}}});
   }
   return blocks;
 }
@@ -179,10 +204,10 @@ std::vector<OfficialBlock> blank_official_blocks() {
   return blocks;
 }
 
-Json flatten_blocks(const std::vector<OfficialBlock>& blocks) {
+Json flatten_blocks(const std::vector<OfficialBlock>& blocks, Json OfficialBlock::*part) {
   Json row = Json::object();
   for (const OfficialBlock& block : blocks) {
-    for (const auto& [header, value] : block.columns.items()) {
+    for (const auto& [header, value] : (block.*part).items()) {
       const bool of_variant = !block.variant.empty() && header != "# Client Nodes";
       row[block.name + " - " + (of_variant ? block.variant + " - " : "") + header] = value;
     }

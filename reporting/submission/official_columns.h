@@ -16,6 +16,8 @@ struct OfficialBlock {
   std::string name;     ///< Training, Checkpointing, VDB or KVCache
   std::string variant;  ///< which KV-cache option; otherwise empty
   Json columns;
+  /// Stoker's own columns, without which one of those can mislead.
+  Json added = Json::object();
 };
 
 /// A set's blocks: one, three for the KV cache, and none for a workload that the table does not have.
@@ -24,7 +26,8 @@ std::vector<OfficialBlock> official_blocks(const RunSet& set);
 std::vector<OfficialBlock> blank_official_blocks();
 
 /// The blocks as one row, under the table's full headers: "Training - Read B/W (GiB/s)".
-Json flatten_blocks(const std::vector<OfficialBlock>& blocks);
+Json flatten_blocks(const std::vector<OfficialBlock>& blocks,
+                    Json OfficialBlock::*part = &OfficialBlock::columns);
 /// The columns that say whose result it is and on what.
 Json shared_columns(const RunIdentity& run, const std::optional<SystemDescription>& system);
 /// "Unet3D", "8B"; the model itself where the table has no name for it.

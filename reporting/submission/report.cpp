@@ -52,6 +52,7 @@ Json row_entry(const ReportRow& row) {
           {"reported_runs", reported},
           {"older_runs", row.set.older_runs},
           {"columns", columns},
+          {"added_columns", flatten_blocks(row.blocks, &OfficialBlock::added)},
           {"metrics", row.metrics},
           {"efficiency", efficiency_json(row.efficiency)}};
 }

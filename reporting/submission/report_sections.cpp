@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/metrics/vectordb_score.h"
 #include "reporting/submission/report.h"
 
 namespace stoker {
@@ -46,13 +47,21 @@ const Finding* doubt_of(const std::vector<const Result*>& runs) {
   return nullptr;
 }
 
+/// Its state, or the id of the finding that spoils a what-if pass.
+std::string run_status(const Result& run) {
+  const Finding* doubt = run.verdict == Verdict::pass ? doubt_of({&run}) : nullptr;
+  return doubt != nullptr ? doubt->id : run_state(run);
+}
+
 void add_block_row(ReportSection& section, const std::string& owner, const RunSet& set,
                    const OfficialBlock& block) {
   section.table.header = {"System", "Model", "Status", "Runs"};
   std::vector<std::string> cells = {owner,
                                     block.variant.empty() ? model_label(set.identity().model) : block.variant,
                                     row_status(set), std::to_string(set.reported.size())};
-  for (const auto& [header, value] : block.columns.items()) {
+  Json columns = block.columns;
+  columns.update(block.added);
+  for (const auto& [header, value] : columns.items()) {
     section.table.header.push_back(header);
     cells.push_back(cell_for_people(value));
   }
@@ -87,7 +96,9 @@ ReportSection workload_section(const Report& report, const std::string& name) {
     for (const OfficialBlock& block : row.blocks) {
       if (has_figures(block)) add_block_row(section, owner, row.set, block);
     }
-    if (blank) add_block_row(section, owner, row.set, {name, "", row.blocks.front().columns});
+    if (blank)
+      add_block_row(section, owner, row.set,
+                    {name, "", row.blocks.front().columns, row.blocks.front().added});
     add_row_notes(section, report, row.set);
   }
   return section;
@@ -114,13 +125,26 @@ ReportSection systems_section(const Report& report) {
 }
 
 /// The headline figure of each row, and of each model's newest search, which has no row.
-std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(const Report& report) {
-  std::vector<std::pair<const RunIdentity*, Efficiency>> found;
+struct Headlines {
+  std::vector<const RunIdentity*> runs;
+  std::vector<Efficiency> rates;
+
+  /// The table has no other column that says what spoils a rate.
+  void add(const RunIdentity& run, Efficiency rate, const Json& metrics, const std::string& status) {
+    if (run.workload == "vectordb") rate.metric.label += " " + vectordb::at_recall(metrics);
+    if (status != "pass") rate.metric.label += " (" + status + ")";
+    runs.push_back(&run);
+    rates.push_back(std::move(rate));
+  }
+};
+
+Headlines headlines_of(const Report& report) {
+  Headlines found;
   for (const ReportRow& row : report.rows()) {
     // The first rate and its like: a save's and a restore's, or each KV-cache option's tokens.
     for (const Efficiency& rate : row.efficiency) {
       if (rate.metric.unit == row.efficiency.front().metric.unit)
-        found.emplace_back(&row.set.identity(), rate);
+        found.add(row.set.identity(), rate, row.metrics, row_status(row.set));
     }
   }
   std::map<std::string, size_t> newest_searches;
@@ -129,37 +153,27 @@ std::vector<std::pair<const RunIdentity*, Efficiency>> headline_efficiencies(con
     if (run.action == "search") newest_searches[join({run.system, run.workload, run.model}, "\n")] = i;
   }
   for (const auto& [key, i] : newest_searches) {
-    const std::vector<Efficiency> all = efficiency_of(report.runs()[i], report.system_of(i));
-    if (!all.empty()) found.emplace_back(&report.runs()[i].run, all.front());
+    const Result& search = report.runs()[i];
+    const std::vector<Efficiency> all = efficiency_of(search, report.system_of(i));
+    if (!all.empty()) found.add(search.run, all.front(), search.metrics, run_status(search));
   }
   return found;
 }
 
 ReportSection efficiency_section(const Report& report) {
-  const auto headlines = headline_efficiencies(report);
-  ReportSection section = {.title = "Efficiency", .table = {.header = {"System", "Model", "Rate"}}};
-  std::vector<size_t> known;
-  for (size_t i = 0; i < divisors().size(); ++i) {
-    if (std::ranges::none_of(headlines, [&](const auto& one) { return one.second.per[i].has_value(); }))
-      continue;
-    known.push_back(i);
-    section.table.header.emplace_back(divisors()[i].label);
+  const Headlines headlines = headlines_of(report);
+  ReportSection section = {.title = "Efficiency", .table = efficiency_table(headlines.rates)};
+  Table& table = section.table;
+  if (table.rows.empty()) return section;
+  table.header.front() = "Rate";
+  table.header.insert(table.header.begin(), {"System", "Model"});
+  for (size_t i = 0; i < table.rows.size(); ++i) {
+    const RunIdentity& run = *headlines.runs[i];
+    table.rows[i].insert(table.rows[i].begin(), {row_owner(report, run), model_label(run.model)});
+  }
+  for (const size_t i : known_divisors(headlines.rates))
     section.notes.push_back(fmt::format("{}: {}", divisors()[i].label, divisors()[i].scope));
-  }
-  if (known.empty()) return section;
-  for (const auto& [run, efficiency] : headlines) {
-    std::vector<std::string> cells = {row_owner(report, *run), model_label(run->model),
-                                      efficiency.metric.label};
-    for (const size_t i : known) cells.push_back(format_efficiency(efficiency, i));
-    section.table.add(std::move(cells));
-  }
   return section;
-}
-
-/// Its state, or the id of the finding that spoils a what-if pass.
-std::string run_status(const Result& run) {
-  const Finding* doubt = run.verdict == Verdict::pass ? doubt_of({&run}) : nullptr;
-  return doubt != nullptr ? doubt->id : run_state(run);
 }
 
 ReportSection runs_section(const Report& report) {

@@ -39,6 +39,8 @@ Json csv_columns(const ReportRow& row, const RunIdentity& run) {
     columns[fmt::format("Efficiency - {}", divisors()[i].label)] =
         has_rate ? Json(row.efficiency.front().per[i]) : Json();
   }
+  columns.update(flatten_blocks(blank_official_blocks(), &OfficialBlock::added));
+  columns.update(flatten_blocks(row.blocks, &OfficialBlock::added));
   return columns;
 }
 

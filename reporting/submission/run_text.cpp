@@ -14,7 +14,7 @@ namespace {
 std::string describe_reference_run(const Result& run) {
   Table figures;
   for (const TrackedMetric& metric : tracked_metrics(run)) {
-    figures.add({metric.label, figure_at(run.metrics, metric.key, metric.unit)});
+    figures.add({metric.label, figure_at(run.metrics, metric.key, metric.unit), metric.remark});
   }
   return fmt::format("{}  {}\n  Made by the reference; these are the figures of its summary.json.\n{}{}",
                      verdict_badge(run.verdict), printable(title_of(run.run)), figures.terminal(),
@@ -33,7 +33,8 @@ std::string run_headline(const Result& run) {
   const std::vector<TrackedMetric> tracked = tracked_metrics(run);
   if (tracked.empty()) return "made by the reference";
   const TrackedMetric& first = tracked.front();
-  return fmt::format("{} {} (the reference)", first.label, figure_at(run.metrics, first.key, first.unit));
+  return fmt::format("{} {}{} (the reference)", first.label, figure_at(run.metrics, first.key, first.unit),
+                     first.remark.empty() ? "" : ", " + first.remark);
 }
 
 std::string describe_run(const Result& run, const std::optional<SystemDescription>& system) {

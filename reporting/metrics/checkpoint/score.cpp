@@ -95,10 +95,22 @@ Score score_checkpoints(const Evidence& evidence) {
   return score;
 }
 
-std::vector<TrackedMetric> checkpoints_tracked(const Result& /*result*/) {
+/// The rate by the other formula. The reference's own runs have the mean of rates as their figure.
+std::string other_rate(const Result& result, const std::string& verb) {
+  const Json& metrics = result.metrics;
+  if (result.run.tool == "stoker")
+    return "the reference's mean of rates: " +
+           figure_at(metrics, "reference." + verb + "_bytes_per_s", Unit::bytes_per_s);
+  const auto size = lookup_number(metrics, "checkpoint_bytes");
+  const double seconds = lookup_number(metrics, verb + "_duration_s").value_or(0);
+  return "a mean of rates; size over mean time: " +
+         format_figure(size ? ratio(*size, seconds) : std::nullopt, Unit::bytes_per_s);
+}
+
+std::vector<TrackedMetric> checkpoints_tracked(const Result& result) {
   using Role = TrackedMetric::Role;
-  return {{"write_bytes_per_s", "Save rate", Unit::bytes_per_s, Role::rate},
-          {"read_bytes_per_s", "Restore rate", Unit::bytes_per_s, Role::rate},
+  return {{"write_bytes_per_s", "Save rate", Unit::bytes_per_s, Role::rate, other_rate(result, "write")},
+          {"read_bytes_per_s", "Restore rate", Unit::bytes_per_s, Role::rate, other_rate(result, "read")},
           {"write_duration_s", "Save time", Unit::seconds, Role::latency},
           {"read_duration_s", "Restore time", Unit::seconds, Role::latency},
           {"async.stall_s", "Stall", Unit::seconds, Role::latency}};

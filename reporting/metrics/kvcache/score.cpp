@@ -227,15 +227,16 @@ std::vector<TrackedMetric> tracked_kv_metrics(const Result& result) {
   using Role = TrackedMetric::Role;
   std::vector<TrackedMetric> tracked;
   for (const auto& option : lookup(result.metrics, "options").items()) {
-    const auto add = [&](const char* key, const char* label, Unit unit, Role role) {
+    const auto add = [&](const char* key, const char* label, Unit unit, Role role, std::string remark = {}) {
       tracked.push_back({fmt::format("options.{}.{}", option.key(), key),
-                         fmt::format("option {} {}", option.key(), label), unit, role});
+                         fmt::format("option {} {}", option.key(), label), unit, role, std::move(remark)});
     };
     add("tokens_per_s", "tokens/s", Unit::per_second, Role::rate);
     add("read_bytes_per_s", "read", Unit::bytes_per_s, Role::rate);
     add("write_bytes_per_s", "write", Unit::bytes_per_s, Role::rate);
-    add("read_p95_s", "read P95", Unit::seconds, Role::latency);
-    add("latency_s.time_to_first_token.p95", "first token P95", Unit::seconds, Role::latency);
+    add("read_p95_s", "read P95", Unit::seconds, Role::latency, reads_behind(option.value()));
+    add("latency_s.time_to_first_token.p95", "first token P95", Unit::seconds, Role::latency,
+        plural(count_at(option.value(), "latency_s.time_to_first_token.count"), "request"));
   }
   return tracked;
 }

@@ -81,6 +81,13 @@ std::string describe_run(const Result& result) {
   return text;
 }
 
+std::string reads_behind(const Json& option) {
+  const uint64_t reads = count_at(option, "object_bytes.read.count");
+  if (reads == 0) return {};
+  return fmt::format("{}, mean {}", plural(reads, "read"),
+                     figure_at(option, "object_bytes.read.mean", Unit::bytes));
+}
+
 std::string headline(const Result& result) {
   const Json& options = lookup(result.metrics, "options");
   if (options.size() != 1) {
@@ -92,8 +99,9 @@ std::string headline(const Result& result) {
   const std::string read = figure_at(only, "read_bytes_per_s", Unit::bytes_per_s);
   if (const auto first = lookup_number(only, "latency_s.time_to_first_token.p95"))
     return fmt::format("first token P95 {}, read {}", format_seconds(*first), read);
-  return fmt::format("{} tokens/s, read {}, P95 {}", tokens_text(only), read,
-                     figure_at(only, "read_p95_s", Unit::seconds));
+  const std::string reads = reads_behind(only);
+  return fmt::format("{} tokens/s, read {}, P95 {}{}", tokens_text(only), read,
+                     figure_at(only, "read_p95_s", Unit::seconds), reads.empty() ? "" : " (" + reads + ")");
 }
 
 }  // namespace stoker::kvcache

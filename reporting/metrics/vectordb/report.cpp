@@ -11,10 +11,7 @@
 namespace stoker::vectordb {
 namespace {
 
-std::string recall_text(const Json& point) {
-  const auto recall = lookup_number(point, "recall");
-  return recall ? fmt::format("{:.3f}", *recall) : "unknown";
-}
+std::string recall_text(const Json& point) { return figure_at(point, "recall", Unit::fraction); }
 
 std::string vector_headline(const Result& result) {
   return fmt::format("{} QPS, recall {}, P99 {}", figure_at(result.metrics, "qps", Unit::count),
@@ -47,9 +44,9 @@ std::string describe_vector_run(const Result& result) {
   return curve.terminal() + "\n" + storage.terminal() + "\n" + latency_table(latencies);
 }
 
-std::vector<TrackedMetric> tracked_vector_metrics(const Result&) {
+std::vector<TrackedMetric> tracked_vector_metrics(const Result& result) {
   using Role = TrackedMetric::Role;
-  return {{"qps", "Queries", Unit::per_second, Role::rate},
+  return {{"qps", "Queries", Unit::per_second, Role::rate, at_recall(result.metrics)},
           {"read_bytes_per_s", "Read rate", Unit::bytes_per_s, Role::rate},
           {"recall", "Recall", Unit::fraction, Role::quality},
           {"latency_s.query.p99", "Query P99", Unit::seconds, Role::latency}};
@@ -161,6 +158,10 @@ std::vector<SavedFile> build_files(const Evidence&, const Result& result) {
 }
 
 }  // namespace
+
+std::string at_recall(const Json& figures) {
+  return lookup_number(figures, "recall") ? "at recall " + recall_text(figures) : "at an unknown recall";
+}
 
 Scorer run_scorer() {
   return {"vectordb",

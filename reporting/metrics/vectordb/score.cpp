@@ -140,6 +140,15 @@ std::vector<double> recall_of_each(const VectorPoint& point, const std::vector<s
   return recalls;
 }
 
+std::optional<double> recall_so_far(const Evidence& evidence) {
+  const auto has_record = [](const RankEvidence& rank) { return rank.workload.is_object(); };
+  if (evidence.ranks.empty() || !std::ranges::all_of(evidence.ranks, has_record)) return std::nullopt;
+  const VectorEvidence all = merged_evidence(evidence);
+  if (all.points.empty()) return std::nullopt;
+  const std::vector<double> recalls = recall_of_each(all.points.back(), all.truth);
+  return recalls.empty() ? std::nullopt : std::optional(mean(recalls));
+}
+
 Score score_run(const Evidence& evidence) {
   const VectorEvidence all = merged_evidence(evidence);
   if (all.points.empty())
