@@ -6,6 +6,7 @@
 #include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/stall_charge.h"
+#include "reporting/metrics/vectordb_score.h"
 
 namespace stoker::mix {
 namespace {
@@ -116,6 +117,7 @@ class MixScoring {
             {"start_s", member.start_s},
             {"duration_s", member.duration_s},
             {"broke_at_s", track.broke_at_s()},
+            {"recall", run.workload == "vectordb" ? vectordb::recall_so_far(*member.together) : std::nullopt},
             {"alone", alone},
             {"together", figures_in({track.span()})},
             {"shared", with_cost(figures_in({before_events()}), alone)},
@@ -133,6 +135,12 @@ class MixScoring {
                              cause_of_break(member.together.value()).value_or("")));
     } else {
       check_presence(member, lookup_number(figures, "together.active_s").value_or(0));
+    }
+    if (const auto recall = lookup_number(figures, "recall"); recall && *recall < vectordb::kLeastRecall) {
+      fall_short(Verdict::invalid, "no_recall",
+                 fmt::format("{} has a recall of {:.3f}, so its rate and latency mean nothing. Raise its "
+                             "search_ef, or build the index again.",
+                             member.name, *recall));
     }
     const std::vector<Slo> slos = slos_of(member, lookup_text(figures, "workload"));
     for (size_t i = 0; i < slos.size(); ++i) judge_slo(member.name, slos[i], figures["slos"][i]);
@@ -213,8 +221,8 @@ std::vector<TrackedMetric> tracked_of_mix(const Result& result) {
     const std::string workload = lookup_text(member, "workload");
     tracked.push_back({key + ".together.au_percent", name + " AU", Unit::percent, quality});
     if (counts_work(workload)) {
-      tracked.push_back(
-          {key + ".together.work_per_s", name + " " + work_name(workload), Unit::per_second, rate});
+      tracked.push_back({key + ".together.work_per_s", name + " " + work_name(workload), Unit::per_second,
+                         rate, workload == "vectordb" ? vectordb::at_recall(member) : ""});
     } else {
       tracked.push_back({key + ".together.bytes_per_s", name + " bandwidth", Unit::bytes_per_s, rate});
     }

@@ -9,6 +9,7 @@
 
 #include "engine/base/units.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/vectordb_score.h"
 
 namespace stoker::mix {
 namespace {
@@ -23,8 +24,10 @@ std::vector<ShownFigure> shown_figures(const Json& member) {
   const std::string workload = lookup_text(member, "workload");
   std::vector<ShownFigure> shown;
   if (workload == "training") shown.push_back({"AU", "au_percent", Unit::percent});
-  if (counts_work(workload) && workload != "training")
-    shown.push_back({work_name(workload), "work_per_s", Unit::per_second});
+  if (workload == "kvcache") shown.push_back({work_name(workload), "work_per_s", Unit::per_second});
+  if (workload == "vectordb")
+    shown.push_back(
+        {work_name(workload) + " " + vectordb::at_recall(member), "work_per_s", Unit::per_second});
   shown.push_back({"bandwidth", "bytes_per_s", Unit::bytes_per_s});
   shown.push_back(comes_in_bursts(workload) ? ShownFigure{"longest burst", "latency_s.max", Unit::seconds}
                                             : ShownFigure{"P99", "latency_s.p99", Unit::seconds});
