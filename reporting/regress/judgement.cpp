@@ -90,6 +90,19 @@ void conclude_case(Case& one) {
   }
 }
 
+/// A regression lists what changed at its onset. A change that cost nothing is still worth knowing.
+void note_rig_change(const Case& one, std::vector<Finding>& notes) {
+  constexpr size_t kMostChanges = 12;
+  const std::vector<const Result*>& runs = one.rows.front().runs;
+  if (one.status == Status::regression || runs.size() < 2) return;
+  const std::vector<Difference> changes = rig_differences(*runs[runs.size() - 2], *runs.back());
+  if (changes.empty()) return;
+  const std::string message =
+      fmt::format("Changed on {} since the run before: {}", one.system(), summarize(changes, kMostChanges));
+  if (std::ranges::find(notes, message, &Finding::message) == notes.end())
+    notes.push_back({"rig_changed", message});
+}
+
 std::string headline_of_cases(const std::vector<Case>& cases) {
   if (cases.empty()) return "There is no run to judge.";
   const auto count = [&](Status status) {
@@ -156,7 +169,9 @@ Judgement judge(const Archive& archive, const Baselines& baselines, const Criter
   Detector detector(metrics);
   for (Case& one : judgement.cases) {
     for (Row& row : one.rows) row.detection = detector.detect(row.trend);
-    if (!one.rows.empty()) conclude_case(one);
+    if (one.rows.empty()) continue;
+    conclude_case(one);
+    note_rig_change(one, judgement.notes);
   }
   std::stable_sort(judgement.cases.begin(), judgement.cases.end(), [](const Case& a, const Case& b) {
     return std::tuple(urgency(a.status), a.system(), a.title) <
