@@ -18,7 +18,21 @@
 namespace stoker::html {
 namespace {
 
-void add_figures(Page& page, const Result& run) {
+void add_power_tiles(std::vector<Tile>& tiles, const Result& run,
+                     const std::optional<SystemDescription>& system) {
+  const Json& power = lookup(run.metrics, "power");
+  const auto watts = lookup_number(power, "mean_watts");
+  if (!watts) return;
+  tiles.push_back({"Measured power", format_number(*watts) + " W",
+                   fmt::format("{} J over {:.0f}% of the timed phases",
+                               format_number(lookup_number(power, "joules").value_or(0)),
+                               100 * lookup_number(power, "coverage").value_or(0))});
+  if (system && system->provisioned_watts)
+    tiles.push_back(
+        {"Provisioned power", format_number(*system->provisioned_watts) + " W", "by the nameplates"});
+}
+
+void add_figures(Page& page, const Result& run, const std::optional<SystemDescription>& system) {
   constexpr size_t kMostTiles = 12;
   std::vector<Tile> tiles;
   Table rest{.header = {"Metric", "Figure", ""}};
@@ -33,6 +47,7 @@ void add_figures(Page& page, const Result& run) {
       rest.add({metric.label, figure, note});
     }
   }
+  add_power_tiles(tiles, run, system);
   page.tiles(tiles);
   page.table(rest);
 }
@@ -104,7 +119,7 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
   const Tone tone = badge_of(run).tone;
   for (const Finding& finding : run.findings)
     page.notice(finding.message, tone == Tone::good ? Tone::neutral : tone);
-  add_figures(page, run);
+  add_figures(page, run, system);
   std::vector<Chart> charts = search_charts({{run.run.system, &run}});
   charts.push_back(recall_chart({{run.run.system, &run}}));
   const std::optional<Evidence> evidence = evidence_of(run);

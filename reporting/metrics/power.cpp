@@ -182,8 +182,8 @@ std::optional<double> measured_watts_for(const std::string& metric_key, const Js
 }
 
 std::string describe_power(const Json& metrics) {
-  return draw_line("  Storage power  ", lookup(metrics, "power"), "") +
-         draw_line("  Client power   ", lookup(metrics, "power.client"), " (not the storage's)");
+  return draw_line("  Measured power  ", lookup(metrics, "power"), " (the storage's)") +
+         draw_line("  Client power    ", lookup(metrics, "power.client"), " (not the storage's)");
 }
 
 }  // namespace stoker
