@@ -131,6 +131,7 @@ void assess_hosts(const Evidence& evidence, Result& result) {
   if (evidence.ranks.size() < 2 || result.verdict == Verdict::error) return;
   double run_s = 0;
   for (const Phase& phase : merged_phases(evidence)) run_s += phase.duration_s;
+  result.metrics["common_window_s"] = run_s;
   for (size_t rank = 0; rank < evidence.ranks.size(); ++rank) {
     result.hosts.at(rank).update(figures_of_rank(evidence.ranks[rank], run_s));
   }
@@ -155,7 +156,15 @@ std::string hosts_table(const Result& result) {
                figure("bytes_per_s", Unit::bytes_per_s), figure("waiting_for_others_s", Unit::seconds),
                straggles ? "straggler" : ""});
   }
-  return "\n" + table.terminal() + more_in_result(result.hosts.size() - table.rows.size());
+  std::string text = "\n" + table.terminal() + more_in_result(result.hosts.size() - table.rows.size());
+  if (const auto window_s = lookup_number(result.metrics, "common_window_s")) {
+    text += wrap(
+        "  ",
+        fmt::format("The run's figures are those of all ranks in a common window of {}: each timed phase "
+                    "from its shared start until the last rank finished. A host's rate is over its own time.",
+                    format_seconds(*window_s)));
+  }
+  return text;
 }
 
 }  // namespace stoker

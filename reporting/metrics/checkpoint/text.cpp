@@ -40,8 +40,12 @@ std::string describe_checkpoints(const Result& result) {
   }
   if (has("cold")) lines.add({"Reads", cold_text(lookup(metrics, "cold"))});
   if (has("between_phases.hook_s")) lines.add({"Hook", "took " + at("between_phases.hook_s", Unit::seconds)});
+  const std::string latencies = latency_table({{"file write", lookup(metrics, "latency_s.file_write")},
+                                               {"fsync", lookup(metrics, "latency_s.sync")},
+                                               {"file read", lookup(metrics, "latency_s.file_read")}});
   return transfers_table("Save", lookup(metrics, "saves")) +
-         transfers_table("Restore", lookup(metrics, "restores")) + lines.terminal();
+         transfers_table("Restore", lookup(metrics, "restores")) + lines.terminal() +
+         (latencies.empty() ? "" : "\n" + latencies);
 }
 
 std::string checkpoints_headline(const Result& result) {
