@@ -165,7 +165,9 @@ std::vector<Chart> latency_charts(const Evidence& evidence) {
     kinds.emplace_back(replace_all(replace_all(name, "_", " "), ".", " "), evidence.latency(name));
   }
   const Histogram requests = all_requests(evidence.series());
-  const auto is_requests = [&](const auto& kind) { return kind.second.count() == requests.count(); };
+  const auto is_requests = [&](const auto& kind) {
+    return kind.second.count() == requests.count() && kind.second.max_s() == requests.max_s();
+  };
   if (requests.count() > 1 && std::none_of(kinds.begin(), kinds.end(), is_requests)) {
     kinds.emplace_back("request", requests);
   }
