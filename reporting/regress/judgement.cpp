@@ -90,11 +90,11 @@ void conclude_case(Case& one) {
   }
 }
 
-/// A regression lists what changed at its onset. A change that cost nothing is still worth knowing.
+/// What changed tonight is worth knowing even if no regression began with it.
 void note_rig_change(const Case& one, std::vector<Finding>& notes) {
   constexpr size_t kMostChanges = 12;
   const std::vector<const Result*>& runs = one.rows.front().runs;
-  if (one.status == Status::regression || runs.size() < 2) return;
+  if (runs.size() < 2 || std::ranges::count(one.onsets, runs.back(), &Onset::first_bad) > 0) return;
   const std::vector<Difference> changes = rig_differences(*runs[runs.size() - 2], *runs.back());
   if (changes.empty()) return;
   const std::string message =
