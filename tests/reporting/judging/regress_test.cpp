@@ -57,6 +57,15 @@ TEST_F(Nightly, NamesTheFirstBadNightAndWhatChangedThen) {
   EXPECT_NEAR(number_at(judgement_json(judgement)["rows"][0], "smallest_detectable_change"), 0.03, 1e-9);
 }
 
+TEST_F(Nightly, NotesNewFirmwareThatCostNothingButNotANewBoot) {
+  add_steady(10);
+  EXPECT_TRUE(judged().notes.empty());
+  add(1e9).hosts[0]["inventory"]["firmware"] = "B2";
+  const Judgement judgement = judged();
+  EXPECT_EQ(judgement.status, Status::pass);
+  EXPECT_EQ(judgement.notes.at(0).message, "Changed on lab since the run before: firmware: none → B2");
+}
+
 TEST_F(Nightly, KeepsFlawedRunsOutOfTheHistoryAndCannotJudgeOne) {
   add_steady(10);
   for (const char* flaw : {"cache_served", "client_limited"}) {

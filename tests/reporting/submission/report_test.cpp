@@ -113,6 +113,16 @@ TEST(ResultsTable, NeverAveragesTheSurvivors) {
   }
 }
 
+TEST(ResultsTable, TellsAPrunedRunFromOneThatLostAFile) {
+  SampleTree tree;
+  const std::string run = tree.add_training("whatif", 1024);
+  std::filesystem::remove_all(join_path(run, "logs"));
+  EXPECT_EQ(only_row(tree)["verdict"], "invalid");
+  for (const char* file : {kEvidenceFile, kSummaryFile}) std::filesystem::remove(join_path(run, file));
+  EXPECT_EQ(only_row(tree)["verdict"], "pass");
+  EXPECT_EQ(only_row(tree)["note"], "a run was pruned to its result");
+}
+
 TEST(ResultsTable, DoesNotChooseAmongTooManyRuns) {
   SampleTree tree;
   add_training_set(tree, "closed");
