@@ -113,12 +113,6 @@ void announce_plan(const Evidence& evidence) {
     log::info(line);
 }
 
-std::string results_dir_of(const Options& options) {
-  std::string folder = options["--results-dir"].text_or("results");
-  if (trim(folder).empty()) options["--results-dir"].refuse("is empty.", "Name a folder for the results.");
-  return folder;
-}
-
 PlannedJob plan_job(const Request& request, const Environment& environment, Cluster& cluster) {
   const Workload& workload = find_workload(request.workload);
   check_words(request, workload);

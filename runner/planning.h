@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/power/source.h"
+#include "engine/run/results_dir.h"
 #include "engine/run/run_job.h"
 #include "runner/execute.h"
 
@@ -23,8 +24,5 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
 
 /// Logs the title and the plan of a run that is about to start.
 void announce_plan(const Evidence& evidence);
-
-/// --results-dir, or its default.
-std::string results_dir_of(const Options& options);
 
 }  // namespace stoker

@@ -10,7 +10,7 @@ namespace {
 Outcome run_init(const Invocation& invocation) {
   const std::string& organization = invocation.operands.front();
   const std::string folder =
-      invocation.operands.size() > 1 ? invocation.operands[1] : results_dir_of(invocation);
+      invocation.operands.size() > 1 ? invocation.operands[1] : results_dir_of(invocation.options);
   const bool is_new = start_tree(folder, organization);
   return {
       .document = {{"organization", organization}, {"results_dir", folder}, {"created", is_new}},

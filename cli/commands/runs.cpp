@@ -76,7 +76,7 @@ Outcome list_runs(const Invocation& invocation) {
 }
 
 Outcome show_run(const Invocation& invocation) {
-  const std::string folder = find_named_run(invocation.operands.front(), results_dir_of(invocation));
+  const std::string folder = find_named_run(invocation.operands.front(), results_dir_of(invocation.options));
   const Result result = load_run(folder);
   std::vector<std::string> words;
   for (const std::string& word : result.run.command) words.push_back(shell_word(word));
@@ -104,7 +104,7 @@ Outcome remove_runs(const Invocation& invocation) {
   std::vector<std::string> trees;
   // One bad name refuses them all, before anything is gone.
   for (const std::string& name : invocation.operands) {
-    const std::string folder = find_named_run(name, results_dir_of(invocation));
+    const std::string folder = find_named_run(name, results_dir_of(invocation.options));
     if (!set_aside) remove_run(folder, true);
     const auto is_same = [&](const std::string& other) {
       return absolute_path(other) == absolute_path(folder);

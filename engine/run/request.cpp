@@ -1,5 +1,7 @@
 #include "engine/run/request.h"
 
+#include "engine/run/results_dir.h"
+
 namespace stoker {
 
 std::vector<std::string> Request::arguments() const {
@@ -13,7 +15,7 @@ std::vector<std::string> Request::arguments() const {
 const std::vector<OptionSpec>& common_options() {
   static const std::vector<OptionSpec> options = {
       {"--model", "-m", "NAME", "In place of the positional name"},
-      {"--results-dir", "-rd", "DIR", "The results tree (default: ./results)", "MLPSTORAGE_RESULTS_DIR"},
+      results_dir_option(),
       {"--systemname", "-sn", "NAME", "The system under test (default: this host's name)",
        "MLPSTORAGE_SYSTEMNAME"},
       {"--config-file", "", "FILE", "A YAML file laid over the model's configuration"},

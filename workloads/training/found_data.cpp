@@ -10,6 +10,7 @@
 #include "engine/base/progress.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/run/results_dir.h"
 #include "workloads/training/folder_survey.h"
 
 namespace stoker::training {
@@ -197,8 +198,7 @@ void check_found_data(const Request& request, const Config& config, const Site& 
   }
   for (const std::string& folder : folders) {
     if (request.store != "file") continue;
-    refuse_writing_within(absolute_path(folder), "--results-dir",
-                          request.options["--results-dir"].text_or("results"));
+    refuse_writing_within(absolute_path(folder), "--results-dir", results_dir_of(request.options));
     if (config.get<bool>("workflow.checkpoint") && config.keys.has("checkpoint.checkpoint_folder")) {
       refuse_writing_within(absolute_path(folder), "checkpoint.checkpoint_folder",
                             config.get<std::string>("checkpoint.checkpoint_folder"));

@@ -5,6 +5,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/run/results_dir.h"
 #include "workloads/vectordb/ground_truth.h"
 #include "workloads/vectordb/options.h"
 #include "workloads/vectordb/plan.h"
@@ -75,8 +76,7 @@ class QueryJob final : public EngineJob {
   QueryJob(const Request& request, const Site& site, const EngineKind& kind)
       : EngineJob(request, site, kind),
         clients_(share_of(plan_, site.rank)),
-        truth_folder_(absolute_path(
-            join_path(request.options["--results-dir"].text_or("results"), kGroundTruthFolder))),
+        truth_folder_(absolute_path(join_path(results_dir_of(request.options), kGroundTruthFolder))),
         driver_(settings_, queries_, clients_) {}
 
   uint64_t useful_lanes() const override { return clients_.count; }
