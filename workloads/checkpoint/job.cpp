@@ -6,9 +6,9 @@
 
 #include "engine/async/group.h"
 #include "engine/async/offload.h"
-#include "engine/base/process.h"
 #include "engine/base/text.h"
 #include "engine/cluster/start_gate.h"
+#include "engine/run/hook.h"
 #include "engine/storage/direct_buffers.h"
 #include "workloads/checkpoint/plan.h"
 
@@ -191,7 +191,9 @@ Task<void> CheckpointJob::run_hook(Session& session) {
     command.environment = {"STOKER_HOSTS=" + host_names(plan_),
                            "STOKER_FOLDERS=" + join(folders_->folders(), ",")};
     ProcessOutcome outcome;
-    const std::function<void()> call = [&] { outcome = run_process(command); };
+    const std::function<void()> call = [&] {
+      outcome = wait_for_hook(command, "--between-phases", options_.hook_limit_s);
+    };
     co_await offload(session.loop(), call);
     session.loop().throw_if_cancelled();
     if (outcome.exit_code != 0) {

@@ -27,6 +27,7 @@ struct RunOptions {
   double copy_bytes_per_s = 0;  ///< from each accelerator to its host's memory
   double interval_s = 0;        ///< of training between saves, for the share of time lost
   std::string between_phases;   ///< a shell command
+  std::optional<double> hook_limit_s;
 
   uint64_t kept() const { return keep_last == 0 ? writes : std::min(writes, keep_last); }
 };

@@ -1,0 +1,23 @@
+#include "engine/run/hook.h"
+
+#include <fmt/core.h>
+
+#include "engine/base/error.h"
+#include "engine/base/log.h"
+#include "engine/base/units.h"
+
+namespace stoker {
+
+ProcessOutcome wait_for_hook(const ProcessSpec& command, std::string_view flag,
+                             std::optional<double> limit_s) {
+  log::info(fmt::format("waiting for the {} command", flag));
+  ProcessOutcome outcome = run_process(command, limit_s);
+  if (limit_s && outcome.timed_out) {
+    throw Failure(
+        fmt::format("the {} command hung for more than {}, and was killed.", flag, format_seconds(*limit_s)),
+        "Check that it ends by itself. If it is only slow, raise --io-timeout or leave it out.");
+  }
+  return outcome;
+}
+
+}  // namespace stoker
