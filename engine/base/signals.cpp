@@ -35,6 +35,8 @@ void catch_stop_signals() {
   }
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // A parent may have left it ignored. The kernel would then discard exit codes, and failures read as 0.
+  std::signal(SIGCHLD, SIG_DFL);
 }
 
 int stop_signal() { return first_signal; }
