@@ -1,13 +1,13 @@
 #include "engine/host/counters.h"
 
-#include <fmt/core.h>
-#include <sys/sysmacros.h>
-
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/host/drives.h"
 
 namespace stoker {
 namespace {
@@ -46,18 +46,21 @@ std::optional<CounterReading> read_devices(const std::vector<std::string>& folde
 /// The fifth and sixth figures of a mount's "bytes:" line are what crossed the wire.
 std::optional<CounterReading> read_nfs(const std::string& root,
                                        const std::vector<std::string>& mount_points) {
-  std::optional<CounterReading> total;
-  bool wanted = false;
+  // A mount that is bound onto itself is listed twice, and one that another covers is listed first.
+  std::map<std::string, CounterReading> by_mount_point;
+  std::string mount_point;
   for (const std::string& line :
        split(try_read_file(join_path(root, "proc/self/mountstats")).value_or(""), "\n")) {
     const auto words = split(line, " \t");
-    if (words[0] == "device" && words.size() > 4) {
-      wanted = std::count(mount_points.begin(), mount_points.end(), replace_all(words[4], "\\040", " ")) > 0;
-    }
-    if (!wanted || words[0] != "bytes:") continue;
-    if (!total) total.emplace();
-    total->read_bytes += counter_at(words, 5);
-    total->write_bytes += counter_at(words, 6);
+    if (words[0] == "device" && words.size() > 4) mount_point = replace_all(words[4], "\\040", " ");
+    if (words[0] == "bytes:") by_mount_point[mount_point] = {counter_at(words, 5), counter_at(words, 6)};
+  }
+  CounterReading total;
+  for (const std::string& wanted : mount_points) {
+    const auto found = by_mount_point.find(wanted);
+    if (found == by_mount_point.end()) return std::nullopt;
+    total.read_bytes += found->second.read_bytes;
+    total.write_bytes += found->second.write_bytes;
   }
   return total;
 }
@@ -88,32 +91,36 @@ std::optional<CounterReading> read_network(const std::string& root) {
   return total;
 }
 
+std::string counter_kind(const FileSystem& file_system, bool has_device) {
+  const std::string& type = file_system.type;
+  if (file_system.is_memory()) return "memory";
+  if (has_device) return "device";
+  if (type.starts_with("nfs")) return "nfs";
+  if (file_system.is_network()) return "network";
+  // These sit on block devices that their mount does not name.
+  return type == "overlay" || type == "btrfs" || type == "bcachefs" ? "process" : "";
+}
+
 }  // namespace
 
 TrafficCounter::TrafficCounter(const std::vector<FileSystem>& file_systems, const std::string& root)
     : root_(root) {
-  std::vector<uint64_t> seen;
-  std::vector<std::string> devices;
+  std::set<uint64_t> seen;
+  std::set<std::string> kinds;
   for (const FileSystem& file_system : file_systems) {
-    if (std::count(seen.begin(), seen.end(), file_system.device) > 0) continue;
-    const std::string device = join_path(
-        root, fmt::format("sys/dev/block/{}:{}", major(file_system.device), minor(file_system.device)));
+    if (!seen.insert(file_system.device).second) continue;
+    const std::string device = block_device_folder(file_system, root);
     const bool has_device = path_exists(join_path(device, "stat"));
-    // These sit on block devices that their mount does not name.
-    const bool hides_devices =
-        file_system.type == "overlay" || file_system.type == "btrfs" || file_system.type == "bcachefs";
-    const std::string kind = file_system.is_memory()               ? "memory"
-                             : has_device                          ? "device"
-                             : file_system.type.starts_with("nfs") ? "nfs"
-                             : file_system.is_network()            ? "network"
-                             : hides_devices                       ? "process"
-                                                                   : "";
-    name_ = seen.empty() || kind == name_ || kind == "memory" ? kind : name_ == "memory" ? name_ : "";
-    seen.push_back(file_system.device);
-    sources_.push_back(has_device ? device : file_system.mount_point);
-    if (has_device) devices.push_back(file_name(absolute_path(device)));
+    kinds.insert(counter_kind(file_system, has_device));
+    sources_.push_back(has_device ? absolute_path(device) : file_system.mount_point);
   }
-  if (name_ == "device") name_ += " " + join(devices, "+");
+  name_ = kinds.contains("memory") ? "memory" : kinds.size() == 1 ? *kinds.begin() : "";
+  if (name_ != "device") return;
+
+  // A disk's counters include those of its partitions, whose folders are within its own.
+  const std::set<std::string> all(sources_.begin(), sources_.end());
+  std::erase_if(sources_, [&](const std::string& device) { return all.contains(parent_path(device)); });
+  for (size_t i = 0; i < sources_.size(); ++i) name_ += (i == 0 ? " " : "+") + file_name(sources_[i]);
 }
 
 std::optional<CounterReading> TrafficCounter::read() const {

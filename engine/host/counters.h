@@ -31,7 +31,7 @@ class TrafficCounter {
  private:
   std::string root_;
   std::string name_;
-  std::vector<std::string> sources_;  ///< stat files of devices, or mount points of NFS
+  std::vector<std::string> sources_;  ///< folders of devices in /sys, or mount points of NFS
 };
 
 }  // namespace stoker

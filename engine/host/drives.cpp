@@ -83,11 +83,14 @@ NvmeController read_controller(const std::string& name, const std::string& root)
 
 }  // namespace
 
+std::string block_device_folder(const FileSystem& file_system, const std::string& root) {
+  return join_path(root,
+                   fmt::format("sys/dev/block/{}:{}", major(file_system.device), minor(file_system.device)));
+}
+
 std::vector<std::string> disks_behind(const FileSystem& file_system, const std::string& root) {
   std::set<std::string> disks;
-  collect_disks(join_path(root, fmt::format("sys/dev/block/{}:{}", major(file_system.device),
-                                            minor(file_system.device))),
-                0, disks);
+  collect_disks(block_device_folder(file_system, root), 0, disks);
   // Btrfs numbers its own devices, so only the mount's source names the disk.
   if (disks.empty() && file_system.source.starts_with("/dev/")) {
     const std::string node = absolute_path(join_path(root, file_system.source.substr(1)));

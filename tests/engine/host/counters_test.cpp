@@ -50,6 +50,13 @@ TEST_F(MockCounters, CountAPartitionOnceAndNotItsDisk) {
   EXPECT_THAT(counter.read(), testing::Optional(testing::FieldsAre(512'000, 4096, 10, std::nullopt)));
 }
 
+TEST_F(MockCounters, CountADiskOnceBesideItsPartition) {
+  for (const auto& both : {std::vector{partition(0), partition(1)}, {partition(1), partition(0)}}) {
+    EXPECT_EQ(behind(both).name(), "device nvme0n1");
+    EXPECT_EQ(behind(both).read().value_or(CounterReading{}).read_bytes, 1'536'000);
+  }
+}
+
 TEST_F(MockCounters, AddUpSeveralDevicesAndTellThisProcessesPart) {
   put("proc/self/io", "rchar: 9\nread_bytes: 777\nwrite_bytes: 0\ncancelled_write_bytes: 0");
   const TrafficCounter counter = behind({partition(1), partition(2)});
@@ -64,6 +71,14 @@ TEST_F(MockCounters, TakeWhatCrossedTheWireForOneNfsMount) {
       "device a:/y mounted on /mnt/other with fstype nfs4 statvers=1.1\n\tbytes:\t7 7 7 7 7 7 7 7");
   const auto reading = behind({{.type = "nfs4", .mount_point = "/mnt/my data", .device = 40}}).read();
   EXPECT_THAT(reading, testing::Optional(testing::FieldsAre(500, 60, std::nullopt, std::nullopt)));
+}
+
+TEST_F(MockCounters, CountAnNfsMountThatIsListedTwiceOnceAndOneThatIsGoneNotAtAll) {
+  const std::string entry = "device a:/x mounted on /mnt with fstype nfs4\n\tbytes:\t9 0 0 0 500 60 1 1\n";
+  put("proc/self/mountstats", entry + entry);
+  const FileSystem listed{.type = "nfs4", .mount_point = "/mnt", .device = 40};
+  EXPECT_EQ(behind({listed}).read().value_or(CounterReading{}).read_bytes, 500);
+  EXPECT_FALSE(behind({listed, {.type = "nfs4", .mount_point = "/gone", .device = 41}}).read());
 }
 
 TEST_F(MockCounters, CountEachPhysicalPortOnce) {
