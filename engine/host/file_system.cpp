@@ -78,6 +78,8 @@ std::optional<std::string> direct_io_obstacle(const std::string& path) {
   if (file_system.is_memory())
     return fmt::format("{} is memory, so there is no cache to bypass", file_system.type);
   if (file_system.type == "zfs" && zfs_ignores_direct_io()) return "ZFS before 2.3 ignores O_DIRECT";
+  if (std::ranges::count(split(file_system.options, ","), "data=journal") > 0)
+    return fmt::format("{} with data=journal sends it through the page cache", file_system.type);
 
   const std::string existing = nearest_existing(path);
   const bool probes = is_folder(existing);
