@@ -41,13 +41,15 @@ Record load_record(const std::string& path, int newest_format) {
   }
 }
 
+bool is_stamped(const std::string& folder) { return parse_time(file_name(folder)).has_value(); }
+
 void collect_run_folders(const std::string& folder, int depth, std::vector<std::string>& found) {
-  if (parse_time(file_name(folder)) || path_exists(join_path(folder, kResultFile)) ||
-      path_exists(join_path(folder, kSummaryFile))) {
+  if (path_exists(join_path(folder, kResultFile)) || path_exists(join_path(folder, kSummaryFile))) {
     found.push_back(folder);
     return;
   }
   constexpr int kDeepestRun = 12;
+  const auto earlier = std::ssize(found);
   for (const std::string& name : list_folder(folder)) {
     const std::string path = join_path(folder, name);
     struct stat status {};
@@ -55,6 +57,12 @@ void collect_run_folders(const std::string& folder, int depth, std::vector<std::
         S_ISDIR(status.st_mode)) {
       collect_run_folders(path, depth + 1, found);
     }
+  }
+  // A run that was cut short has only its name, but scripts name whole results trees after the time too.
+  if (is_stamped(folder) && std::none_of(found.begin() + earlier, found.end(), is_stamped) &&
+      !path_exists(join_path(folder, kTreeMarkerFile))) {
+    found.erase(found.begin() + earlier, found.end());
+    found.push_back(folder);
   }
 }
 

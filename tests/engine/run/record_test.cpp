@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/record/series.h"
+#include "engine/record/tree.h"
 #include "tests/support/support.h"
 
 namespace stoker {
@@ -93,6 +95,16 @@ TEST(Series, MergesRanksOfDifferentIntervals) {
   EXPECT_EQ(fine.intervals[0].work, 1);
   EXPECT_EQ(fine.intervals[1].work, 12);
   EXPECT_EQ(fine.intervals[1].latency.max_s(), 2);
+}
+
+TEST(RunFolders, AreFoundInATreeThatIsItselfNamedAfterATime) {
+  const TemporaryFolder root;
+  const std::string tree = root / "20260721_090000";
+  const std::string cut_short = join_path(tree, "whatif/local/results/a/kv_cache/m/run/20260721_091309");
+  make_folders(join_path(cut_short, "trial_0"));
+  write_file(join_path(cut_short, "trial_0/summary.json"), "{}");
+  EXPECT_THAT(find_run_folders(tree), testing::ElementsAre(cut_short));
+  EXPECT_THAT(find_run_folders(root.path()), testing::ElementsAre(cut_short));
 }
 
 }  // namespace
