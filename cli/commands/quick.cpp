@@ -40,7 +40,7 @@ std::string describe_quick(const QuickReport& report, const std::vector<Finding>
   for (const Execution& run : report.runs) {
     const Result& result = run.result;
     std::vector<std::string> cautions;
-    for (const char* id : {"cache_served", "cache_unknown", "client_limited", "stall"}) {
+    for (const char* id : {"cache_served", "cache_not_emptied", "cache_unknown", "client_limited", "stall"}) {
       if (has_finding(result.findings, id)) cautions.emplace_back(id);
     }
     runs.add({result.run.workload, result.run.model, headline_of(result), join(cautions, ", ")});

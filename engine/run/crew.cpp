@@ -81,7 +81,12 @@ Task<void> Crew::relay_barriers(bool timed) {
 
 void Crew::cancel() {
   for (const auto& lane : lanes_) {
-    if (Loop* loop = &lane->loop(); loop != &main_loop_) loop->post([loop] { loop->cancel(); });
+    if (&lane->loop() == &main_loop_) continue;
+    lane->loop().post([own = lane.get()] {
+      // If its I/O never ends, the lane's last second would otherwise be missing from the series.
+      own->meter().flush();
+      own->loop().cancel();
+    });
   }
 }
 

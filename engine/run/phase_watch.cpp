@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/log.h"
 #include "engine/base/units.h"
@@ -46,12 +47,9 @@ std::string PhaseWatch::rates_since(const Sample& earlier, const Sample& now) co
 /// Every rank speaks for itself: one host may lose its path while the others keep theirs.
 void PhaseWatch::announce_stall(Duration stall) {
   const bool stalled = stall >= kNoticeableStall;
-  if (stalled && !stall_announced_) {
-    constexpr const char* kNews = "I/O has stalled: none has finished for a second.";
-    line_ ? log::info(kNews) : log::warn(kNews);
-  }
-  if (!stalled && stall_announced_) log::info("I/O is finishing again.");
-  stall_announced_ = stalled;
+  if (stalled == std::exchange(stall_announced_, stalled)) return;
+  const char* news = stalled ? "I/O has stalled: none has finished for a second." : "I/O is finishing again.";
+  line_ ? log::info(news) : log::warn(news);  // Of the other ranks, only warnings reach the user.
 }
 
 void PhaseWatch::show_progress() {

@@ -11,6 +11,7 @@
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/proof.h"
 #include "reporting/metrics/stall_charge.h"
+#include "reporting/metrics/unfinished.h"
 #include "reporting/text/figures.h"
 
 namespace stoker {
@@ -69,9 +70,9 @@ void assess_stalls(const Evidence& evidence, Result& result) {
   if (listed && longest->length_s >= kNotableStallS && evidence.run.action != "datagen" &&
       !has_finding(result.findings, "stall")) {
     result.findings.push_back(
-        {"stall",
-         fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run.{}",
-                     format_seconds(longest->length_s), worst->host.name, longest->start_s, charge)});
+        {"stall", fmt::format("No I/O finished for {} on {}, from {:.1f} s into the run {}.{}",
+                              format_seconds(longest->length_s), worst->host.name, longest->start_s,
+                              end_of_stall(*longest, *worst), charge)});
   }
 }
 
@@ -110,7 +111,9 @@ void judge_measurement(const Evidence& evidence, bool demand_met, Result& result
                                  ? "The null store answers at once: this shows what the client can drive."
                                  : "This ran on a virtual clock against a modelled store."});
   }
-  const auto voids_number = [](const Finding& finding) {
+  const bool proven_cold = lookup(result.metrics, "proof.cache_served") == false;
+  const auto voids_number = [proven_cold](const Finding& finding) {
+    if (finding.id == "cache_not_emptied") return !proven_cold;
     return finding.id == "cache_served" || finding.id == "client_limited" || finding.id == "storage_not_real";
   };
   const auto others = std::stable_partition(result.findings.begin(), result.findings.end(), voids_number);
@@ -138,6 +141,7 @@ Result assess(const Evidence& evidence) {
   Score score;
   if (collect_findings(evidence, result)) {
     score.verdict = Verdict::error;
+    assess_partial(evidence, score.metrics);
   } else if (scorer != nullptr && scorer->score != nullptr) {
     score = scorer->score(evidence);
   }

@@ -8,6 +8,7 @@
 #include "reporting/metrics/hosts.h"
 #include "reporting/metrics/power.h"
 #include "reporting/metrics/scorer.h"
+#include "reporting/metrics/unfinished.h"
 #include "reporting/text/table.h"
 
 namespace stoker {
@@ -22,6 +23,7 @@ std::string proof_sentence(const Json& proof) {
     parts.push_back(fmt::format("{} read; {} counted {}", format_figure(read, Unit::bytes),
                                 lookup_text(proof, "counter"), format_figure(counted, Unit::bytes)));
   }
+  if (!counted && read > 0) parts.emplace_back("device counters: unavailable");
   if (lookup(proof, "cache_served").is_null()) parts.emplace_back("served from cache: unknown");
   if (!method.empty()) parts.push_back("cache emptying: " + method);
   return join(parts, "; ");
@@ -72,7 +74,7 @@ std::string describe_result(const Result& result) {
   text += findings_text(result.findings);
   const Scorer* scorer = find_scorer(result.run.workload, result.run.action);
   if (result.verdict == Verdict::error) {
-    text += "\n  The run did not finish, so it has no figures.\n";
+    text += "\n  The run did not finish, so it has no figures.\n" + describe_partial(result.metrics);
   } else if (scorer != nullptr && scorer->describe != nullptr) {
     text += "\n" + scorer->describe(result);
   } else {
