@@ -147,6 +147,8 @@ void RankSession::cancel_loops() {
 void RankSession::watch() {
   const TimePoint now = loop_.now();
   if (phase_) phase_->show_progress();
+  // Asked in every state, tidying included: it is also how the other ranks hear that this one is alive.
+  const bool another_gave_up = cluster_.another_gave_up();
   if (abandon_at_) {
     abandoned_ = now >= *abandon_at_ && !loop_.is_virtual();
     return;
@@ -155,7 +157,7 @@ void RankSession::watch() {
     evidence_.signal = stop_signal();
     stop(nullptr);
   }
-  if (!tidying_ && (loop_.cancelled() || cluster_.another_gave_up())) stop(nullptr);
+  if (!tidying_ && (loop_.cancelled() || another_gave_up)) stop(nullptr);
   if (!tidying_ && StartGate::own() != nullptr && StartGate::own()->time_is_up()) stop(nullptr);
   if (!tidying_ && settings_.time_limit && now - started_ >= *settings_.time_limit)
     stop(std::make_exception_ptr(Failure("the time is up.", "This storage is slower than it first seemed.")));
