@@ -52,8 +52,8 @@ std::string help_for(std::vector<std::string> words) {
 Outcome dispatch(const std::vector<std::string>& given) {
   std::vector<std::string> words = given;
   // Flags such as --json may stand before the command.
-  const auto first_word = std::find_if(words.begin(), words.end(),
-                                       [](const std::string& word) { return !word.starts_with('-'); });
+  const auto first_word = std::ranges::find_if(
+      words, [](const std::string& word) { return !word.starts_with('-') || word == "--version"; });
   std::rotate(words.begin(), first_word, words.end());
   if (!words.empty() && words[0] == "--version") words[0] = "version";
   if (words.empty()) return {.verdict = Verdict::refused, .text = general_help()};

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "cli/dispatch.h"
+#include "cli/parser.h"
 #include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/base/signals.h"
@@ -74,15 +75,14 @@ void fill_standard_descriptors() {
 }
 
 int run(const std::vector<std::string>& words) {
-  const auto given = [&](const char* flag) { return std::count(words.begin(), words.end(), flag) > 0; };
-  if (given("--quiet") || given("-q")) log::set_level(log::Level::quiet);
-  if (given("--verbose") || given("-v")) log::set_level(log::Level::verbose);
+  if (output_switch_is_on(words, "--quiet")) log::set_level(log::Level::quiet);
+  if (output_switch_is_on(words, "--verbose")) log::set_level(log::Level::verbose);
   fill_standard_descriptors();
   catch_stop_signals();
   if (launch_briefing()) attach_to_launcher(launched_as().value_or(LaunchedAs{}).rank);
 
   const Outcome outcome = dispatch_safely(words);
-  const int code = is_follower() ? 0 : present(outcome, given("--json"));
+  const int code = is_follower() ? 0 : present(outcome, output_switch_is_on(words, "--json"));
   // After an error that the other ranks know nothing of, leaving without a word makes mpirun end them.
   if (outcome.verdict == Verdict::error && outcome.document.empty())
     return std::max(code, static_cast<int>(Verdict::error));

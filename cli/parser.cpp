@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/base/units.h"
 
 namespace stoker {
 namespace {
@@ -74,12 +75,24 @@ Invocation parse_arguments(std::span<const std::string> words, std::vector<Optio
   return invocation;
 }
 
+bool output_switch_is_on(std::span<const std::string> words, std::string_view name) {
+  bool on = false;
+  for (const std::string& word : words) {
+    if (word == "--") break;
+    const OptionSpec* spec = option_named(output_options(), word);
+    if (spec == nullptr || spec->name != name) continue;
+    const size_t equals = word.find('=');
+    on = equals == std::string::npos || parse_boolean(word.substr(equals + 1)).value_or(true);
+  }
+  return on;
+}
+
 void check_operands(const Command& command, const Invocation& invocation) {
   const std::vector<std::string> pattern = split(command.operands, " ");
   const auto required = static_cast<size_t>(std::count_if(
       pattern.begin(), pattern.end(), [](const std::string& word) { return !word.starts_with('['); }));
   const size_t given = invocation.operands.size();
-  const std::string usage = fmt::format("Usage: stoker {} {}", command.name, command.operands);
+  const std::string usage = "Usage: " + usage_of(command);
   if (given < required)
     throw Refusal(fmt::format("`stoker {}` needs {}.", command.name, command.operands), usage);
   if (given > pattern.size() && command.operands.find("...") == std::string::npos) {

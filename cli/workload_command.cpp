@@ -9,24 +9,21 @@
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
 #include "reporting/metrics/describe.h"
+#include "reporting/text/figures.h"
 #include "runner/execute.h"
 
 namespace stoker {
 namespace {
 
-std::optional<std::string> match_word(const std::vector<std::string>& names, const std::string& word) {
-  const auto found = std::find_if(names.begin(), names.end(),
-                                  [&](const std::string& name) { return same_name(name, word); });
-  return found == names.end() ? std::nullopt : std::optional(*found);
+bool is_one_of(const std::vector<std::string>& names, const std::string& word) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return same_name(name, word); });
 }
 
 void read_operands(const Workload& workload, const std::vector<std::string>& operands, Request& request) {
-  const std::string usage =
-      fmt::format("Usage: stoker {} {} [{}] <{}> [{}]", request.division, workload.name, workload.model_word,
-                  join(workload.actions, "|"), join(workload.stores, "|"));
+  const std::string usage = "Usage: " + usage_of(workload);
   size_t at = 0;
-  const bool lone_model = operands.size() == 1 && match_word(workload.models, operands[0]);
-  if (lone_model || (operands.size() > 1 && !match_word(workload.actions, operands[0])))
+  const bool lone_model = operands.size() == 1 && is_one_of(workload.models, operands[0]);
+  if (lone_model || (operands.size() > 1 && !is_one_of(workload.actions, operands[0])))
     request.model = operands[at++];
   if (at == operands.size()) throw Refusal(fmt::format("{} needs an action.", workload.name), usage);
   request.action = Value::scalar("the action", operands[at++]).one_of(workload.actions);
@@ -56,6 +53,21 @@ Outcome outcome_of(const Request& request, const Execution& execution) {
     outcome.text = describe_result(result);
   }
   return outcome;
+}
+
+/// Once some runs of --loops are done, a refusal must neither hide them nor claim that nothing ran.
+Outcome run_again(const Request& request, int64_t loop) {
+  try {
+    return outcome_of(request, execute(request));
+  } catch (const Refusal&) {
+    const Result broken{.verdict = Verdict::error,
+                        .findings = {{"error", fmt::format("run {} could not start: {}", loop,
+                                                           describe(std::current_exception()))}}};
+    return {.verdict = broken.verdict,
+            .findings = broken.findings,
+            .document = broken,
+            .text = findings_text(broken.findings)};
+  }
 }
 
 }  // namespace
@@ -90,12 +102,13 @@ Outcome run_request(const Request& request) {
     const Json& document = outcome.document;
     runs.push_back({{"verdict", document["verdict"]},
                     {"run_dir", document["run_dir"]},
+                    {"findings", document["findings"]},
                     {"metrics", document["metrics"]}});
     text += (loop > 1 ? "\n" : "") + outcome.text;
     worst = worse(worst, outcome.verdict);
     if (loop == loops || worst == Verdict::error) break;
     log::info(fmt::format("run {} of {}", loop + 1, loops));
-    outcome = outcome_of(once, execute(once));
+    outcome = run_again(once, loop + 1);
   }
   outcome.verdict = worst;
   outcome.text = text;
