@@ -47,7 +47,7 @@ std::vector<uint64_t> place_units(uint64_t total, const Site& site, std::string_
   const size_t ranks = site.hosts.size();
   if (total < ranks) {
     throw Refusal(fmt::format("{} cannot be spread over {}.", plural(total, noun), plural(ranks, "rank")),
-                  "Use fewer hosts, or more of them.");
+                  fmt::format("Use fewer hosts, or at least {}.", plural(ranks, noun)));
   }
   std::vector<uint64_t> units(ranks);
   for (uint64_t left = total; left > 0;) {
