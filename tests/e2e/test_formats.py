@@ -214,6 +214,26 @@ def test_stoker_reads_h5pys_arrays(stoker, with_hdf5, own, how):
     assert run_on(stoker, own, "dataset.hdf5.arrays=labels").metrics["read_bytes"] == 16 * (64 + 8)
 
 
+@pytest.mark.parametrize("kind", [h5py.vlen_dtype(np.uint8), h5py.string_dtype()], ids=["bytes", "text"])
+def test_an_array_of_variable_length_is_not_measured_by_its_addresses(stoker, with_hdf5, own, kind):
+    value = "x" * 50_000 if h5py.check_string_dtype(kind) else np.ones(50_000, np.uint8)
+    with h5py.File(own / "encoded.h5", "w") as file:
+        file["boxes"] = np.zeros((4, 10))
+        images = file.create_dataset("images", (4,), kind)
+        for sample in range(4):
+            images[sample] = value
+    for keys in [], ["dataset.hdf5.arrays=images"]:
+        assert "variable length or references in 'images'" in run_on(stoker, own, *keys, code=2).err
+    assert run_on(stoker, own, "dataset.hdf5.arrays=boxes").metrics["read_bytes"] == 4 * (64 + 80)
+
+
+def test_names_of_variable_length_beside_an_array_are_passed_over(stoker, with_hdf5, own):
+    with h5py.File(own / "named.h5", "w") as file:
+        file["images"] = np.zeros((4, 100))
+        file["names"] = ["a", "b", "c", "d"]
+    assert run_on(stoker, own).metrics["read_bytes"] == 4 * (64 + 800)
+
+
 def test_an_array_too_new_for_the_library_is_never_passed_over(stoker, with_hdf5, own):
     with h5py.File(own / "new.h5", "w", libver="latest") as file:
         file["labels"] = np.arange(4)

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "workloads/formats/bytes.h"
@@ -18,7 +19,38 @@ namespace {
 
 constexpr std::string_view kHdf5Signature = "\x89HDF\r\n\x1A\n";
 
+/// The superblock is at the start, or after a block of the user's of 512 bytes times a power of two.
+uint64_t next_superblock_place(uint64_t at) { return std::max<uint64_t>(2 * at, 512); }
+
+class SuperblockChecker final : public Checker {
+ public:
+  explicit SuperblockChecker(std::string path) : path_(std::move(path)) {}
+
+  void take(uint64_t offset, std::span<const std::byte> bytes) override {
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    size_ = offset + text.size();
+    while (seen_.size() < kSuperblockBytes && at_ + seen_.size() < size_) {
+      seen_ += text.substr(at_ + seen_.size() - offset, kSuperblockBytes - seen_.size());
+      if (seen_.size() < kSuperblockBytes || seen_.starts_with(kHdf5Signature)) return;
+      seen_.clear();
+      at_ = next_superblock_place(at_);
+    }
+  }
+
+  void finish() override { check_superblock(path_, seen_, size_); }
+
+ private:
+  std::string path_;
+  std::string seen_;  ///< of the bytes at `at_`
+  uint64_t at_ = 0;
+  uint64_t size_ = 0;
+};
+
 }  // namespace
+
+std::unique_ptr<Checker> make_hdf5_checker(std::string path) {
+  return std::make_unique<SuperblockChecker>(std::move(path));
+}
 
 void check_superblock(std::string_view path, std::string_view superblock, uint64_t file_bytes) {
   if (!superblock.starts_with(kHdf5Signature)) reject_file(path, "is not an HDF5 file");
@@ -40,15 +72,21 @@ namespace {
 using hdf5::Handle;
 using Extents = std::array<hsize_t, H5S_MAX_RANK>;
 
-/// It is at the start, or after a block of the user's of 512 bytes times a power of two.
 ByteRange find_superblock(ByteSource& file) {
-  for (uint64_t at = 0; at < file.size(); at = std::max<uint64_t>(2 * at, 512)) {
+  for (uint64_t at = 0; at < file.size(); at = next_superblock_place(at)) {
     const std::string bytes = file.read(at, std::min(kSuperblockBytes, file.size() - at));
     if (!bytes.starts_with(kHdf5Signature)) continue;
     check_superblock(file.path(), bytes, file.size());
     return {at, bytes.size()};
   }
   reject_file(file.path(), "is not an HDF5 file");
+}
+
+/// Whether the array holds only addresses of its values, which lie elsewhere in the file.
+bool is_indirect(hid_t array) {
+  const Handle type(STOKER_H5(H5Dget_type)(array));
+  return STOKER_H5(H5Tis_variable_str)(type) > 0 || STOKER_H5(H5Tdetect_class)(type, H5T_VLEN) > 0 ||
+         STOKER_H5(H5Tdetect_class)(type, H5T_REFERENCE) > 0;
 }
 
 class Hdf5Indexer {
@@ -74,9 +112,17 @@ class Hdf5Indexer {
     std::vector<std::string> names;
     const auto next = [&] { return fmt::format("records_{}", names.size()); };
     while (STOKER_H5(H5Lexists)(image_.file(), next().c_str(), H5P_DEFAULT) > 0) names.push_back(next());
-    if (!names.empty()) return names;
+    if (names.empty()) names.push_back(largest_array());
+    return names;
+  }
+
+  std::string largest_array() const {
+    constexpr uint64_t kRoomForHeaders = 64 * kKiB;
     std::array<char, 1024> name{};
+    std::string largest_name;
+    std::string indirect_name;
     hsize_t largest = 0;
+    uint64_t elsewhere = file_.size();
     for (hsize_t nth = 0; STOKER_H5(H5Lget_name_by_idx)(image_.file(), ".", H5_INDEX_NAME, H5_ITER_INC, nth,
                                                         name.data(), name.size(), H5P_DEFAULT) > 0;
          ++nth) {
@@ -86,11 +132,14 @@ class Hdf5Indexer {
         reject(fmt::format("has '{}', which is damaged or too new for {}", printable(name.data()),
                            STOKER_HDF5_LIBRARY));
       const hsize_t stored = array < 0 ? 0 : STOKER_H5(H5Dget_storage_size)(array);
-      if (stored > largest) names = {name.data()};
+      if (stored > largest) largest_name = name.data();
+      if (stored > 0 && is_indirect(array)) indirect_name = name.data();
       largest = std::max(largest, stored);
+      elsewhere -= std::min<uint64_t>(elsewhere, stored);
     }
-    if (names.empty()) reject("has no array at its top; name one with dataset.hdf5.arrays");
-    return names;
+    if (largest == 0) reject("has no array at its top; name one with dataset.hdf5.arrays");
+    // The size of an indirect array leaves out its values.
+    return !indirect_name.empty() && elsewhere > largest + kRoomForHeaders ? indirect_name : largest_name;
   }
 
   void add_array(const std::string& name) {
@@ -102,6 +151,12 @@ class Hdf5Indexer {
     const int rank = STOKER_H5(H5Sget_simple_extent_dims)(space, extents.data(), nullptr);
     if (rank < 1 || extents[0] == 0 || extents[0] > kMostSamples)
       reject(fmt::format("has no readable array '{}'", printable(name)));
+    if (is_indirect(array)) {
+      throw Failure(
+          fmt::format("{} has values of variable length or references in '{}', which Stoker does not follow.",
+                      printable(file_.path()), printable(name)),
+          "Name other arrays with dataset.hdf5.arrays, or set dataset.format=raw to read each file whole.");
+    }
     if (!index_.arrays.empty() && extents[0] != index_.samples)
       reject(fmt::format("has arrays of {} and of {} samples", index_.samples, extents[0]));
     index_.samples = extents[0];

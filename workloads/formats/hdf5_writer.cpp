@@ -87,12 +87,6 @@ class Hdf5Content final : public Content {
   std::shared_ptr<const Hdf5Layout> layout_;
 };
 
-/// A block of the user's may come first.
-void check_hdf5_ends(const FileEnds& ends) {
-  const size_t at = ends.head.find("\x89HDF");
-  check_superblock(ends.path, ends.head.substr(at % 512 == 0 ? at : 0), ends.size);
-}
-
 }  // namespace
 }  // namespace stoker::formats
 #endif
@@ -110,7 +104,7 @@ Format hdf5_format() {
     return std::make_unique<Hdf5Content>(shape);
   };
   format.index = index_hdf5;
-  format.checker = [](std::string path) { return make_ends_checker(std::move(path), check_hdf5_ends); };
+  format.checker = make_hdf5_checker;
 #endif
   return format;
 }

@@ -100,6 +100,18 @@ TEST(ParquetIndex, RejectsAFooterLongerThanTheFile) {
   EXPECT_THAT(parse_file(parquet_format(), bytes), HasSubstr("claims a footer of 4,294,967,280 bytes"));
 }
 
+TEST(Hdf5Checker, FindsTheSuperblockBehindAnyBlockOfTheUsers) {
+  Format format = hdf5_format();
+  if (format.content == nullptr) GTEST_SKIP() << "built without HDF5";
+  format.index = nullptr;
+  const std::string file = make_file(format, {7, 9, 1});
+  for (const size_t piece : {7, 1000, 1 << 20}) {
+    for (const size_t before : {0, 512, 4096, 65536})
+      EXPECT_EQ(parse_file(format, std::string(before, 'u') + file, piece), "") << before;
+    EXPECT_THAT(parse_file(format, std::string(1536, 'u') + file, piece), HasSubstr("not an HDF5 file"));
+  }
+}
+
 TEST(Hdf5Index, TakesASliceOfAnArrayButWholeSmallChunks) {
   if (hdf5_format().content == nullptr) GTEST_SKIP() << "built without HDF5";
   const auto lengths = [](const Arrangement& arrangement) {
