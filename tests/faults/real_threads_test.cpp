@@ -7,6 +7,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/cluster/thread_cluster.h"
 #include "engine/run/run_job.h"
 #include "runner/clean.h"
 #include "tests/support/memory_folder.h"
@@ -78,6 +79,17 @@ TEST_P(RealThreads, EveryWriterStopsAtAFailedWriteAndLeavesOnlyWhatCleanKnows) {
       EXPECT_THAT(result.findings.at(0).message, HasSubstr("File too large")) << words;
     }
   }
+}
+
+TEST_P(RealThreads, ScratchThatBreaksOnTwoRanksKeepsItsClaimForALateFile) {
+  const Request request =
+      request_of(fmt::format("whatif scratch run --duration=600 --working-set=1MiB --driver={} --data-dir={}",
+                             GetParam(), data_.path()));
+  const Host host{.name = "client", .memory_bytes = 4 * kGiB, .cores = 2};
+  const FileSizeLimit limit(4 * kKiB);
+  run_on_thread_cluster(
+      2, [&](Cluster& cluster) { execute(request, {.host = host, .cluster = &cluster, .save = false}); });
+  EXPECT_TRUE(path_exists(data_ / "scratch/stoker-claim.json"));
 }
 
 TEST_P(RealThreads, TrainingStopsAtWhicheverFileIsCutShort) {

@@ -32,7 +32,7 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
 Workload workload() {
   return {
       .name = kWorkloadName,
-      .summary = "Save and restore the state of a large language model.",
+      .summary = "Save and restore the state of a large language model",
       .models = builtin_names(kModelsFolder),
       .actions = {"datasize", "run", "configview"},
       .folder_flag = "--checkpoint-folder",

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "engine/async/group.h"
 #include "engine/async/offload.h"
 #include "engine/base/text.h"
 #include "engine/cluster/start_gate.h"
 #include "engine/run/hook.h"
 #include "engine/storage/direct_buffers.h"
 #include "workloads/checkpoint/plan.h"
+#include "workloads/common/teamwork.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -236,21 +236,12 @@ Task<void> CheckpointJob::transfer(Session& session, const Target& target, bool 
   }
   record.processes.resize(own_.count);
   record.started = unix_time();
-  const LaneWork work = [&](Lane& lane) { return transfer_on_lane(lane, target, saving, record); };
-  co_await session.run_phase(phase, work);
+  const UnitWork work = [&](Lane& lane, uint64_t process) {
+    return transfer_process(lane, target, saving, saving ? process : source_of(process), lane.loop().now(),
+                            record.processes[process - own_.first]);
+  };
+  co_await run_units(session, phase, own_, work);
   co_await session.cluster().barrier(session.loop());
-}
-
-Task<void> CheckpointJob::transfer_on_lane(Lane& lane, const Target& target, bool saving, Transfer& record) {
-  const TimePoint start = lane.loop().now();
-  const Share share = lane.share_of(own_);
-  TaskGroup processes(lane.loop());
-  for (uint64_t process = share.first; process < share.end(); ++process) {
-    ProcessTime& time = record.processes[process - own_.first];
-    processes.spawn(
-        transfer_process(lane, target, saving, saving ? process : source_of(process), start, time));
-  }
-  co_await processes.join();
 }
 
 }  // namespace stoker::checkpoint

@@ -22,7 +22,6 @@ class CheckpointJob final : public Job {
   Task<void> run_hook(Session& session);
   Task<void> load_all(Session& session);
   Task<void> transfer(Session& session, const Target& target, bool saving, Transfer& record);
-  Task<void> transfer_on_lane(Lane& lane, const Target& target, bool saving, Transfer& record);
 
   Target target_at(uint64_t step) const;
   /// Whose files the process restores.

@@ -50,12 +50,7 @@ void read_counts(const Value& section, const Value& original, RunOptions& option
   options.keep_last = section["keep_last"].integer_or(0, 0, kMostCheckpoints);
 }
 
-double read_pause(const Value& value, double fallback) {
-  constexpr double kYear = 365 * 86400.0;
-  const double seconds = value.seconds_or(fallback);
-  if (seconds > kYear) value.refuse("is longer than a year.", "Give seconds, or a unit as in 30min.");
-  return seconds;
-}
+double read_pause(const Value& value, double fallback) { return value ? read_time_span(value) : fallback; }
 
 RunOptions read_tree(const Value& tree, const Value& original) {
   tree.allow_keys({"model", "checkpoint", "framework", "workflow"});

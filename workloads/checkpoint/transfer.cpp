@@ -4,7 +4,6 @@
 
 #include "engine/async/group.h"
 #include "engine/async/offload.h"
-#include "engine/base/files.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -48,7 +47,7 @@ uint64_t load_memory(const Layout& layout, const IoPattern& pattern, const Share
 }
 
 std::string Target::path(uint64_t process, const FileSpec& file) const {
-  return join_path(join_path(folders.folder_of(process), subfolder), file.name);
+  return folders.path_of(process, subfolder, file.name);
 }
 
 Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,

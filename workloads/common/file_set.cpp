@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/base/yaml.h"
 
 namespace stoker {
+
+uint64_t fresh_seed() {
+  std::random_device source;
+  return (uint64_t{source()} << 32 | source()) >> 12;
+}
 
 uint64_t file_seed(uint64_t set_seed, const std::string& subfolder, const std::string& name) {
   return derive_seed(derive_seed(set_seed, subfolder), name);

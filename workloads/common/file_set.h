@@ -19,6 +19,9 @@ struct FileSet {
   std::vector<FileSpec> files;
 };
 
+/// New for each run, so that storage cannot deduplicate one against the last. JSON keeps its 52 bits exactly.
+uint64_t fresh_seed();
+
 /// No two files of any two sets share a block.
 uint64_t file_seed(uint64_t set_seed, const std::string& subfolder, const std::string& name);
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <set>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "workloads/common/teamwork.h"
 
 namespace stoker {
 namespace {
@@ -51,22 +51,19 @@ Task<uint64_t> require_own_files(Storage& storage, const std::string& folder, co
   co_return bytes;
 }
 
-/// New for each run, so that storage cannot deduplicate one against the last. JSON keeps 52 bits exactly.
-uint64_t fresh_seed() {
-  std::random_device source;
-  return (uint64_t{source()} << 32 | source()) >> 12;
-}
-
 }  // namespace
 
 OwnedFolders::OwnedFolders(std::string workload, ClaimReader read,
                            const std::vector<std::vector<std::string>>& folders, int rank)
     : workload_(std::move(workload)), read_(read), folders_(folders[rank]) {
-  Plan placement;
-  placement.folders = folders;
-  const FolderGroups groups(placement);
+  const FolderGroups groups(Plan{.folders = folders});
   leads_ = groups.leads(rank);
   group_count_ = groups.count();
+}
+
+std::string OwnedFolders::path_of(uint64_t unit, const std::string& subfolder,
+                                  const std::string& name) const {
+  return join_path(join_path(folders_[unit % folders_.size()], subfolder), name);
 }
 
 void OwnedFolders::lock(Session& session, const std::string& folder, bool exclusive) {
@@ -75,19 +72,9 @@ void OwnedFolders::lock(Session& session, const std::string& folder, bool exclus
   locked_.push_back(folder);
 }
 
-Task<std::optional<Claim>> OwnedFolders::read_own_claim(Session& session, const std::string& folder) {
-  std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
-  if (claim && claim->workload != workload_) {
-    throw Refusal(
-        fmt::format("{} holds Stoker's data for {}.", folder, printable(claim->workload)),
-        fmt::format("Choose another folder, or remove it with `stoker clean {}`.", shell_word(folder)));
-  }
-  co_return claim;
-}
-
 Task<uint64_t> OwnedFolders::inspect_folder(Session& session, const std::string& folder,
                                             const std::vector<std::string>& subfolders) {
-  const std::optional<Claim> claim = co_await read_own_claim(session, folder);
+  const std::optional<Claim> claim = co_await read_claim_of(session.storage(), folder, workload_);
   const FileSet old = claim ? read_(*claim) : FileSet();
   std::map<std::string, uint64_t> old_sizes;
   for (const FileSpec& file : old.files) old_sizes[file.name] = file.bytes;
@@ -114,28 +101,26 @@ Task<uint64_t> OwnedFolders::inspect(Session& session, const std::vector<std::st
     const uint64_t found = co_await inspect_folder(session, folders_[i], subfolders);
     own += found;
   }
-  const std::string text = std::to_string(own);
-  const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), text);
+  const Json freed = own;
+  const std::vector<Json> all = co_await gather_json(session, freed);
   uint64_t total = 0;
-  for (const std::string& bytes : all) total += std::stoull(bytes);
+  for (const Json& bytes : all) total += bytes.get<uint64_t>();
   co_return total;
 }
 
 Task<uint64_t> OwnedFolders::take_over(Session& session, Json details) {
-  const std::string offer = std::to_string(fresh_seed());
-  const std::vector<std::string> offers = co_await session.cluster().all_gather(session.loop(), offer);
-  const uint64_t seed = std::stoull(offers.front());
+  const Json offer = fresh_seed();
+  const std::vector<Json> offers = co_await gather_json(session, offer);
+  const auto seed = offers.front().get<uint64_t>();
   details_ = std::move(details);
   details_["seed"] = seed;
   for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
     const std::string& folder = folders_[i];
     co_await session.storage().make_folder(folder);
     lock(session, folder, true);
-    // The manifest goes first, so that a crash never leaves half a set that passes for whole.
-    const std::string manifest = join_path(folder, kManifestFile);
-    const std::optional<Claim> old = co_await read_own_claim(session, folder);
+    const std::optional<Claim> old = co_await read_claim_of(session.storage(), folder, workload_);
     if (old) {
-      co_await session.storage().remove(manifest);
+      co_await remove_manifest(session.storage(), folder);
       const FileSet old_files = read_(*old);
       co_await remove_file_set(session, folder, old_files);
     }
@@ -146,7 +131,7 @@ Task<uint64_t> OwnedFolders::take_over(Session& session, Json details) {
   co_return seed;
 }
 
-Task<void> OwnedFolders::make_subfolder(Session& session, const std::string& subfolder) {
+Task<void> OwnedFolders::make_subfolder(Session& session, std::string_view subfolder) {
   // Every rank asks, so that none acts on a cached "no such folder".
   for (const std::string& folder : folders_) {
     const std::string path = join_path(folder, subfolder);

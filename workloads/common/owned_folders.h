@@ -19,11 +19,13 @@ class OwnedFolders {
   OwnedFolders(std::string workload, ClaimReader read, const std::vector<std::vector<std::string>>& folders,
                int rank);
 
-  /// The folder of a process or a shard. It depends on no count of ranks.
-  const std::string& folder_of(uint64_t unit) const { return folders_[unit % folders_.size()]; }
+  /// Of a file of a process or a shard. Its folder depends on no count of ranks.
+  std::string path_of(uint64_t unit, const std::string& subfolder, const std::string& name) const;
   const std::vector<std::string>& folders() const { return folders_; }
   /// How many separate lists of folders the job has.
   int group_count() const { return group_count_; }
+  /// Whether this rank is the first of those that share its folders.
+  bool leads() const { return leads_; }
   /// An open lock would keep the file system from being unmounted.
   void forgo_locks() { locks_ = false; }
 
@@ -33,18 +35,17 @@ class OwnedFolders {
   /// Removes an earlier run's files, and claims the folders. Returns the new seed, which it adds to
   /// `details`.
   Task<uint64_t> take_over(Session& session, Json details);
-  Task<void> make_subfolder(Session& session, const std::string& subfolder);
+  Task<void> make_subfolder(Session& session, std::string_view subfolder);
   Task<void> remove(Session& session, const FileSet& set);
   /// Once every rank has got here, leaves a manifest: the claim's details and `outcome`.
   Task<void> finish(Session& session, const Json& outcome);
-  /// Gives up the claim, for data that does not outlast the run. It waits for no other rank.
+  /// Gives up the claim, for data that does not outlast the run. No rank may still be writing.
   Task<void> release(Session& session, const FileSet& set);
 
   /// The manifest of this rank's folders, or nothing unless all have the same. Keeps writers out if `share`.
   Task<std::optional<Claim>> find_finished(Session& session, bool share);
 
  private:
-  Task<std::optional<Claim>> read_own_claim(Session& session, const std::string& folder);
   Task<uint64_t> inspect_folder(Session& session, const std::string& folder,
                                 const std::vector<std::string>& subfolders);
   void lock(Session& session, const std::string& folder, bool exclusive);

@@ -8,6 +8,7 @@
 
 #include "engine/async/group.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 
 namespace stoker {
 namespace {
@@ -110,6 +111,17 @@ Task<std::optional<Claim>> read_claim(Storage& storage, const std::string& folde
   co_return parse_claim(folder, file, *text);
 }
 
+Task<std::optional<Claim>> read_claim_of(Storage& storage, const std::string& folder,
+                                         std::string_view workload) {
+  std::optional<Claim> claim = co_await read_claim(storage, folder, kClaimFile);
+  if (claim && claim->workload != workload) {
+    throw Refusal(
+        fmt::format("{} holds Stoker's data for {}.", folder, printable(claim->workload)),
+        fmt::format("Choose another folder, or remove it with `stoker clean {}`.", shell_word(folder)));
+  }
+  co_return claim;
+}
+
 Task<void> write_claim(Storage& storage, const Claim& claim, std::string_view file) {
   Json json = Json::object();
   json["format_version"] = kClaimFormat;
@@ -131,10 +143,14 @@ Task<void> lock_unclaimed(Session& session, const std::string& folder) {
   }
 }
 
-Task<void> release_claim(Storage& storage, const std::string& folder) {
+Task<void> remove_manifest(Storage& storage, const std::string& folder) {
   const std::string manifest = join_path(folder, kManifestFile);
-  const std::string claim = join_path(folder, kClaimFile);
   co_await storage.remove(manifest);
+}
+
+Task<void> release_claim(Storage& storage, const std::string& folder) {
+  const std::string claim = join_path(folder, kClaimFile);
+  co_await remove_manifest(storage, folder);
   co_await storage.remove(claim);
   co_await storage.remove_folder(folder);
 }

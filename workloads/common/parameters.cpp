@@ -58,6 +58,19 @@ Parameters load_parameters(const Request& request, const std::string& folder, co
   return parameters;
 }
 
+void require_whatif(const Request& request, std::string_view what) {
+  if (request.is_whatif()) return;
+  throw Refusal(fmt::format("MLPerf Storage has no {}, in any division.", what),
+                fmt::format("Use `stoker whatif {}`.", request.workload));
+}
+
+double read_time_span(const Value& time) {
+  const double seconds = time.seconds();
+  if (seconds > kYearSeconds)
+    time.refuse("is longer than a year.", "Give seconds, or a unit as in 250ms or 30min.");
+  return seconds;
+}
+
 double read_scale(const Value& scale) {
   const double factor = scale.number_or(1, -1e300);
   if (factor <= 0 || factor > 1) {

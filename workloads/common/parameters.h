@@ -8,6 +8,7 @@
 namespace stoker {
 
 inline constexpr int64_t kMostProcesses = 1 << 17;
+inline constexpr double kYearSeconds = 365 * 86400.0;
 
 /// A flag that is short for a key of the configuration.
 struct FlagKey {
@@ -26,6 +27,12 @@ struct Parameters {
 /// `folder` is the workload's, under configs/.
 Parameters load_parameters(const Request& request, const std::string& folder, const std::string& model,
                            const std::vector<FlagKey>& flags);
+
+/// Refuses a closed or open request. `what` is such as "model load".
+void require_whatif(const Request& request, std::string_view what);
+
+/// A length of time, up to a year.
+double read_time_span(const Value& time);
 
 /// --scale, from above 0 to 1.
 double read_scale(const Value& scale);

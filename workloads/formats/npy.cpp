@@ -38,21 +38,19 @@ std::optional<std::string_view> text_between(std::string_view text, std::string_
   return text.substr(start + opener.size(), end - start - opener.size());
 }
 
-/// What the header promises. Nothing for arrays of objects or structures, whose size it does not state.
-std::optional<double> array_bytes(std::string_view header) {
-  const auto type = text_between(header, "'descr': '", '\'');
-  const auto shape = text_between(header, "'shape': (", ')');
-  if (!type || !shape || type->size() < 3) return std::nullopt;
-  std::vector<std::string> factors = split(*shape, ",");
-  factors.emplace_back(type->substr(2));
-  double bytes = (*type)[1] == 'U' ? 4 : 1;
-  for (const std::string& text : factors) {
-    uint64_t factor = 0;
-    if (std::from_chars(text.data(), text.data() + text.size(), factor).ec != std::errc())
-      return std::nullopt;
-    bytes *= static_cast<double>(factor);
-  }
-  return bytes;
+/// Nothing unless the text starts with a number.
+std::optional<uint64_t> leading_number(std::string_view text) {
+  uint64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+/// What the header promises; 0 for arrays of objects or structures, whose size it does not state.
+double array_bytes(const NpyDescription& array) {
+  if (array.type.size() < 3 || !array.shape) return 0;
+  auto bytes = static_cast<double>(leading_number(std::string_view(array.type).substr(2)).value_or(0));
+  for (const uint64_t extent : *array.shape) bytes *= static_cast<double>(extent);
+  return array.type[1] == 'U' ? 4 * bytes : bytes;
 }
 
 void check_npy_ends(const FileEnds& ends) {
@@ -61,7 +59,7 @@ void check_npy_ends(const FileEnds& ends) {
   const size_t length_bytes = head[6] == 1 ? 2 : 4;
   const uint64_t header_end = 8 + length_bytes + from_little_endian(head.substr(8, length_bytes));
   const double promised =
-      static_cast<double>(header_end) + array_bytes(head.substr(0, header_end)).value_or(0);
+      static_cast<double>(header_end) + array_bytes(describe_npy(head.substr(0, header_end)));
   if (promised > static_cast<double>(ends.size)) {
     reject_file(ends.path, fmt::format("is truncated: its header claims {:.0f} bytes, but it holds {}",
                                        promised, ends.size));
@@ -69,6 +67,22 @@ void check_npy_ends(const FileEnds& ends) {
 }
 
 }  // namespace
+
+NpyDescription describe_npy(std::string_view header) {
+  const std::string text = replace_all(std::string(header), " ", "");
+  NpyDescription array{.type = std::string(text_between(text, "'descr':'", '\'').value_or("")),
+                       .is_row_major = text.find("'fortran_order':False") != std::string::npos};
+  const auto extents = text_between(text, "'shape':(", ')');
+  if (!extents) return array;
+  std::vector<uint64_t> shape;
+  for (const std::string& word : split(*extents, ",")) {
+    const std::optional<uint64_t> extent = leading_number(word);
+    if (!extent) return array;
+    shape.push_back(*extent);
+  }
+  array.shape = std::move(shape);
+  return array;
+}
 
 Format npy_format() {
   return {.name = "npy",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,13 @@ inline std::string npy_header(std::string_view type, const std::vector<uint64_t>
   header.resize(kNpyHeaderBytes - 1, ' ');
   return header + "\n";
 }
+
+/// What a header's dictionary says. A part that it lacks, or that is no plain type, is empty.
+struct NpyDescription {
+  std::string type;
+  std::optional<std::vector<uint64_t>> shape;
+  bool is_row_major = false;
+};
+NpyDescription describe_npy(std::string_view header);
 
 }  // namespace stoker::formats

@@ -4,7 +4,6 @@
 
 #include "engine/base/files.h"
 #include "engine/base/log.h"
-#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "workloads/kvcache/object_file.h"
 
@@ -24,16 +23,8 @@ Task<void> remove_remaining(Session& session, Client& client, std::vector<std::s
 
 }  // namespace
 
-Task<void> check_folder(Session& session, const std::string& folder) {
-  const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
-  if (claim && claim->workload != kWorkloadName) {
-    throw Refusal(fmt::format("{} holds Stoker's {} data.", folder, printable(claim->workload)),
-                  "Choose another --cache-dir, or remove that data with `stoker clean`.");
-  }
-}
-
 Task<void> claim_folder(Session& session, const std::string& folder, const Client& client) {
-  const std::optional<Claim> earlier = co_await read_claim(session.storage(), folder, kClaimFile);
+  const std::optional<Claim> earlier = co_await read_claim_of(session.storage(), folder, kWorkloadName);
   if (earlier) {
     const Removed removed = co_await remove_claimed(session, *earlier);
     if (removed.files > 0)

@@ -8,8 +8,6 @@ namespace stoker::kvcache {
 
 inline constexpr const char* kWorkloadName = "kvcache";
 
-/// Refuses a folder that another workload has claimed.
-Task<void> check_folder(Session& session, const std::string& folder);
 /// Removes what a killed run left in the folder, and claims it for the client.
 Task<void> claim_folder(Session& session, const std::string& folder, const Client& client);
 

@@ -8,6 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/units.h"
 #include "engine/host/file_system.h"
+#include "workloads/common/teamwork.h"
 #include "workloads/kvcache/demand.h"
 #include "workloads/kvcache/object_file.h"
 
@@ -16,13 +17,11 @@ namespace {
 
 constexpr double kUsableShare = 0.95;
 
-/// `{id, free}`. The id is the same on every rank that uses the file system.
 Json describe_volume(const Plan& plan, int rank, const std::string& folder) {
   const FileSystem volume = file_system_of(folder);
-  const std::string& host = plan.hosts[FolderGroups(plan).peers(rank).front()].name;
-  const std::string id = volume.is_network() ? volume.source : host + ":" + volume.mount_point;
   // Gateways to object stores report no size at all.
-  return {{"id", id}, {"free", volume.total_bytes == 0 ? Json() : Json(volume.free_bytes)}};
+  return {{"id", volume_name(plan, rank, folder)},
+          {"free", volume.total_bytes == 0 ? Json() : Json(volume.free_bytes)}};
 }
 
 struct Volume {
@@ -41,12 +40,11 @@ Task<std::vector<std::optional<uint64_t>>> share_capacity(Session& session, cons
   Json own = Json::array();
   for (const std::string& folder : plan.folders[rank])
     own.push_back(on_files ? describe_volume(plan, rank, folder) : Json{{"id", "store"}});
-  const std::string text = dump_json(own, -1);
-  const std::vector<std::string> gathered = co_await session.cluster().all_gather(session.loop(), text);
+  const std::vector<Json> gathered = co_await gather_json(session, own);
 
   std::map<std::string, Volume> volumes;
   for (size_t other = 0; other < gathered.size(); ++other) {
-    for (const Json& seen : parse_json(gathered[other], "a rank's folders")) {
+    for (const Json& seen : gathered[other]) {
       Volume& volume = volumes[lookup_text(seen, "id")];
       volume.shelves += plan.units[other];
       if (settings.capacity_bytes) volume.cap(*settings.capacity_bytes);
@@ -55,7 +53,7 @@ Task<std::vector<std::optional<uint64_t>>> share_capacity(Session& session, cons
     }
   }
   std::vector<std::optional<uint64_t>> limits;
-  for (const Json& seen : parse_json(text, "this rank's folders")) {
+  for (const Json& seen : own) {
     const Volume& volume = volumes[lookup_text(seen, "id")];
     limits.push_back(volume.limit ? std::optional(*volume.limit / volume.shelves) : std::nullopt);
   }

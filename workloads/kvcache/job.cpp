@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 #include <set>
 
 #include "engine/base/files.h"
 #include "engine/base/log.h"
 #include "engine/base/units.h"
+#include "workloads/common/file_set.h"
+#include "workloads/common/teamwork.h"
 #include "workloads/kvcache/cache_folder.h"
 #include "workloads/kvcache/capacity.h"
 #include "workloads/kvcache/planning.h"
@@ -44,10 +45,8 @@ class KvJob final : public Job {
   KvJob(const Request& request, const Site& site) : settings_(read_settings(request)) {
     plan_ = make_plan(request, site, settings_);
     own_ = share_of(plan_, site.rank);
-    std::random_device entropy;
     for (uint64_t number = own_.first; number < own_.end(); ++number) {
-      Client& client =
-          clients_.emplace_back(Client{.number = number, .owner = uint64_t{entropy()} << 32 | entropy()});
+      Client& client = clients_.emplace_back(Client{.number = number, .owner = fresh_seed()});
       for (const std::string& folder : plan_.folders[site.rank])
         client.shelves.push_back({join_path(folder, fmt::format("rank_{}", number)), std::nullopt});
     }
@@ -61,7 +60,7 @@ class KvJob final : public Job {
       for (const Shelf& shelf : client.shelves) {
         if (!session.storage().keeps_data()) continue;
         if (is_folder(shelf.folder)) lock(session, shelf.folder);
-        co_await check_folder(session, shelf.folder);
+        co_await read_claim_of(session.storage(), shelf.folder, kWorkloadName);
       }
       require_room(settings_, client);
     }
@@ -135,19 +134,18 @@ class KvJob final : public Job {
 
   Task<void> run_phase(Session& session, const PhaseSpec& spec) {
     LanePool pool(session.lane_count());
-    const LaneWork work = [&](Lane& lane) { return pool.host(lane, run_clients(lane, pool, spec.timed)); };
+    const UnitWork client = [&](Lane& lane, uint64_t number) {
+      return start_client(lane, number - own_.first, pool, spec.timed);
+    };
+    const LaneWork work = [&](Lane& lane) { return pool.host(lane, run_share(lane, own_, client)); };
     co_await session.run_phase(spec, work);
   }
 
-  Task<void> run_clients(Lane& lane, LanePool& pool, bool timed) {
-    const Share share = lane.share_of(own_);
-    TaskGroup group(lane.loop());
-    for (uint64_t i = share.first - own_.first; i < share.end() - own_.first; ++i) {
-      if (!runs_[i]) runs_[i] = std::make_unique<ClientRun>(settings_, *option_, clients_[i], lane);
-      runs_[i]->trial.pool = &pool;
-      group.spawn(timed ? runs_[i]->measure() : runs_[i]->traffic->prepare());
-    }
-    co_await group.join();
+  Task<void> start_client(Lane& lane, uint64_t nth, LanePool& pool, bool timed) {
+    std::unique_ptr<ClientRun>& run = runs_[nth];
+    if (!run) run = std::make_unique<ClientRun>(settings_, *option_, clients_[nth], lane);
+    run->trial.pool = &pool;
+    return timed ? run->measure() : run->traffic->prepare();
   }
 
   void keep_records() {

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
 
 #include "engine/base/data_generator.h"
 #include "engine/base/random.h"
@@ -27,20 +25,10 @@ std::string ObjectFile::name() const {
   return fmt::format("kv_{:016x}_{}_{}.npy", owner_, serial_, payload_bytes_);
 }
 
-std::string ObjectFile::header() const {
-  using namespace std::string_view_literals;
-  constexpr std::string_view kVersion1With118Bytes = "\x93NUMPY\x01\x00\x76\x00"sv;
-  std::string text(kVersion1With118Bytes);
-  text += fmt::format("{{'descr': '<f2', 'fortran_order': False, 'shape': ({},), }}", payload_bytes_ / 2);
-  text.resize(kHeaderBytes - 1, ' ');
-  return text + '\n';
-}
-
 void ObjectFile::fill(uint64_t offset, std::span<std::byte> out) {
   generate_data(derive_seed(owner_, serial_), offset, out);
-  if (offset >= kHeaderBytes) return;
-  const std::string text = header();
-  std::memcpy(out.data(), text.data() + offset, std::min<size_t>(out.size(), kHeaderBytes - offset));
+  if (offset < kHeaderBytes)
+    formats::overlay(formats::npy_header("<f2", {payload_bytes_ / 2}), 0, offset, out);
 }
 
 uint64_t footprint_of(uint64_t payload_bytes) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/storage/content.h"
+#include "workloads/formats/npy_header.h"
 
 namespace stoker::kvcache {
 
@@ -11,7 +12,7 @@ namespace stoker::kvcache {
 /// killed run left behind can be told from anyone else's files.
 class ObjectFile final : public Content {
  public:
-  static constexpr uint64_t kHeaderBytes = 128;
+  static constexpr uint64_t kHeaderBytes = formats::kNpyHeaderBytes;
 
   /// `owner` is unique to one client of one run, so no two objects share a block of data.
   ObjectFile(uint64_t owner, uint64_t serial, uint64_t payload_bytes)
@@ -21,15 +22,12 @@ class ObjectFile final : public Content {
 
   std::string name() const;
   uint64_t owner() const { return owner_; }
-  uint64_t serial() const { return serial_; }
   uint64_t payload_bytes() const { return payload_bytes_; }
 
   uint64_t size() const override { return kHeaderBytes + payload_bytes_; }
   void fill(uint64_t offset, std::span<std::byte> out) override;
 
  private:
-  std::string header() const;
-
   uint64_t owner_;
   uint64_t serial_;
   uint64_t payload_bytes_;

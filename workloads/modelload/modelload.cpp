@@ -5,11 +5,10 @@
 
 #include <algorithm>
 
-#include "engine/async/group.h"
 #include "engine/base/builtin.h"
-#include "engine/base/files.h"
 #include "workloads/checkpoint/transfer.h"
 #include "workloads/common/parameters.h"
+#include "workloads/common/teamwork.h"
 #include "workloads/modelload/weights.h"
 
 namespace stoker::modelload {
@@ -35,13 +34,11 @@ class LoadJob final : public Job {
   void describe_plan(double scale);
   Task<bool> find_weights(Session& session);
   Task<void> write_weights(Session& session);
-  Task<void> write_on_lane(Lane& lane);
   Task<void> write_shards(Lane& lane, Share shards);
-  Task<void> load_on_lane(Lane& lane, Transfer& load);
   Task<void> read_stretch(Lane& lane, uint64_t reader, TimePoint start, ProcessTime& time);
 
   std::string path_of(uint64_t shard) const {
-    return join_path(join_path(folders_->folder_of(shard), kWeightsFolder), weights_.shard(shard).name);
+    return folders_->path_of(shard, kWeightsFolder, weights_.shard(shard).name);
   }
   uint64_t seed_of(uint64_t shard) const {
     return file_seed(seed_, kWeightsFolder, weights_.shard(shard).name);
@@ -52,16 +49,13 @@ class LoadJob final : public Job {
   uint64_t repeats_ = 0;
   Share readers_;
   std::optional<OwnedFolders> folders_;
-  bool leads_ = false;
   bool reuse_ = false;
   uint64_t seed_ = 0;
   checkpoint::CheckpointEvidence evidence_;
 };
 
 LoadJob::LoadJob(const Request& request, const Site& site) {
-  if (!request.is_whatif()) {
-    throw Refusal("MLPerf Storage has no model load, in any division.", "Use `stoker whatif modelload`.");
-  }
+  require_whatif(request, "model load");
   const Parameters parameters =
       load_parameters(request, kModelsFolder, request.model.empty() ? "llama3-70b-fp16" : request.model,
                       {{"--model-size", "weights.size"},
@@ -86,7 +80,6 @@ LoadJob::LoadJob(const Request& request, const Site& site) {
   plan_.folders = place_folders(request, "--data-dir", plan_.model, site);
   plan_.tunables = {{"num_processes", readers}, {"repeats", repeats_}, {"o_direct", pattern_.direct}};
   folders_.emplace(kName, claimed_weights, plan_.folders, site.rank);
-  leads_ = FolderGroups(plan_).leads(site.rank);
   readers_ = share_of(plan_, site.rank);
   evidence_.first_process = readers_.first;
   describe_plan(scale);
@@ -136,9 +129,9 @@ Task<bool> LoadJob::find_weights(Session& session) {
 
 Task<void> LoadJob::preflight(Session& session) {
   const bool found = co_await find_weights(session);
-  const std::string answer = found ? "found" : "missing";
-  const std::vector<std::string> answers = co_await session.cluster().all_gather(session.loop(), answer);
-  reuse_ = std::find(answers.begin(), answers.end(), "missing") == answers.end();
+  const Json answer = found;
+  const std::vector<Json> answers = co_await gather_json(session, answer);
+  reuse_ = std::ranges::all_of(answers, [](const Json& each) { return each.get<bool>(); });
   if (reuse_) co_return;
   const std::vector<std::string> subfolders(1, kWeightsFolder);
   const uint64_t freed = co_await folders_->inspect(session, subfolders);
@@ -151,22 +144,15 @@ Task<void> LoadJob::preflight(Session& session) {
 Task<void> LoadJob::write_weights(Session& session) {
   const Json details = {{"weights", weights_section(weights_)}};
   seed_ = co_await folders_->take_over(session, details);
-  const std::string subfolder = kWeightsFolder;
-  co_await folders_->make_subfolder(session, subfolder);
+  co_await folders_->make_subfolder(session, kWeightsFolder);
   const PhaseSpec phase{.name = "writing the weights", .timed = false, .total_bytes = weights_.bytes};
-  const LaneWork work = [this](Lane& lane) { return write_on_lane(lane); };
-  if (leads_) co_await session.run_phase(phase, work);
+  const Share writers{0, kShardWriters};
+  const UnitWork work = [this](Lane& lane, uint64_t writer) {
+    return write_shards(lane, Share{0, weights_.shard_count()}.part(writer, kShardWriters));
+  };
+  if (folders_->leads()) co_await run_units(session, phase, writers, work);
   const Json outcome = Json::object();
   co_await folders_->finish(session, outcome);
-}
-
-Task<void> LoadJob::write_on_lane(Lane& lane) {
-  const Share writers = lane.share_of({0, kShardWriters});
-  TaskGroup group(lane.loop());
-  for (uint64_t writer = writers.first; writer < writers.end(); ++writer) {
-    group.spawn(write_shards(lane, Share{0, weights_.shard_count()}.part(writer, kShardWriters)));
-  }
-  co_await group.join();
 }
 
 Task<void> LoadJob::write_shards(Lane& lane, Share shards) {
@@ -191,21 +177,14 @@ Task<void> LoadJob::run(Session& session) {
     co_await checkpoint::make_cold(session, paths, weights_.bytes, load);
     const PhaseSpec phase{.name = fmt::format("load {} of {}", step, repeats_),
                           .total_bytes = weights_.bytes};
-    const LaneWork work = [&](Lane& lane) { return load_on_lane(lane, load); };
+    const UnitWork work = [&](Lane& lane, uint64_t reader) {
+      const uint64_t nth = reader - readers_.first;
+      return read_stretch(lane, nth, lane.loop().now(), load.processes[nth]);
+    };
     load.started = unix_time();
-    co_await session.run_phase(phase, work);
+    co_await run_units(session, phase, readers_, work);
     co_await session.cluster().barrier(session.loop());
   }
-}
-
-Task<void> LoadJob::load_on_lane(Lane& lane, Transfer& load) {
-  const TimePoint start = lane.loop().now();
-  const Share readers = lane.share_of({0, readers_.count});
-  TaskGroup group(lane.loop());
-  for (uint64_t reader = readers.first; reader < readers.end(); ++reader) {
-    group.spawn(read_stretch(lane, reader, start, load.processes[reader]));
-  }
-  co_await group.join();
 }
 
 Task<void> LoadJob::read_stretch(Lane& lane, uint64_t reader, TimePoint start, ProcessTime& time) {
@@ -237,7 +216,7 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
 
 Workload workload() {
   return {.name = kName,
-          .summary = "Read a model's weights cold, and time how soon a server is ready (what-if only).",
+          .summary = "Read a model's weights cold, and time how soon a server is ready (what-if only)",
           .models = builtin_names(kModelsFolder),
           .actions = {"datasize", "run", "configview"},
           .folder_flag = "--data-dir",

@@ -1,7 +1,5 @@
 #include "workloads/precondition/ballast.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -21,36 +19,25 @@ Ballast divide_into_files(const std::vector<uint64_t>& bytes, uint64_t writers) 
   constexpr uint64_t kFilesOfAWriter = 16;
   const uint64_t total = std::accumulate(bytes.begin(), bytes.end(), uint64_t{0});
   const uint64_t wanted = std::clamp(total / (writers * kFilesOfAWriter), kSmallest, kUsual);
-  Ballast ballast{.file_bytes = round_up(std::max(wanted, divide_up(total, kMostFiles)), kSmallest)};
+  Ballast ballast{.file_bytes =
+                      round_up(std::max(wanted, divide_up(total, NumberedFiles::kMost)), kSmallest)};
   for (const uint64_t own : bytes) ballast.files.push_back(own / ballast.file_bytes);
   return ballast;
 }
 
-std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<FileSystem>& file_systems,
-                                     uint64_t freed) {
+std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<Vessel>& vessels, uint64_t freed) {
   std::vector<uint64_t> bytes;
-  bytes.reserve(file_systems.size());
-  for (const FileSystem& own : file_systems) {
-    const auto sharing =
-        static_cast<double>(std::ranges::count(file_systems, own.device, &FileSystem::device));
+  bytes.reserve(vessels.size());
+  for (const Vessel& own : vessels) {
     const double to_leave = (1 - fill) * static_cast<double>(own.total_bytes);
-    const double need = (static_cast<double>(own.free_bytes) - to_leave) / sharing +
-                        static_cast<double>(freed) / static_cast<double>(file_systems.size());
+    const double need = (static_cast<double>(own.free_bytes) - to_leave) / static_cast<double>(own.folders) +
+                        static_cast<double>(freed) / static_cast<double>(vessels.size());
     bytes.push_back(static_cast<uint64_t>(std::max(need, 0.0)));
   }
   return bytes;
 }
 
-std::string ballast_name(uint64_t number) { return fmt::format("{:07}.ballast", number); }
-
-FileSet claimed_ballast(const Claim& claim) {
-  const Value details = claim_details(claim);
-  FileSet set{static_cast<uint64_t>(details["seed"].integer()), {kSubfolder}, {}};
-  const uint64_t bytes = details["file_size"].bytes();
-  const uint64_t count = details["files"].integer(0, kMostFiles);
-  for (uint64_t number = 0; number < count; ++number) set.files.push_back({ballast_name(number), bytes});
-  return set;
-}
+FileSet claimed_ballast(const Claim& claim) { return kBallastFiles.claimed(claim); }
 
 bool is_steady(const std::vector<double>& rates, double tolerance) {
   if (rates.size() < kSteadyRounds) return false;

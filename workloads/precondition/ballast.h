@@ -1,17 +1,13 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "engine/host/file_system.h"
-#include "workloads/common/file_set.h"
+#include "workloads/common/numbered_files.h"
 
 // The files that fill the storage, and when rewriting them has gone on for long enough.
 namespace stoker::precondition {
 
-inline constexpr const char* kSubfolder = "ballast";
-inline constexpr uint64_t kMostFiles = 1 << 20;
+inline constexpr NumberedFiles kBallastFiles{"ballast", "ballast"};
 
 struct Ballast {
   uint64_t file_bytes = 0;
@@ -25,12 +21,17 @@ STOKER_JSON_CONVERSIONS(Ballast);
 /// About so many bytes in each folder, in enough files for `writers`.
 Ballast divide_into_files(const std::vector<uint64_t>& bytes, uint64_t writers);
 
-/// What each folder must take to bring its file system to `fill`, from 0 to 1, once `freed` bytes are gone
-/// from them all. Folders on one file system share the need.
-std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<FileSystem>& file_systems,
-                                     uint64_t freed);
+/// The file system under one folder.
+struct Vessel {
+  uint64_t total_bytes = 0;
+  uint64_t free_bytes = 0;
+  uint64_t folders = 1;  ///< that fill it, on all hosts together
+};
 
-std::string ballast_name(uint64_t number);
+/// What each folder must take to bring its file system to `fill`, from 0 to 1, once `freed` bytes are gone
+/// from them all.
+std::vector<uint64_t> bytes_to_reach(double fill, const std::vector<Vessel>& vessels, uint64_t freed);
+
 FileSet claimed_ballast(const Claim& claim);
 
 /// So many rounds in a row must agree.

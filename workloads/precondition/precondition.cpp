@@ -5,14 +5,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 
-#include "engine/async/group.h"
 #include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/base/units.h"
+#include "engine/host/file_system.h"
 #include "workloads/common/owned_folders.h"
 #include "workloads/common/parameters.h"
 #include "workloads/common/rewrite.h"
+#include "workloads/common/teamwork.h"
 #include "workloads/precondition/ballast.h"
 
 namespace stoker::precondition {
@@ -32,6 +34,7 @@ struct Goal {
 };
 
 Goal read_goal(const Request& request) {
+  require_whatif(request, "preconditioning");
   const Options& options = request.options;
   const Value fill = options["--fill"];
   const Value size = options["--size"];
@@ -63,9 +66,6 @@ Goal read_goal(const Request& request) {
 class PreconditionJob final : public Job {
  public:
   PreconditionJob(const Request& request, const Site& site) : goal_(read_goal(request)), rank_(site.rank) {
-    if (!request.is_whatif())
-      throw Refusal("MLPerf Storage has no preconditioning, in any division.",
-                    "Use `stoker whatif precondition`.");
     plan_.model = "files";
     plan_.direct = request.options.has("--o-direct");
     plan_.writes = true;
@@ -75,18 +75,19 @@ class PreconditionJob final : public Job {
     folders_.emplace(kName, claimed_ballast, plan_.folders, site.rank);
     const FolderGroups groups(plan_);
     peers_ = groups.peers(rank_);
-    describe_plan(choose_ballast(0).bytes() * groups.count());
+    describe_plan(choose_ballast(0, {}).bytes() * groups.count());
   }
 
   uint64_t useful_lanes() const override { return goal_.writers; }
 
   Task<void> preflight(Session& session) override {
-    const std::vector<std::string> subfolders(1, kSubfolder);
+    const std::vector<std::string> subfolders(1, kBallastFiles.subfolder);
     const uint64_t freed = co_await folders_->inspect(session, subfolders);
+    const VolumeCounts elsewhere = co_await count_other_groups_folders(session);
     // Hosts may see one file system's free space at different moments, so the first of them decides.
-    const std::string own = dump_json(choose_ballast(freed / folders_->group_count()), -1);
-    const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), own);
-    ballast_ = Json::parse(all[peers_.front()]).get<Ballast>();
+    const Json own = choose_ballast(freed / folders_->group_count(), elsewhere);
+    const std::vector<Json> all = co_await gather_json(session, own);
+    ballast_ = all[peers_.front()].get<Ballast>();
     if (ballast_.count() == 0) {
       throw Refusal(fmt::format("{} is already that full, or too small, without any file of Stoker's.",
                                 folders_->folders().front()),
@@ -99,13 +100,14 @@ class PreconditionJob final : public Job {
   }
 
   Task<void> run(Session& session) override {
-    const Json details = {{"files", std::ranges::max(ballast_.files)}, {"file_size", ballast_.file_bytes}};
+    const Json details = NumberedFiles::details(std::ranges::max(ballast_.files), ballast_.file_bytes);
     seed_ = co_await folders_->take_over(session, details);
-    const std::string subfolder = kSubfolder;
-    co_await folders_->make_subfolder(session, subfolder);
-    const LaneWork work = [this](Lane& lane) { return write_on_lane(lane); };
+    co_await folders_->make_subfolder(session, kBallastFiles.subfolder);
+    const auto place = static_cast<uint64_t>(std::ranges::find(peers_, rank_) - peers_.begin());
+    const Share writers{place * goal_.writers, goal_.writers};
+    const UnitWork work = [this](Lane& lane, uint64_t writer) { return write_own(lane, writer); };
     const PhaseSpec fill{.name = "fill", .total_bytes = ballast_.bytes() / peers_.size()};
-    co_await session.run_phase(fill, work);
+    co_await run_units(session, fill, writers, work);
     const Progress filled = co_await take_stock(session, 1);
     filled_bytes_ = filled.bytes;
 
@@ -114,7 +116,7 @@ class PreconditionJob final : public Job {
       ++round_;
       const PhaseSpec round{.name = fmt::format("round {}", round_), .duration = from_seconds(goal_.round_s)};
       const TimePoint began = session.loop().now();
-      co_await session.run_phase(round, work);
+      co_await run_units(session, round, writers, work);
       const Progress done = co_await take_stock(session, to_seconds(session.loop().now() - began));
       spent_s += done.seconds;
       rewritten_bytes_ += done.bytes;
@@ -145,7 +147,25 @@ class PreconditionJob final : public Job {
     double seconds = 0;
   };
 
-  Ballast choose_ballast(uint64_t freed) const {
+  /// Folders, by volume_name().
+  using VolumeCounts = std::map<std::string, uint64_t>;
+
+  /// Hosts with folders of their own may still fill one file server together.
+  Task<VolumeCounts> count_other_groups_folders(Session& session) const {
+    Json own = Json::array();
+    for (const std::string& folder : folders_->folders()) {
+      if (goal_.fill_percent && folders_->leads()) own.push_back(volume_name(plan_, rank_, folder));
+    }
+    std::vector<Json> all = co_await gather_json(session, own);
+    all.erase(all.begin() + peers_.front());
+    VolumeCounts counts;
+    for (const Json& names : all) {
+      for (const Json& name : names) ++counts[name.get<std::string>()];
+    }
+    co_return counts;
+  }
+
+  Ballast choose_ballast(uint64_t freed, VolumeCounts elsewhere) const {
     const std::vector<std::string>& folders = folders_->folders();
     const uint64_t writers = goal_.writers * peers_.size();
     if (goal_.bytes) {
@@ -159,7 +179,15 @@ class PreconditionJob final : public Job {
         throw Refusal(fmt::format("{} is in memory, which filling would use up.", folder),
                       "Name a folder on drives.");
     }
-    return divide_into_files(bytes_to_reach(*goal_.fill_percent / 100, file_systems, freed), writers);
+    std::vector<Vessel> vessels;
+    vessels.reserve(folders.size());
+    for (size_t i = 0; i < folders.size(); ++i) {
+      const FileSystem& own = file_systems[i];
+      const uint64_t here = std::ranges::count(file_systems, own.device, &FileSystem::device);
+      vessels.push_back(
+          {own.total_bytes, own.free_bytes, here + elsewhere[volume_name(plan_, rank_, folders[i])]});
+    }
+    return divide_into_files(bytes_to_reach(*goal_.fill_percent / 100, vessels, freed), writers);
   }
 
   void describe_plan(uint64_t bytes) {
@@ -185,26 +213,15 @@ class PreconditionJob final : public Job {
   }
 
   Task<Progress> take_stock(Session& session, double seconds) {
-    const std::string own = dump_json(Json::array({written_.exchange(0), seconds}), -1);
-    const std::vector<std::string> all = co_await session.cluster().all_gather(session.loop(), own);
+    const Json own = Json::array({written_.exchange(0), seconds});
+    const std::vector<Json> all = co_await gather_json(session, own);
     Progress sum;
-    for (const std::string& text : all) {
-      const Json part = Json::parse(text);
+    for (const Json& part : all)
       sum = {sum.bytes + part[0].get<double>(), std::max(sum.seconds, part[1].get<double>())};
-    }
     co_return sum;
   }
 
-  Task<void> write_on_lane(Lane& lane) {
-    const auto place = static_cast<uint64_t>(std::ranges::find(peers_, rank_) - peers_.begin());
-    const Share writers = lane.share_of({place * goal_.writers, goal_.writers});
-    TaskGroup group(lane.loop());
-    for (uint64_t writer = writers.first; writer < writers.end(); ++writer)
-      group.spawn(write_own(lane, writer));
-    co_await group.join();
-  }
-
-  /// A writer has every so-manieth file to itself. It makes them in order, and rewrites them at random.
+  /// A writer has every `stride`-th file to itself. It makes them in order, and rewrites them at random.
   Task<void> write_own(Lane& lane, uint64_t writer) {
     const uint64_t stride = goal_.writers * peers_.size();
     const uint64_t own = writer < ballast_.count() ? divide_up(ballast_.count() - writer, stride) : 0;
@@ -220,9 +237,9 @@ class PreconditionJob final : public Job {
   Task<void> write_file_number(Lane& lane, uint64_t file, uint64_t generation) {
     size_t folder = 0;
     while (file >= ballast_.files[folder]) file -= ballast_.files[folder++];
-    const std::string name = ballast_name(file);
-    const std::string path = join_path(join_path(folders_->folders()[folder], kSubfolder), name);
-    Rewrite content(file_seed(seed_, kSubfolder, name), generation, ballast_.file_bytes);
+    const std::string name = kBallastFiles.name(file);
+    const std::string path = folders_->path_of(folder, kBallastFiles.subfolder, name);
+    Rewrite content(file_seed(seed_, kBallastFiles.subfolder, name), generation, ballast_.file_bytes);
     const WriteSpec spec{.request_bytes = Storage::kPieceBytes,
                          .direct = plan_.direct,
                          .drop_cache = !plan_.direct,

@@ -7,38 +7,25 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/async/group.h"
 #include "engine/base/builtin.h"
-#include "engine/base/files.h"
 #include "engine/base/random.h"
 #include "engine/base/units.h"
 #include "engine/host/file_system.h"
+#include "workloads/common/numbered_files.h"
 #include "workloads/common/owned_folders.h"
 #include "workloads/common/parameters.h"
 #include "workloads/common/rewrite.h"
+#include "workloads/common/teamwork.h"
 
 namespace stoker::scratch {
 namespace {
 
 constexpr const char* kName = "scratch";
 constexpr const char* kModelsFolder = "workloads/scratch";
-constexpr const char* kSubfolder = "files";
+constexpr NumberedFiles kFiles{"files", "scratch"};
 constexpr uint64_t kSmallestFile = 64 * kKiB;
-constexpr int64_t kMostFiles = 1 << 20;
 
-std::string slot_name(uint64_t slot) { return fmt::format("{:07}.scratch", slot); }
-
-FileSet scratch_files(uint64_t seed, uint64_t count, uint64_t bytes) {
-  FileSet set{seed, {kSubfolder}, {}};
-  for (uint64_t slot = 0; slot < count; ++slot) set.files.push_back({slot_name(slot), bytes});
-  return set;
-}
-
-FileSet claimed_files(const Claim& claim) {
-  const Value details = claim_details(claim);
-  return scratch_files(details["seed"].integer(), details["files"].integer(1, kMostFiles),
-                       details["file_size"].bytes());
-}
+FileSet claimed_files(const Claim& claim) { return kFiles.claimed(claim); }
 
 class ScratchJob final : public Job {
  public:
@@ -54,7 +41,6 @@ class ScratchJob final : public Job {
   void read_section(const Value& section);
   void describe_plan();
   void measure_capacity();
-  Task<void> churn_on_lane(Lane& lane);
   Task<void> churn(Lane& lane, uint64_t process, TimePoint end);
   Task<void> touch(Lane& lane, uint64_t process, uint64_t generation, bool reading);
 
@@ -71,13 +57,12 @@ class ScratchJob final : public Job {
   Share own_;
   std::optional<OwnedFolders> folders_;
   std::optional<uint64_t> seed_;  ///< once the folders are claimed
+  bool all_ranks_ended_ = false;
   std::optional<uint64_t> capacity_bytes_;
 };
 
 ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(request.options.has("--verify")) {
-  if (!request.is_whatif()) {
-    throw Refusal("MLPerf Storage has no scratch workload, in any division.", "Use `stoker whatif scratch`.");
-  }
+  require_whatif(request, "scratch workload");
   const Parameters parameters =
       load_parameters(request, kModelsFolder, request.model.empty() ? "mixed" : request.model,
                       {{"--duration", "scratch.duration"},
@@ -94,7 +79,7 @@ ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(reque
   plan_.folders = place_folders(request, "--data-dir", "scratch", site);
   folders_.emplace(kName, claimed_files, plan_.folders, site.rank);
   own_ = share_of(plan_, site.rank);
-  on_own_drives_ = request.store == "file" && FolderGroups(plan_).leads(site.rank);
+  on_own_drives_ = request.store == "file" && folders_->leads();
   describe_plan();
   if (const Value capacity = request.options["--drive-capacity"]) {
     plan_.tunables["drive_capacity"] = read_size(capacity, kMiB, 1024 * 1024 * kTiB);
@@ -102,11 +87,10 @@ ScratchJob::ScratchJob(const Request& request, const Site& site) : verify_(reque
 }
 
 void ScratchJob::read_section(const Value& section) {
-  constexpr double kLongestRun = 365 * 86400.0;
   section.allow_keys(
       {"duration", "working_set", "file_size", "request_size", "read_percent", "num_processes"});
   duration_s_ = section["duration"].seconds();
-  if (duration_s_ <= 0 || duration_s_ > kLongestRun) {
+  if (duration_s_ <= 0 || duration_s_ > kYearSeconds) {
     section["duration"].refuse("must be above 0 and at most a year.", "Give seconds, or a unit as in 10min.");
   }
   read_percent_ = section["read_percent"].number_or(50, 0, 99);
@@ -118,9 +102,9 @@ void ScratchJob::read_section(const Value& section) {
       section["file_size"] ? read_size(section["file_size"], kSmallestFile, kTiB) : 64 * kMiB;
   file_bytes_ = std::min(wanted, bytes_each) / kDirectAlignment * kDirectAlignment;
   files_each_ = bytes_each / file_bytes_;
-  if (file_count() > kMostFiles) {
+  if (file_count() > NumberedFiles::kMost) {
     section["working_set"].refuse(fmt::format("takes {} files, and the most is {}.",
-                                              format_count(file_count()), format_count(kMostFiles)),
+                                              format_count(file_count()), format_count(NumberedFiles::kMost)),
                                   "Raise scratch.file_size with --params.");
   }
 }
@@ -161,7 +145,7 @@ void ScratchJob::measure_capacity() {
 }
 
 Task<void> ScratchJob::preflight(Session& session) {
-  const std::vector<std::string> subfolders(1, kSubfolder);
+  const std::vector<std::string> subfolders(1, kFiles.subfolder);
   const uint64_t freed = co_await folders_->inspect(session, subfolders);
   const uint64_t bytes = plan_.needs.space_bytes;
   session.require_space(bytes - std::min(freed, bytes), file_count(),
@@ -171,29 +155,27 @@ Task<void> ScratchJob::preflight(Session& session) {
 }
 
 Task<void> ScratchJob::run(Session& session) {
-  const Json details = {{"files", file_count()}, {"file_size", file_bytes_}};
+  const Json details = NumberedFiles::details(file_count(), file_bytes_);
   seed_ = co_await folders_->take_over(session, details);
-  const std::string subfolder = kSubfolder;
-  co_await folders_->make_subfolder(session, subfolder);
+  co_await folders_->make_subfolder(session, kFiles.subfolder);
   const PhaseSpec phase{.name = "mixed reads and writes", .duration = from_seconds(duration_s_)};
-  const LaneWork work = [this](Lane& lane) { return churn_on_lane(lane); };
-  co_await session.run_phase(phase, work);
+  const UnitWork work = [&](Lane& lane, uint64_t process) {
+    return churn(lane, process, lane.loop().now() + phase.duration);
+  };
+  co_await run_units(session, phase, own_, work);
   co_await session.cluster().barrier(session.loop());
+  all_ranks_ended_ = true;
 }
 
 Task<void> ScratchJob::tidy(Session& session) {
   if (!seed_) co_return;
-  const FileSet files = scratch_files(*seed_, file_count(), file_bytes_);
-  co_await folders_->release(session, files);
-}
-
-Task<void> ScratchJob::churn_on_lane(Lane& lane) {
-  const TimePoint end = lane.loop().now() + from_seconds(duration_s_);
-  const Share share = lane.share_of(own_);
-  TaskGroup group(lane.loop());
-  for (uint64_t process = share.first; process < share.end(); ++process)
-    group.spawn(churn(lane, process, end));
-  co_await group.join();
+  const FileSet files = kFiles.set(*seed_, file_count(), file_bytes_);
+  if (all_ranks_ended_ || FolderGroups(plan_).peers(session.cluster().rank()).size() == 1) {
+    co_await folders_->release(session, files);
+  } else {
+    // Another rank may yet create a file, which without the claim could never be cleaned.
+    co_await folders_->remove(session, files);
+  }
 }
 
 Task<void> ScratchJob::churn(Lane& lane, uint64_t process, TimePoint end) {
@@ -212,9 +194,9 @@ Task<void> ScratchJob::churn(Lane& lane, uint64_t process, TimePoint end) {
 
 /// Writes, or reads back, the process's file number `generation`, which takes the place of its oldest.
 Task<void> ScratchJob::touch(Lane& lane, uint64_t process, uint64_t generation, bool reading) {
-  const std::string name = slot_name(process * files_each_ + generation % files_each_);
-  const std::string path = join_path(join_path(folders_->folder_of(process), kSubfolder), name);
-  Rewrite content(file_seed(seed_.value_or(0), kSubfolder, name), generation, file_bytes_);
+  const std::string name = kFiles.name(process * files_each_ + generation % files_each_);
+  const std::string path = folders_->path_of(process, kFiles.subfolder, name);
+  Rewrite content(file_seed(seed_.value_or(0), kFiles.subfolder, name), generation, file_bytes_);
   const TimePoint began = lane.loop().now();
   if (reading) {
     Verifier verifier(content, path);
@@ -250,7 +232,7 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
 Workload workload() {
   return {
       .name = kName,
-      .summary = "Mix reads and writes for a set time, and look for a drop in the rate (what-if only).",
+      .summary = "Mix reads and writes for a set time, and look for a drop in the rate (what-if only)",
       .model_word = "PROFILE",
       .models = builtin_names(kModelsFolder),
       .actions = {"datasize", "run", "configview"},

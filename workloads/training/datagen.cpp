@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "engine/async/group.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "workloads/common/teamwork.h"
 
 namespace stoker::training {
 namespace {
@@ -156,8 +156,7 @@ class DatagenJob final : public Job {
     const Claim claim = claim_for(index);
     if (std::count(locked_.begin(), locked_.end(), claim.folder) == 0)
       co_await lock_unclaimed(session, claim.folder);
-    const std::string manifest = join_path(claim.folder, kManifestFile);
-    if (pending_files_ > 0) co_await session.storage().remove(manifest);
+    if (pending_files_ > 0) co_await remove_manifest(session.storage(), claim.folder);
     co_await write_claim(session.storage(), claim, kClaimFile);
     const std::vector<std::string> subfolders = dataset_.file_folders(index);
     for (const std::string& subfolder : subfolders) co_await session.storage().make_folder(subfolder);
@@ -171,15 +170,9 @@ class DatagenJob final : public Job {
     phase.name = name;
     phase.timed = timed;
     (timed ? phase.total_bytes : phase.total_work) = timed ? pending_bytes_.load() : own_.count;
-    const LaneWork work = [this, worker](Lane& lane) { return run_workers(lane, worker); };
-    co_await session.run_phase(phase, work);
-  }
-
-  Task<void> run_workers(Lane& lane, Worker worker) {
-    TaskGroup group(lane.loop());
-    for (uint64_t left = lane.share_of({0, writers_}).count; left > 0; --left)
-      group.spawn((this->*worker)(lane));
-    co_await group.join();
+    const Share writers{0, writers_};
+    const UnitWork work = [this, worker](Lane& lane, uint64_t) { return (this->*worker)(lane); };
+    co_await run_units(session, phase, writers, work);
   }
 
   Task<void> inspect_files(Lane& lane) {

@@ -90,8 +90,7 @@ Task<void> check_some_files(Storage& storage, const Dataset& dataset, uint64_t f
   }
   const uint64_t samples = std::min(count, kLookedFor);
   for (uint64_t sample = 0; sample < samples; ++sample) {
-    const std::string path =
-        dataset.path_of(dataset.group().file(sample * (count - 1) / std::max<uint64_t>(samples - 1, 1)));
+    const std::string path = dataset.path_of(dataset.group().file(spread_position(sample, samples, count)));
     const std::optional<Entry> entry = co_await storage.stat(path);
     if (!entry) throw Refusal(fmt::format("the dataset lacks {}.", path), kFinishGenerating);
   }

@@ -8,6 +8,11 @@
 
 namespace stoker::training {
 
+/// The nth of `samples` positions that run evenly from the first of `count` files to the last.
+inline uint64_t spread_position(uint64_t nth, uint64_t samples, uint64_t count) {
+  return samples < 2 ? 0 : nth * (count - 1) / (samples - 1);
+}
+
 /// The reference's names within train/ or valid/: `[<subfolder>/]<prefix>_<i>_of_<n>.<format>`.
 class Numbering {
  public:

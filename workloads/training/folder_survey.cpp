@@ -34,11 +34,6 @@ class StoredSource final : public formats::ByteSource {
   std::unique_ptr<File> file_;
 };
 
-/// The nth of `samples` positions that run evenly from the first of `count` to the last.
-uint64_t spread_position(uint64_t nth, uint64_t samples, uint64_t count) {
-  return nth * (count - 1) / std::max<uint64_t>(samples - 1, 1);
-}
-
 /// Spark and its kin leave `_SUCCESS` and the like beside their data.
 bool is_hidden(const std::string& name) {
   return name.starts_with('.') || name == "_SUCCESS" || name == "_metadata" || name == "_common_metadata";

@@ -10,6 +10,7 @@
 #include "engine/base/yaml.h"
 #include "engine/record/tree.h"
 #include "workloads/common/assignments.h"
+#include "workloads/common/parameters.h"
 #include "workloads/formats/parquet.h"
 #include "workloads/training/dlio_keys.h"
 #include "workloads/training/time_keys.h"
@@ -36,11 +37,7 @@ Json any_text(const Value& value) { return value.text(); }
 Json any_word(const Value& value) { return lower(value.text()); }
 Json yes_or_no(const Value& value) { return value.boolean(); }
 
-Json time_length(const Value& value) {
-  constexpr double kYear = 365 * 86400.0;
-  if (value.seconds() > kYear) value.refuse("is longer than a year.", "Give seconds, or a unit as in 250ms.");
-  return value.seconds();
-}
+Json time_length(const Value& value) { return read_time_span(value); }
 
 Json distribution_name(const Value& value) {
   return value.one_of({"normal", "uniform", "gamma", "exponential", "poisson"});

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/async/group.h"
 #include "engine/base/random.h"
+#include "workloads/common/teamwork.h"
 
 namespace stoker::vectordb {
 namespace {
@@ -61,10 +61,8 @@ Task<void> QueryDriver::run_lane(Lane& lane, uint32_t list) {
   own.points.emplace_back().list = list;
   own.points.back().answers.resize(queries_.scored);
   own.started = lane.loop().now();
-  TaskGroup group(lane.loop());
-  for (uint64_t client = own.clients.first; client < own.clients.end(); ++client)
-    group.spawn(run_client(lane, own, client));
-  co_await group.join();
+  const UnitWork work = [&](Lane& same, uint64_t client) { return run_client(same, own, client); };
+  co_await run_share(lane, clients_, work);
 }
 
 uint64_t QueryDriver::batches_of(uint64_t client) const {

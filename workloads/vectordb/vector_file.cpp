@@ -14,17 +14,10 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "workloads/formats/npy_header.h"
 
 namespace stoker::vectordb {
 namespace {
-
-/// The text between `key` and the next `closer` in the dictionary of an .npy header.
-std::string npy_field(const std::string& header, std::string_view key, char closer) {
-  const size_t at = header.find(key);
-  if (at == std::string::npos) return {};
-  const size_t start = at + key.size();
-  return header.substr(start, header.find(closer, start) - start);
-}
 
 /// Rows of equal length after a header.
 class RowFile final : public VectorFile {
@@ -129,18 +122,15 @@ class RowFile final : public VectorFile {
     std::string header(length, ' ');
     read_at(short_length ? 10 : 12, std::as_writable_bytes(std::span(header)));
     header_bytes_ = (short_length ? 10 : 12) + length;
-    std::erase(header, ' ');
 
-    const std::string type = npy_field(header, "'descr':'", '\'');
-    const std::vector<std::string> shape = split(npy_field(header, "'shape':(", ')'), ",");
-    if ((type != "<f4" && type != "<f8") || shape.size() != 2 ||
-        header.find("'fortran_order':False") == header.npos) {
+    const auto [type, shape, is_row_major] = formats::describe_npy(header);
+    if ((type != "<f4" && type != "<f8") || !shape || shape->size() != 2 || !is_row_major) {
       throw Refusal(fmt::format("{} is not a matrix of float32 or float64 with one vector a row.", name_),
                     "Save it as numpy.ascontiguousarray(vectors, dtype='<f4').");
     }
     value_bytes_ = type == "<f4" ? 4 : 8;
-    count_ = parse_integer(shape[0]).value_or(0);
-    dimension_ = parse_integer(shape[1]).value_or(0);
+    count_ = shape->front();
+    dimension_ = shape->back();
   }
 
   void check_size() const {

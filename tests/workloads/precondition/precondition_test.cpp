@@ -41,17 +41,11 @@ TEST(Precondition, SteadyMeansNeitherATrendNorASwing) {
 }
 
 TEST(Precondition, FillsEachFileSystemToTheLevelCountingWhatIsThere) {
-  const auto disk = [](uint64_t device, uint64_t free) {
-    FileSystem made;
-    made.device = device;
-    made.total_bytes = 1000;
-    made.free_bytes = free;
-    return made;
-  };
   using testing::ElementsAre;
-  EXPECT_THAT(bytes_to_reach(0.75, {disk(1, 1000), disk(2, 600), disk(3, 100)}, 0), ElementsAre(750, 350, 0));
-  EXPECT_THAT(bytes_to_reach(0.75, {disk(1, 650), disk(1, 650)}, 0), ElementsAre(200, 200));
-  EXPECT_THAT(bytes_to_reach(0.75, {disk(1, 250)}, 500), ElementsAre(500));
+  EXPECT_THAT(bytes_to_reach(0.75, {{1000, 1000}, {1000, 600}, {1000, 100}}, 0), ElementsAre(750, 350, 0));
+  EXPECT_THAT(bytes_to_reach(0.75, {{1000, 650, 2}, {1000, 650, 2}}, 0), ElementsAre(200, 200));
+  EXPECT_THAT(bytes_to_reach(0.75, {{1000, 650, 4}}, 0), ElementsAre(100)) << "three are other hosts'";
+  EXPECT_THAT(bytes_to_reach(0.75, {{1000, 250}}, 500), ElementsAre(500));
 }
 
 }  // namespace

@@ -71,11 +71,7 @@ Task<void> Generation::claim_folders(Session& session) {
   for (size_t i = 0; i < index_.folders.size(); ++i) {
     if (!found_[i]) co_await lock_unclaimed(session, index_.folders[i]);
   }
-  // Without their manifests the folders cannot pass as whole, whatever happens next.
-  for (const std::string& folder : index_.folders) {
-    const std::string manifest = join_path(folder, kManifestFile);
-    co_await storage.remove(manifest);
-  }
+  for (const std::string& folder : index_.folders) co_await remove_manifest(storage, folder);
   for (size_t i = 0; i < index_.folders.size(); ++i) {
     const std::string& folder = index_.folders[i];
     const std::string old_stamp = found_[i] ? found_[i]->stamp() : "";
