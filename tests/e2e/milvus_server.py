@@ -37,6 +37,9 @@ class Gateway:
     # By method: given the request's bytes, returns a reply in the server's place, or None to pass it on.
     answers: dict[str, Callable[[bytes], Any]] = dataclasses.field(default_factory=dict)
     calls: list[tuple[str, bytes]] = dataclasses.field(default_factory=list)
+    replies: list[bytes] = dataclasses.field(default_factory=list)
+    # Given the method and gRPC's context, returns the bytes of any call's reply. The server hears nothing.
+    stand_in: Callable[[str, Any], bytes] | None = None
     searchers: set[str] = dataclasses.field(default_factory=set)
     stop: Callable[[], object] = lambda: None
 
@@ -52,10 +55,14 @@ def running_gateway(milvus_port: int, token: str = "", tls: Certificates | None 
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "auth check failure")
         method = path.rpartition("/")[2]
         gateway.calls.append((method, request))
+        if gateway.stand_in:
+            return gateway.stand_in(method, context)
         if method == "Search":
             gateway.searchers.add(context.peer())
         reply = gateway.answers.get(method, lambda request: None)(request)
-        return milvus.unary_unary(path)(request) if reply is None else reply.SerializeToString()
+        encoded = milvus.unary_unary(path)(request) if reply is None else reply.SerializeToString()
+        gateway.replies.append(encoded)
+        return encoded
 
     class Handler(grpc.GenericRpcHandler):  # type: ignore[misc,unused-ignore]
         def service(self, details: Any) -> Any:

@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import re
+import threading
 import uuid
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 from loopback import closed_port, make_certificates
@@ -234,3 +237,48 @@ def test_failed_searches_earn_nothing_and_a_lost_server_ends_the_run(milvus, gat
 
     gateway.answers["Search"] = lambda request: gateway.stop() and None
     assert "cannot reach" in milvus("HNSW run --runtime 30", gateway.port, code=3).err
+
+
+def break_call(fault, method, context):
+    if fault == "hang":
+        abandoned = threading.Event()
+        context.add_callback(abandoned.set)
+        abandoned.wait(60)
+    if fault == "error":
+        context.abort(grpc.StatusCode.UNAVAILABLE, "out of order")
+    if fault == "garbage":
+        return b"\xff" * 20
+    status = refusal("out of order")
+    bare = method in ("CreateCollection", "CreateIndex", "DropCollection", "LoadCollection")
+    return (status if bare else milvus_pb2.BoolResponse(status=status)).SerializeToString()
+
+
+def replay(script, bad, fault):
+    """A stand-in that gives each method its recorded replies in turn, but breaks call number `bad`."""
+    numbers = itertools.count()
+    left = {method: [reply for called, reply in script if called == method] for method, _ in script}
+
+    def stand_in(method, context):
+        replies = left.get(method, [b""])
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        return break_call(fault, method, context) if next(numbers) == bad else reply
+
+    return stand_in
+
+
+@pytest.mark.parametrize("words", [f"HNSW datagen {SMALL} --force", f"HNSW run {SMALL} --queries 2"])
+def test_whichever_call_breaks_is_the_cause_given_and_nothing_passes(milvus, gateway, port, words):
+    milvus(f"HNSW datagen {SMALL}", port)
+    milvus(words, gateway.port)
+    script = [(method, reply) for (method, _), reply in zip(gateway.calls, gateway.replies, strict=True)]
+    gateway.stand_in = replay(script, None, None)
+    milvus(words, gateway.port)
+
+    causes = {"error": "out of order", "refusal": "out of order", "garbage": "garbled"}
+    causes["hang"] = "no answer in time|hung for more than"
+    for bad, (method, _) in enumerate(script):
+        for fault, cause in causes.items():
+            gateway.stand_in = replay(script, bad, fault)
+            limit = 0.2 if fault == "hang" else 600
+            run = milvus(words, gateway.port, "--io-timeout", limit, code=(1, 2, 3), timeout=30)
+            assert re.search(cause, " ".join(run.findings.values())), (bad, method, fault, run.out)

@@ -226,8 +226,7 @@ void Collection::search(const vectordb::Dataset& dataset, uint32_t top_k, const 
   Message request = named();
   request.message(6, Message().message(1, queries)).number(7, 1).pairs(9, parameters);
   request.number(12, static_cast<int64_t>(count)).number(15, 1);
-  // --io-timeout ends a search that hangs.
-  const Fields reply = service_.call({.name = "Search", .limit = 24h, .outwaits_quota = false}, request);
+  const Fields reply = service_.call({.name = "Search", .limit = 24h, .is_timed = true}, request);
   if (!spread_hits(reply.message(2), top_k, batch.answers)) {
     throw Failure(fmt::format("the hits from {} do not match the queries.", title()));
   }

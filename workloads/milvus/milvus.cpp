@@ -241,12 +241,8 @@ std::optional<Dataset> stored_dataset(const Request& request, const Site& /*site
                                       const std::string& index) {
   Collection collection(read_server(request.options), read_collection_name(request.options, index),
                         [] { return stop_signal() != 0; });
-  try {
-    collection.server_version();
-    return collection.describe().value_or(Description()).dataset;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  collection.server_version();
+  return collection.describe().value_or(Description()).dataset;
 }
 
 std::unique_ptr<vectordb::Engine> make_engine(const Request& request, const vectordb::Settings& settings,

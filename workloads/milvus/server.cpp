@@ -9,6 +9,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "workloads/common/parameters.h"
 
 namespace stoker::milvus {
 namespace {
@@ -49,6 +50,8 @@ Server read_server(const Options& options) {
   }
   server.tls = options.has("--tls") || authority;
   if (const char* token = std::getenv("MILVUS_TOKEN")) server.token = trim(token);
+  if (const Value limit = options["--io-timeout"])
+    server.io_timeout = from_seconds(std::min(limit.seconds(), kYearSeconds));
   return server;
 }
 

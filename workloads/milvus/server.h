@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "engine/base/options.h"
+#include "engine/base/time.h"
 
 namespace stoker::milvus {
 
@@ -11,8 +13,9 @@ struct Server {
   std::string host = "127.0.0.1";
   int port = 19530;
   bool tls = false;
-  std::string ca_file;  ///< empty for the system's certificates
-  std::string token;    ///< "user:password" or an API key; never put it in a message
+  std::string ca_file;                 ///< empty for the system's certificates
+  std::string token;                   ///< "user:password" or an API key; never put it in a message
+  std::optional<Duration> io_timeout;  ///< if given, it replaces each call's own limit
 
   /// "host:port"
   std::string address() const;

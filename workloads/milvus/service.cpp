@@ -24,7 +24,7 @@ Fields Service::call(const Method& method, const Message& request) {
     try {
       reply = call_once(method, request);
     } catch (const Declined& declined) {
-      if (declined.code() != kRateLimited || !method.outwaits_quota || steady_now() >= deadline) throw;
+      if (declined.code() != kRateLimited || method.is_timed || steady_now() >= deadline) throw;
     }
     return reply.has_value();
   });
@@ -33,10 +33,11 @@ Fields Service::call(const Method& method, const Message& request) {
 
 Fields Service::call_once(const Method& method, const Message& request) {
   const std::string where = fmt::format("Milvus at {}", server().address());
+  const Duration limit = method.is_timed ? method.limit : server().io_timeout.value_or(method.limit);
   GrpcReply reply;
   try {
     reply = channel_.call(fmt::format("/milvus.proto.milvus.MilvusService/{}", method.name),
-                          request.encoded(), {steady_now() + method.limit, stopping_});
+                          request.encoded(), {steady_now() + limit, stopping_});
   } catch (const Disconnected& reason) {
     throw Failure(fmt::format("{} did not answer {}: {}.", where, method.name, reason.what()),
                   server().tls

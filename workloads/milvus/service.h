@@ -25,7 +25,8 @@ struct Method {
   const char* name;
   bool bare_status = false;  ///< its reply is a Status, instead of having one as its first field
   Duration limit = std::chrono::minutes(10);
-  bool outwaits_quota = true;  ///< a call that a rate limit turns away is sent again
+  /// It is measured, so it is never sent again after a rate limit, and the meter watches it for a hang.
+  bool is_timed = false;
 };
 
 /// Blocking calls of MilvusService on one connection.

@@ -77,8 +77,8 @@ class Engine {
 struct EngineKind {
   std::string name;
   std::vector<OptionSpec> options;  ///< its own flags
-  /// The dataset that `datagen` left, from which `run` takes what its flags do not say. Nothing if it
-  /// cannot be told: the preflight then gives the reason. It may block briefly, and may be missing.
+  /// The dataset that `datagen` left, from which `run` takes what its flags do not say. Nothing if
+  /// there is none, and a Failure if a server does not say. It may block briefly, and may be missing.
   std::optional<Dataset> (*stored_dataset)(const Request& request, const Site& site,
                                            const std::string& index) = nullptr;
   /// Checks the engine's flags and touches nothing. Throws a Refusal.

@@ -82,6 +82,7 @@ class QueryJob final : public EngineJob {
   uint64_t useful_lanes() const override { return clients_.count; }
 
   Task<void> preflight(Session& session) override {
+    if (settings_.lookup_failure) throw Refusal(*settings_.lookup_failure);
     co_await engine_->check_index(session);
     if (!engine_->gives_answers(session)) co_return;
     const std::function<void()> load = [this] { load_query_set(); };

@@ -7,6 +7,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "workloads/common/parameters.h"
 #include "workloads/vectordb/vector_file.h"
 
 namespace stoker::vectordb {
@@ -141,7 +142,6 @@ void read_query_vectors(const Options& options, const Dataset& dataset, QuerySet
 }
 
 void read_extent(const Options& options, QuerySettings& query) {
-  constexpr double kYearS = 365 * 86400;
   const Value runtime = options["--runtime"];
   const Value queries = options["--queries"];
   if (runtime && queries) queries.refuse("cannot go with --runtime.", "Give one of them.");
@@ -153,12 +153,12 @@ void read_extent(const Options& options, QuerySettings& query) {
     query.queries = round_up(queries.integer(1, 1'000'000'000'000), query.batch_size);
   } else {
     query.runtime_s = runtime.seconds_or(60);
-    if (*query.runtime_s < 1e-3 || *query.runtime_s > kYearS)
+    if (*query.runtime_s < 1e-3 || *query.runtime_s > kYearSeconds)
       runtime.refuse("is not from a millisecond to a year.", "Give the seconds to search for.");
   }
   if (const Value rate = options["--arrival-rate"]) {
     query.arrival_rate = rate.number(1e-3, 1e9);
-    if (static_cast<double>(query.queries.value_or(0)) / *query.arrival_rate > kYearS) {
+    if (static_cast<double>(query.queries.value_or(0)) / *query.arrival_rate > kYearSeconds) {
       rate.refuse("would take over a year to send the queries.", "Raise it, or lower --queries.");
     }
   }
@@ -206,8 +206,13 @@ Settings read_settings(const Request& request, const Site& site, const EngineKin
   const std::string index = read_index(request);
   const bool searches = request.action != "datagen" && request.action != "datasize";
   std::optional<Dataset> stored;
-  if (searches && request.action != "configview" && engine.stored_dataset != nullptr)
-    stored = engine.stored_dataset(request, site, index);
+  std::optional<Refusal> lookup_failure;
+  try {
+    if (searches && request.action != "configview" && engine.stored_dataset != nullptr)
+      stored = engine.stored_dataset(request, site, index);
+  } catch (const Failure& failure) {
+    lookup_failure.emplace(failure.what(), failure.fix());
+  }
   if (stored && !is_possible(*stored)) {
     throw Refusal("the stored description of the index is damaged.", "Run datagen with --force.");
   }
@@ -224,6 +229,7 @@ Settings read_settings(const Request& request, const Site& site, const EngineKin
   if (searches) settings.query = read_query_settings(request, site, dataset);
   settings.num_shards =
       options["--num-shards"].integer_or(std::clamp<int64_t>(dataset.num_vectors / 1'000'000, 1, 10), 1, 64);
+  settings.lookup_failure = lookup_failure;
   settings.force = options.has("--force");
   settings.verify = options.has("--verify");
   return settings;

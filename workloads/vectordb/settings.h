@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/base/json.h"
 #include "engine/run/request.h"
 
@@ -65,6 +66,8 @@ struct Settings {
   uint32_t num_shards = 1;  ///< Milvus's
   bool force = false;       ///< datagen may replace a different dataset that Stoker made
   bool verify = false;
+  /// Why the engine could not say what it holds. A plan can do without that, but a run cannot.
+  std::optional<Refusal> lookup_failure;
 };
 
 }  // namespace stoker::vectordb
