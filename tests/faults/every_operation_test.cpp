@@ -1,12 +1,15 @@
 // Each workload runs on the virtual clock once for every operation that it makes, with that one going wrong.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/units.h"
 #include "engine/cluster/thread_cluster.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "tests/support/simulate.h"
 #include "tests/support/support.h"
+#include "workloads/formats/format.h"
 
 namespace stoker {
 namespace {
@@ -18,10 +21,32 @@ struct TinyJob {
   std::string name;
   std::string words;
   int lanes = 1;
-  int ranks = 1;  ///< the last of them has the faulty store
+  int ranks = 1;        ///< the last of them has the faulty store
+  std::string reaches;  ///< a metric that is above 0 only if the job does what its name says
 };
 
 void PrintTo(const TinyJob& job, std::ostream* out) { *out << job.words; }
+
+/// The loaders other than the batch and the window loader of one sample a file.
+std::vector<TinyJob> format_jobs() {
+  const std::string run =
+      "training retinanet run --data-dir=/d --params=dataset.num_files_train=2"
+      " --params=dataset.num_samples_per_file=4 --params=dataset.record_length_bytes=40000"
+      " --params=reader.batch_size=2 --params=reader.read_threads=2 --params=train.epochs=1"
+      " --params=train.computation_time=0.01 --params=dataset.format=";
+  std::vector<TinyJob> jobs = {
+      {"RecordStreams", run + "tfrecord --params=reader.transfer_size=64KiB --params=reader.shuffle_size=0"},
+      {"RowGroups", run + "parquet --params=dataset.parquet.row_group_size=2"
+                          " --params=storage.storage_options.prefetch_window=1"},
+      {"FileWindow", run + "npy --o-direct --num-accelerators=2", 2},
+      {"Evaluation", run + "tfrecord --params=workflow.evaluation=true --params=dataset.num_files_eval=1"},
+  };
+  if (formats::hdf5_format().content != nullptr) {
+    jobs.push_back({"Hdf5Chunks", run + "hdf5 --params=dataset.hdf5.chunk_dims=1,100,200"
+                                        " --params=train.total_training_steps=2"});
+  }
+  return jobs;
+}
 
 std::vector<TinyJob> tiny_jobs() {
   const std::string dataset =
@@ -38,9 +63,12 @@ std::vector<TinyJob> tiny_jobs() {
       " --num-checkpoints-read=1 --params=checkpoint.time_between_checkpoints=0.01 --num-checkpoints-write=";
   const std::string kvcache =
       "kvcache tiny-1b run --cache-dir=/k --trials=1 --num-users=2 --scale=0.0001 --duration=";
+  const std::string documents =
+      " --enable-rag --rag-num-docs=1 --params=rag.chunks_per_document=1 --params=rag.chunks_per_request=1"
+      " --params=rag.chance=1";
   const std::string index = " --storage-root=/v --distribution=synthetic --num-vectors=1000 --dimension=16";
   const std::string search = index + " --search-ef=10 --queries=2 --num-query-processes=2";
-  return {
+  std::vector<TinyJob> jobs = {
       {"Generation", "training unet3d datagen" + dataset, 3},
       {"GenerationOnTwoRanks", "training retinanet datagen" + dataset, 1, 2},
       {"Unet3d", "training unet3d run" + steps},
@@ -60,10 +88,24 @@ std::vector<TinyJob> tiny_jobs() {
       {"KvCacheOnTwoRanks", kvcache + "0.4 --option=3", 1, 2},
       {"KvCacheServing", kvcache + "0.3 --mode=serving", 2},
       {"KvCacheReturning", kvcache + "0.1 --mode=returning --context-tokens=4096 --params=serving.returns=1"},
+      {"KvCacheThatEvicts", kvcache + "0.8 --option=1 --o-direct --storage-capacity-gb=0.00004", 1, 1,
+       "options.1.latency_s.eviction.count"},
+      {"KvCacheThatDemotes", kvcache + "0.8 --option=2 --o-direct --cpu-mem-gb=0.2", 1, 1,
+       "options.2.latency_s.demotion.count"},
+      {"KvCacheWithDocuments", kvcache + "0.3 --option=1 --o-direct" + documents},
+      {"KvCacheServingDocuments", kvcache + "0.3 --mode=serving --o-direct" + documents},
+      {"KvCacheSearch",
+       "kvcache tiny-1b search --cache-dir=/k --scale=0.0001 --context-tokens=16 --o-direct"
+       " --params=serving.returns=1 --max-users=1 --probe-time=0.1"},
       {"IndexBuild", "vectordb DISKANN datagen" + index, 2},
       {"DiskAnn", "vectordb DISKANN run" + search, 2},
       {"Aisaq", "vectordb AISAQ run --max-degree=4 --inline-pq=3" + search},
-      {"SearchOnTwoRanks", "vectordb DISKANN run" + search, 1, 2},
+      {"QueriesOnTwoRanks", "vectordb DISKANN run" + search, 1, 2},
+      {"QueriesAtAFixedRate", "vectordb DISKANN run --arrival-rate=100 --beam-width=2" + search},
+      {"VectorSearch",
+       "vectordb DISKANN search --search-ef=2 --search-limit=2 --max-clients=2"
+       " --probe-time=0.01" +
+           index},
       {"ModelLoad", "modelload run --data-dir=/m --model-size=2MB --repeats=2 --num-processes=3", 3},
       {"Scratch", "scratch run --data-dir=/s --duration=0.02 --working-set=256KiB --num-processes=2", 2},
       {"Precondition",
@@ -71,6 +113,8 @@ std::vector<TinyJob> tiny_jobs() {
        "--writers=2",
        2},
   };
+  std::ranges::move(format_jobs(), std::back_inserter(jobs));
+  return jobs;
 }
 
 /// Is told the operation's number, from 1. It throws to fail the operation, or returns a delay.
@@ -102,6 +146,9 @@ class EveryOperation : public testing::TestWithParam<TinyJob> {
     });
     ASSERT_NE(healthy.result.verdict, Verdict::error) << dump_json(healthy.result.findings);
     ASSERT_GE(operations_, 4);
+    if (!GetParam().reaches.empty()) {
+      ASSERT_GT(number_at(healthy.result.metrics, GetParam().reaches), 0);
+    }
     RecordProperty("operations", std::to_string(operations_));
   }
 
