@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/error.h"
 #include "engine/base/version.h"
 #include "engine/cluster/launch.h"
 
@@ -15,5 +16,12 @@ std::optional<Briefing> own_briefing() {
 }
 
 std::string own_build() { return fmt::format("{} (commit {})", version(), commit()); }
+
+void require_same_build(const std::string& host, const std::string& build, const std::string& expected,
+                        const std::string& leader) {
+  if (build == expected) return;
+  throw Refusal(fmt::format("{} runs Stoker {}, but {} runs {}.", host, build, leader, expected),
+                "Copy the same binary to the same path on every host.");
+}
 
 }  // namespace stoker

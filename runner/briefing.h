@@ -27,4 +27,8 @@ std::optional<Briefing> own_briefing();
 /// "1.0.0 (commit 74f37ec)"
 std::string own_build();
 
+/// Refuses unless the build of `host` is that of `leader`.
+void require_same_build(const std::string& host, const std::string& build, const std::string& expected,
+                        const std::string& leader = "the launching host");
+
 }  // namespace stoker

@@ -107,11 +107,7 @@ void serve_cleaning(bool dry_run) {
   const int rank = launched_as().value_or(LaunchedAs{}).rank;
   std::vector<CleanedFolder> cleaned;
   try {
-    if (briefing.build != own_build()) {
-      throw Refusal(
-          fmt::format("it runs Stoker {}, but the launching host runs {}.", own_build(), briefing.build),
-          "Copy the same binary to the same path on every host.");
-    }
+    require_same_build("it", own_build(), briefing.build);
     cleaned = clean_existing(briefing.folders.at(rank), dry_run);
   } catch (const Error&) {
     // To exit with an error would make mpirun end the other hosts' cleaning too.

@@ -1,5 +1,6 @@
 #include "runner/file_flags.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -23,6 +24,13 @@ std::string host_prefix_of(const std::string& path) {
 
 }  // namespace
 
+std::string key_of_flag(const std::string& flag) { return replace_all(flag.substr(2), "-", "_"); }
+
+std::vector<OptionSpec> flags_without(std::vector<OptionSpec> table, const std::vector<std::string>& names) {
+  std::erase_if(table, [&](const OptionSpec& spec) { return std::ranges::count(names, spec.name) > 0; });
+  return table;
+}
+
 std::vector<std::string> resolve_paths(const Value& paths, const std::string& base_folder) {
   std::vector<std::string> resolved = split(paths.text(), ",");
   if (resolved.empty()) paths.refuse("is empty.", "Give a path, or leave the key out.");
@@ -44,6 +52,8 @@ Value store_of(const Value& map) {
                                       : Value(Value::Kind::scalar, store.name(), store.place(), "null");
 }
 
+bool stores_objects(const Value& map) { return same_name(map["store"].text_or(""), "object"); }
+
 Value with_overrides(Value keys, const Options& overrides, const std::vector<OptionSpec>& table) {
   const Value storage = overrides["--storage-dir"] ? overrides["--storage-dir"] : keys["storage_dir"];
   if (const Value store = store_of(keys)) keys.set("store", store);
@@ -52,11 +62,11 @@ Value with_overrides(Value keys, const Options& overrides, const std::vector<Opt
   for (const OptionSpec& spec : table) {
     Value value = overrides[spec.name];
     if (!value) continue;
-    const bool names_objects = spec.name == "--storage-dir" && same_name(keys["store"].text_or(""), "object");
+    const bool names_objects = spec.name == "--storage-dir" && stores_objects(keys);
     if ((spec.argument == "DIR" || spec.argument == "FILE") && !names_objects) {
       value = Value::scalar(spec.name, join(resolve_paths(value, absolute_path(".")), ","));
     }
-    keys.set(replace_all(spec.name.substr(2), "-", "_"), std::move(value));
+    keys.set(key_of_flag(spec.name), std::move(value));
   }
   return keys;
 }
@@ -67,7 +77,7 @@ void read_flags(Options& options, const Value& map, const std::vector<OptionSpec
   Value flags(Value::Kind::map, map.name(), map.place());
   std::vector<std::pair<std::string, const OptionSpec*>> keys;
   for (const OptionSpec& spec : table) {
-    keys.emplace_back(replace_all(spec.name.substr(2), "-", "_"), &spec);
+    keys.emplace_back(key_of_flag(spec.name), &spec);
     own_keys.push_back(keys.back().first);
   }
   map.allow_keys(own_keys);

@@ -8,6 +8,11 @@
 // Flags as suites and mixes write them: keys of a YAML map.
 namespace stoker {
 
+/// "data_dir" for "--data-dir".
+std::string key_of_flag(const std::string& flag);
+
+std::vector<OptionSpec> flags_without(std::vector<OptionSpec> table, const std::vector<std::string>& names);
+
 /// Sets the flags of the table from a map that may also have `own_keys`, and refuses any other key.
 /// Paths are made absolute, except in a flag named `prefix_flag`, which names objects.
 void read_flags(Options& options, const Value& map, const std::vector<OptionSpec>& table,
@@ -16,6 +21,9 @@ void read_flags(Options& options, const Value& map, const std::vector<OptionSpec
 
 /// The map's `store`. YAML reads `store: null` as no value, which must not come to mean a real disk.
 Value store_of(const Value& map);
+
+/// Whether the map's `store` is the object store, whose folders are no paths.
+bool stores_objects(const Value& map);
 
 /// A file's top-level keys, with those flags of the table that the command line gave laid over them.
 /// A path on the command line starts from the working folder, not from the file's.

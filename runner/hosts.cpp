@@ -51,11 +51,8 @@ void require_one_version(const std::vector<Json>& answers, const std::vector<Hos
   const std::optional<Briefing> briefing = own_briefing();
   const std::string expected = briefing ? briefing->build : lookup_text(answers[0], "build");
   for (size_t rank = 0; rank < answers.size(); ++rank) {
-    const std::string build = lookup_text(answers[rank], "build");
-    if (build == expected) continue;
-    throw Refusal(fmt::format("{} runs Stoker {}, but {} runs {}.", name_of_rank(hosts, rank), build,
-                              briefing ? "the launching host" : name_of_rank(hosts, 0), expected),
-                  "Copy the same binary to the same path on every host.");
+    require_same_build(name_of_rank(hosts, rank), lookup_text(answers[rank], "build"), expected,
+                       briefing ? "the launching host" : name_of_rank(hosts, 0));
   }
 }
 

@@ -17,11 +17,7 @@ namespace {
 Json inventory_in(const std::string& answer, const std::string& host) {
   if (answer.empty()) throw Failure(host + " stopped answering.");
   const Json found = parse_json(answer, host);
-  if (lookup_text(found, "build") != own_build()) {
-    throw Refusal(fmt::format("{} runs Stoker {}, but the launching host runs {}.", host,
-                              lookup_text(found, "build"), own_build()),
-                  "Copy the same binary to the same path on every host.");
-  }
+  require_same_build(host, lookup_text(found, "build"), own_build());
   if (found.contains("missing")) {
     throw Refusal(fmt::format("{} has no folder {}.", host, printable(lookup_text(found, "missing"))),
                   "Mount the storage there. If each host has its own, write a=/mnt/one,b=/mnt/two.");

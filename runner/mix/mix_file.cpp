@@ -12,8 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
-#include "engine/record/tree.h"
-#include "runner/file_flags.h"
+#include "runner/file_entry.h"
 #include "runner/mix/schedule.h"
 #include "workloads/checkpoint/transfer.h"
 #include "workloads/registry.h"
@@ -23,20 +22,15 @@ namespace {
 
 constexpr int64_t kMixFormat = 1;
 
-std::vector<OptionSpec> flags_without(std::vector<OptionSpec> table, const std::vector<std::string>& names) {
-  std::erase_if(table, [&](const OptionSpec& spec) { return std::ranges::count(names, spec.name) > 0; });
-  return table;
-}
-
 /// Those of the mix as a whole, which no workload has for itself.
 const std::vector<std::string> kWholeMixFlags = {"--results-dir", "--systemname", "--label", "--power"};
 
-std::vector<OptionSpec> member_flags(const Workload& workload) {
-  std::vector<OptionSpec> table = workload.options;
-  table.insert(table.end(), common_options().begin(), common_options().end());
-  // The mix says how long each runs.
-  return flags_without(flags_without(table, kWholeMixFlags), {"--model", "--loops", "--dry-run", "--duration",
-                                                              "--runtime", "--queries", "--trials"});
+/// The flags that no workload may set. The mix says how long each runs.
+std::vector<std::string> flags_of_the_mix() {
+  std::vector<std::string> flags = kWholeMixFlags;
+  flags.insert(flags.end(),
+               {"--model", "--loops", "--dry-run", "--duration", "--runtime", "--queries", "--trials"});
+  return flags;
 }
 
 bool sets_parameter(const Options& options, const std::string& key) {
@@ -83,29 +77,25 @@ void make_last(Request& run, const Value& entry, double duration_s) {
 class MixReader {
  public:
   MixReader(Value keys, Options defaults, Mix& mix)
-      : keys_(std::move(keys)), shared_(std::move(defaults)), mix_(mix) {}
+      : defaults_{"mix", mix.folder, std::move(keys), std::move(defaults)}, mix_(mix) {}
 
   void read() {
+    Options& shared = defaults_.options;
     read_flags(
-        shared_, keys_,
+        shared, keys_,
         flags_without(common_options(), {"--model", "--config-file", "--params", "--loops", "--dry-run"}),
         {"format_version", "name", "duration", "window", "alone", "storage_dir", "store", "clean",
          "environment", "workloads", "events"},
         mix_.folder);
-    for (const std::string& flag : kWholeMixFlags) mix_.options.set(flag, shared_[flag]);
-    shared_.erase("--label").erase("--power");
+    for (const std::string& flag : kWholeMixFlags) mix_.options.set(flag, shared[flag]);
+    shared.erase("--label").erase("--power");
     mix_.name = keys_["name"].text_or(mix_.name);
     if (trim(mix_.name).empty()) keys_["name"].refuse("is empty.", "Name the mix, or leave the key out.");
     mix_.duration_s = read_time(keys_["duration"], 1);
     mix_.window_s = read_window();
     mix_.clean = keys_["clean"].boolean_or(false);
     mix_.events = read_events(keys_["events"], mix_.duration_s);
-    if (const Value storage = keys_["storage_dir"]) {
-      const bool names_objects = same_name(keys_["store"].text_or(""), "object");
-      for (const std::string& folder :
-           names_objects ? split(storage.text(), ",") : resolve_paths(storage, mix_.folder))
-        mix_.storage_folders.push_back(join_path(folder, "stoker-" + folder_name(mix_.name)));
-    }
+    mix_.storage_folders = defaults_.storage_folders = read_storage_folders(keys_, mix_.name, mix_.folder);
     read_members(keys_["workloads"]);
     check_environment();
   }
@@ -132,11 +122,9 @@ class MixReader {
 
   void read_members(const Value& list) {
     constexpr size_t kMostMembers = 32;
-    if (list.items().empty())
-      list.refuse("is missing or empty.", "List at least one, as in `- workload: training`.");
     if (list.items().size() > kMostMembers)
       list.refuse("has more than 32 entries.", "Give each more load instead.");
-    for (const Value& entry : list.items()) {
+    for (const Value& entry : entries_of(list)) {
       Member member = read_member(entry);
       if (std::ranges::any_of(mix_.members,
                               [&](const Member& other) { return same_name(other.name, member.name); }))
@@ -185,36 +173,16 @@ class MixReader {
   /// The action's own block of flags goes over the entry's, and those over the file's.
   Request request_for(const Value& entry, const Workload& workload, const std::string& name,
                       const std::string& action) const {
-    const Value store = store_of(entry) ? store_of(entry) : keys_["store"];
-    Request request = {.workload = workload.name,
-                       .model = entry["model"].text_or(""),
-                       .action = action,
-                       .store = store ? store.one_of(workload.stores) : "file",
-                       .options = shared_};
-    if (request.model.ends_with(".yaml")) request.model = resolve_paths(entry["model"], mix_.folder).front();
-    const std::vector<OptionSpec> table = member_flags(workload);
-    const std::string prefix_flag = request.store == "object" ? workload.folder_flag : "";
-    read_flags(request.options, entry, table,
-               {"workload", "model", "name", "store", "start", "duration", "alone", "pause", "slos",
-                "datagen", "run"},
-               mix_.folder, prefix_flag);
+    EntryReader reader(entry, defaults_, workload, action, flags_of_the_mix(),
+                       {"workload", "model", "name", "store", "start", "duration", "alone", "pause", "slos",
+                        "datagen", "run"});
     if (const Value own = entry[action]; own && (action == "run" || own.kind() != Value::Kind::scalar))
-      read_flags(request.options, own, table, {}, mix_.folder, prefix_flag);
-    if (request.options[workload.folder_flag] || request.store == "null") return request;
-
-    std::vector<std::string> folders = mix_.storage_folders;
-    if (folders.empty()) {
-      entry.refuse("has no folder for its data.",
-                   fmt::format("Give the mix --storage-dir or `storage_dir`, or this workload `{}`.",
-                               replace_all(workload.folder_flag.substr(2), "-", "_")));
-    }
-    for (std::string& folder : folders) folder = join_path(folder, name);
-    request.options.set(workload.folder_flag, join(folders, ","));
-    return request;
+      reader.overlay(own);
+    return reader.finish(name);
   }
 
-  Value keys_;
-  Options shared_;
+  EntryDefaults defaults_;
+  const Value& keys_ = defaults_.keys;
   Mix& mix_;
 };
 

@@ -46,12 +46,11 @@ std::vector<std::string> defining_words(const mix::Mix& planned) {
 Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
   constexpr int64_t kMostMixRuns = 1000;
   entry.allow_keys({"mix", "name", "runs", "clean", "duration", "alone", "rehearsal"});
-  const bool rehearsing = defaults.keys["rehearse"].boolean_or(false);
-  if (rehearsing && !entry["rehearsal"]) {
+  if (defaults.rehearses && !entry["rehearsal"]) {
     entry.refuse("has no `rehearsal:`, so it would run at full size.",
                  "Name a small mix file there, or leave --rehearse out.");
   }
-  const Value file = entry[rehearsing ? "rehearsal" : "mix"];
+  const Value file = entry[defaults.rehearses ? "rehearsal" : "mix"];
   if (defaults.division != "whatif")
     file.refuse("has no place in a submission: MLPerf Storage has no mixes.", "Move it to a whatif suite.");
   const bool is_builtin = find_builtin("mixes", file.text()).has_value();

@@ -19,20 +19,10 @@ namespace {
 
 constexpr int64_t kSuiteFormat = 1;
 
-const std::vector<EntryKind>& entry_kinds() {
-  static const std::vector<EntryKind> kinds = {{"workload", read_workload_entry}, {"mix", read_mix_entry}};
-  return kinds;
-}
-
 /// The common flags that mean the same to every workload.
 std::vector<OptionSpec> suite_wide_flags() {
-  std::vector<OptionSpec> table = common_options();
-  std::erase_if(table, [](const OptionSpec& spec) {
-    const auto left_out = {"--model",   "--config-file", "--params",    "--loops",
-                           "--dry-run", "--results-dir", "--systemname"};
-    return std::ranges::find(left_out, spec.name) != left_out.end();
-  });
-  return table;
+  return flags_without(common_options(), {"--model", "--config-file", "--params", "--loops", "--dry-run",
+                                          "--results-dir", "--systemname"});
 }
 
 std::string one_path(const Value& path, const std::string& base_folder) {
@@ -93,33 +83,17 @@ void read_history_keys(const Value& keys, Suite& suite) {
       .refuse("is for what-if suites: a submission is one whole set of full-size runs.", "Leave it out.");
 }
 
-Defaults read_defaults(const Value& keys, const Suite& suite, const std::string& base_folder) {
-  Defaults defaults = {.division = suite.division, .base_folder = base_folder, .keys = keys};
-  if (const Value storage = keys["storage_dir"]) {
-    const bool names_objects = same_name(keys["store"].text_or(""), "object");
-    defaults.storage_folders =
-        names_objects ? split(storage.text(), ",") : resolve_paths(storage, base_folder);
-    for (std::string& folder : defaults.storage_folders)
-      folder = join_path(folder, "stoker-" + folder_name(suite.name));
-  }
-  return defaults;
-}
-
 Entry read_entry(const Value& entry, const Defaults& defaults) {
-  std::vector<std::string> keys;
-  for (const EntryKind& kind : entry_kinds()) {
-    if (entry.kind() == Value::Kind::map && entry[kind.key]) return kind.read(entry, defaults);
-    keys.push_back("`" + kind.key + ":`");
-  }
+  const bool is_map = entry.kind() == Value::Kind::map;
+  if (is_map && entry["workload"]) return read_workload_entry(entry, defaults);
+  if (is_map && entry["mix"]) return read_mix_entry(entry, defaults);
   entry.refuse("does not say what to run.",
-               fmt::format("Start the entry with {}, as in `- workload: training`.", join(keys, " or ")));
+               "Start the entry with `workload:` or `mix:`, as in `- workload: training`.");
 }
 
 std::vector<Entry> read_entries(const Value& list, const Defaults& defaults) {
-  if (list.items().empty())
-    list.refuse("is missing or empty.", "List at least one, as in `- workload: training`.");
   std::vector<Entry> entries;
-  for (const Value& item : list.items()) {
+  for (const Value& item : entries_of(list)) {
     Entry entry = read_entry(item, defaults);
     if (std::ranges::find(entries, entry.name, &Entry::name) != entries.end()) {
       item.refuse(fmt::format("is a second '{}'.", printable(entry.name)), "Give it a `name:` of its own.");
@@ -182,8 +156,11 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   suite.budget = read_budget(keys["budget"]);
   read_history_keys(keys, suite);
 
-  Defaults defaults = read_defaults(keys, suite, base_folder);
-  defaults.options = shared.set("--results-dir", suite.results_dir).set("--systemname", suite.system);
+  shared.set("--results-dir", suite.results_dir).set("--systemname", suite.system);
+  const Defaults defaults = {
+      {"suite", base_folder, keys, shared, read_storage_folders(keys, suite.name, base_folder)},
+      suite.division,
+      keys["rehearse"].boolean_or(false)};
   suite.entries = read_entries(keys["workloads"], defaults);
   return suite;
 }

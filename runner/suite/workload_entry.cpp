@@ -20,65 +20,42 @@ const Workload& workload_named_by(const Value& name) {
   return find_workload(name.one_of(names));
 }
 
-/// The workload's flags, without those that the suite itself decides.
-std::vector<OptionSpec> entry_flags(const Workload& workload) {
-  std::vector<OptionSpec> table = workload.options;
-  for (const OptionSpec& spec : common_options()) {
-    const auto taken = {"--model", "--results-dir", "--systemname", "--loops", "--dry-run"};
-    if (std::ranges::find(taken, spec.name) == taken.end()) table.push_back(spec);
-  }
-  return table;
+Step request_step(std::string title, const Request& request) {
+  return {.title = std::move(title),
+          .arguments = request.arguments(),
+          .plan = [request](Launcher& launcher) { return launcher.plan(request); },
+          .run = [request](Launcher& launcher) { return launcher.run(request); }};
 }
 
 /// Preconditioning lies outside every division, and its files must outlast its entry.
 bool prepares_drives(const Workload& workload) { return workload.name == "precondition"; }
 
-bool rehearses(const Defaults& defaults) { return defaults.keys["rehearse"].boolean_or(false); }
+/// A key without a value takes its flag away.
+void shrink(EntryReader& reader, const Value& rehearsal) {
+  reader.overlay(rehearsal, {"runs"});
+  for (const Value& key : rehearsal.entries()) {
+    if (!key) reader.erase("--" + replace_all(lower(key.key()), "_", "-"));
+  }
+}
 
 /// The entry's request for one action, whose own block of flags goes over the entry's.
 Request entry_request(const Value& entry, const Defaults& defaults, const Workload& workload,
                       const std::string& action) {
-  const Value store = store_of(entry) ? store_of(entry) : defaults.keys["store"];
-  Request request = {.division = prepares_drives(workload) ? "whatif" : defaults.division,
-                     .workload = workload.name,
-                     .model = entry["model"].text_or(""),
-                     .action = action,
-                     .store = store ? store.one_of(workload.stores) : "file",
-                     .options = defaults.options};
-  if (request.model.ends_with(".yaml"))
-    request.model = resolve_paths(entry["model"], defaults.base_folder).front();
-
-  const std::vector<OptionSpec> table = entry_flags(workload);
-  const std::string prefix_flag = request.store == "object" ? workload.folder_flag : "";
-  read_flags(request.options, entry, table,
-             {"workload", "model", "name", "store", "runs", "warm_up", "clean", "datagen", "run", "action",
-              "rehearsal"},
-             defaults.base_folder, prefix_flag);
+  EntryReader reader(entry, defaults, workload, action,
+                     {"--model", "--results-dir", "--systemname", "--loops", "--dry-run"},
+                     {"workload", "model", "name", "store", "runs", "warm_up", "clean", "datagen", "run",
+                      "action", "rehearsal"});
   // Sizing must be asked about the very run that will follow.
-  if (const Value own = entry[action == "datagen" ? "datagen" : "run"]) {
-    read_flags(request.options, own, table, {}, defaults.base_folder, prefix_flag);
-  }
+  if (const Value own = entry[action == "datagen" ? "datagen" : "run"]) reader.overlay(own);
   if (const Value small = entry["rehearsal"]) {
-    Options unused;
-    read_flags(rehearses(defaults) ? request.options : unused, small, table, {"runs"}, defaults.base_folder,
-               prefix_flag);
-    for (const Value& key : rehearses(defaults) ? small.entries() : std::vector<Value>()) {
-      if (!key) request.options.erase("--" + replace_all(lower(key.key()), "_", "-"));
-    }
-  } else if (rehearses(defaults)) {
+    EntryReader only_checked = reader;
+    shrink(defaults.rehearses ? reader : only_checked, small);
+  } else if (defaults.rehearses) {
     entry.refuse("has no `rehearsal:`, so it would run at full size.",
                  "Add one with the flags that make it small, or leave --rehearse out.");
   }
-  if (request.options[workload.folder_flag] || request.store == "null") return request;
-
-  std::vector<std::string> folders = defaults.storage_folders;
-  if (folders.empty()) {
-    entry.refuse("has no folder for its data.",
-                 fmt::format("Give the suite --storage-dir or `storage_dir`, or this entry `{}`.",
-                             replace_all(workload.folder_flag.substr(2), "-", "_")));
-  }
-  for (std::string& folder : folders) folder = join_path(folder, workload.name);
-  request.options.set(workload.folder_flag, join(folders, ","));
+  Request request = reader.finish(workload.name);
+  request.division = prepares_drives(workload) ? "whatif" : defaults.division;
   return request;
 }
 
@@ -96,7 +73,7 @@ Step outside_the_tree(Step step) {
 Block runs_block(const Value& entry, const Request& request, const Defaults& defaults) {
   constexpr int64_t kMostRuns = 1000;
   const Protocol protocol = request.action == "run" ? protocol_of(request.workload) : Protocol();
-  const Value fewer = rehearses(defaults) ? entry["rehearsal"]["runs"] : Value();
+  const Value fewer = defaults.rehearses ? entry["rehearsal"]["runs"] : Value();
   const int64_t runs = (fewer ? fewer : entry["runs"]).integer_or(protocol.runs, 1, kMostRuns);
   Block block = {.name = request.action, .consecutive = protocol.consecutive};
   if (entry["warm_up"].boolean_or(protocol.warm_up)) {
@@ -139,7 +116,7 @@ Entry entry_without_objects(const Value& entry, const Workload& workload) {
 
 Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   const Workload& workload = workload_named_by(entry["workload"]);
-  const bool inherits_objects = !store_of(entry) && same_name(defaults.keys["store"].text_or(""), "object");
+  const bool inherits_objects = !store_of(entry) && stores_objects(defaults.keys);
   if (inherits_objects && std::ranges::count(workload.stores, "object") == 0)
     return entry_without_objects(entry, workload);
   std::vector<std::string> measuring = workload.actions;
