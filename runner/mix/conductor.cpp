@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <deque>
 
 #include "engine/base/log.h"
 #include "engine/base/progress.h"
@@ -16,7 +15,6 @@
 #include "runner/hardware_watch.h"
 #include "runner/mix/event_runner.h"
 #include "runner/mix/mix_plan.h"
-#include "runner/mix/player.h"
 #include "runner/planning.h"
 #include "runner/ranks.h"
 #include "runner/saving.h"
@@ -28,89 +26,128 @@ constexpr auto kBeat = std::chrono::milliseconds(20);
 /// Time for the cue to reach every rank.
 constexpr auto kLeadIn = std::chrono::milliseconds(500);
 
-/// One workload in one performance.
-struct Part {
-  Part(const Member& whose, double from_s, double length_s, double step_s)
-      : member(whose), start_s(from_s), end_s(from_s + length_s), overtime_s(step_s), player(whose, false) {}
-
-  const Member& member;
-  double start_s;
-  double end_s;
-  /// A training step counts when it ends, so the one under way must finish or the last window's AU would dip.
-  double overtime_s;
-  Player player;
-};
-
 void throw_if_broken(const Member& member, const Evidence& evidence) {
   throw_if_interrupted();
   if (const auto cause = cause_of_break(evidence)) throw Failure(fmt::format("{}: {}", member.name, *cause));
 }
 
-/// Workloads prepare one after another: two launches of Open MPI at one moment can trip over each other.
-void add_part(std::deque<Part>& parts, const Plan& plan, const Member& member, double start_s,
-              double length_s) {
-  const auto step_s =
-      lookup_number(plan.settings, "workloads." + member.name + ".settings.train.computation_time");
-  Player& player = parts.emplace_back(member, start_s, length_s, step_s.value_or(0)).player;
-  while (!player.is_ready() && !player.has_ended()) std::this_thread::sleep_for(kBeat);
-  if (player.is_ready()) return;
-  throw_if_broken(member, player.evidence());
-  throw Failure(fmt::format("{} ended before it had anything to measure.", member.name),
-                "Give it some work.");
+const Evidence& evidence_of(const Member& member, Player& player) {
+  return in_the_name_of(member, [&]() -> const Evidence& { return player.evidence(); });
 }
 
-TimePoint cue(std::deque<Part>& parts) {
-  const TimePoint origin = std::chrono::steady_clock::now() + kLeadIn;
-  for (Part& part : parts) part.player.start_at(origin + from_seconds(part.start_s));
-  return origin;
-}
+/// Some workloads on one schedule: one alone, or all together.
+class Performance {
+ public:
+  Performance(Stage& stage, const Plan& plan, double length_s)
+      : stage_(stage), plan_(plan), length_s_(length_s) {}
 
-/// A burst that is under way at the end finishes, and the steady workloads stay for it: it would look too
-/// good with the storage to itself.
-void end_those_due(std::deque<Part>& parts, double now_s, double length_s) {
-  const auto bursts = [](const Part& part) { return comes_in_bursts(part.member.run.workload); };
-  const bool burst_goes_on =
-      std::ranges::any_of(parts, [&](const Part& part) { return bursts(part) && !part.player.has_ended(); });
-  for (Part& part : parts) {
-    const bool stays = burst_goes_on && !bursts(part) && part.end_s >= length_s;
-    if (now_s >= part.end_s + part.overtime_s && !stays) part.player.end();
+  /// Waits until it is ready: two launches of Open MPI at one moment can trip over each other.
+  void add(const Member& member, double start_s, double length_s) {
+    const auto step_s =
+        lookup_number(plan_.settings, "workloads." + member.name + ".settings.train.computation_time");
+    parts_.push_back(
+        {&member, start_s, start_s + length_s, step_s.value_or(0), stage_.launch(member, false)});
+    const Part& part = parts_.back();
+    while (!part.player->is_ready() && !part.player->has_ended()) stage_.wait(kBeat);
+    if (part.player->is_ready()) return;
+    throw_if_broken(member, part.evidence());
+    throw Failure(fmt::format("{} ended before it had anything to measure.", member.name),
+                  "Give it some work.");
   }
-}
 
-std::string stalled_parts(const std::deque<Part>& parts) {
-  std::vector<std::string> names;
-  for (const Part& part : parts) {
-    if (part.player.is_stalled()) names.push_back(part.member.name);
+  /// Returns the moment that all times count from.
+  TimePoint cue() {
+    origin_ = stage_.now() + kLeadIn;
+    for (const Part& part : parts_) part.player->start_at(origin_ + from_seconds(part.start_s));
+    return origin_;
   }
-  return names.empty() ? "" : "  stalled: " + join(names, ", ");
-}
 
-/// Returns when all have ended, or as soon as a signal comes or a command fails. A workload that breaks after
-/// an event is a result; before any, it ends the mix.
-void perform(const std::string& title, std::deque<Part>& parts, TimePoint origin, double length_s,
-             EventRunner* events) {
-  ProgressLine line(title);
-  for (; stop_signal() == 0; std::this_thread::sleep_for(kBeat)) {
-    const double now_s = to_seconds(std::chrono::steady_clock::now() - origin);
-    if (events != nullptr) events->advance();
-    if (events != nullptr && !events->failures().empty()) return;
-    end_those_due(parts, now_s, length_s);
-    bool all_ended = true;
-    for (Part& part : parts) {
-      all_ended = all_ended && part.player.has_ended();
-      if (part.player.has_ended() && (events == nullptr || !events->has_begun_any()))
-        throw_if_broken(part.member, part.player.evidence());
+  /// Returns when all have ended, or as soon as a signal comes or a command fails. A workload that breaks
+  /// after an event is a result; one that breaks before any ends the performance, and is returned as its
+  /// error.
+  std::optional<std::string> run(const std::string& title, EventRunner* events) {
+    ProgressLine line(title);
+    for (; stop_signal() == 0; stage_.wait(kBeat)) {
+      const double now_s = to_seconds(stage_.now() - origin_);
+      // One that ends after this is seen on the next beat, so none can break unseen.
+      const bool all_ended =
+          std::ranges::all_of(parts_, [](const Part& part) { return part.player->has_ended(); });
+      // No controller is failed on storage that has already broken.
+      if (events == nullptr || !events->has_begun_any()) {
+        if (auto error = first_break()) return error;
+      }
+      if (events != nullptr) events->advance();
+      if (events != nullptr && !events->failures().empty()) break;
+      if (all_ended && (events == nullptr || events->has_begun_all())) break;
+      end_those_due(now_s);
+      line.update(std::clamp(now_s / length_s_, 0.0, 1.0),
+                  (events != nullptr && events->has_begun_any() ? events->phase() : "") + stalled_parts());
     }
-    if (all_ended && (events == nullptr || events->has_begun_all())) return;
-    line.update(std::clamp(now_s / length_s, 0.0, 1.0),
-                (events != nullptr && events->has_begun_any() ? events->phase() : "") + stalled_parts(parts));
+    return std::nullopt;
   }
-}
+
+  void abort() {
+    for (const Part& part : parts_) part.player->abort();
+  }
+
+  /// Waits for the end of the workload that was added as that one.
+  const Evidence& evidence(size_t index) const { return parts_[index].evidence(); }
+
+ private:
+  struct Part {
+    const Member* member;
+    double start_s;
+    double end_s;
+    /// A training step counts when it ends, so the one under way must finish or the last window's AU would
+    /// dip.
+    double overtime_s;
+    std::unique_ptr<Player> player;
+
+    const Evidence& evidence() const { return evidence_of(*member, *player); }
+    bool bursts() const { return comes_in_bursts(member->run.workload); }
+  };
+
+  std::optional<std::string> first_break() const {
+    for (const Part& part : parts_) {
+      const auto cause = part.player->has_ended() ? cause_of_break(part.evidence()) : std::nullopt;
+      if (cause) return fmt::format("{}: {}", part.member->name, *cause);
+    }
+    return std::nullopt;
+  }
+
+  /// A burst that is under way at the end finishes, and the steady workloads stay for it: it would look too
+  /// good with the storage to itself.
+  void end_those_due(double now_s) {
+    const bool burst_goes_on = std::ranges::any_of(
+        parts_, [](const Part& part) { return part.bursts() && !part.player->has_ended(); });
+    for (const Part& part : parts_) {
+      const bool stays = burst_goes_on && !part.bursts() && part.end_s >= length_s_;
+      if (now_s >= part.end_s + part.overtime_s && !stays) part.player->end();
+    }
+  }
+
+  std::string stalled_parts() const {
+    std::vector<std::string> names;
+    for (const Part& part : parts_) {
+      if (part.player->is_stalled()) names.push_back(part.member->name);
+    }
+    return names.empty() ? "" : "  stalled: " + join(names, ", ");
+  }
+
+  Stage& stage_;
+  const Plan& plan_;
+  double length_s_;
+  std::vector<Part> parts_;
+  TimePoint origin_;
+};
 
 class Conductor {
  public:
-  Conductor(const Mix& mix, Evidence& evidence)
-      : mix_(mix), evidence_(evidence), record_{.duration_s = mix.duration_s, .window_s = mix.window_s} {
+  Conductor(const Mix& mix, Stage& stage, Evidence& evidence)
+      : mix_(mix),
+        stage_(stage),
+        evidence_(evidence),
+        record_{.duration_s = mix.duration_s, .window_s = mix.window_s} {
     own_.host = evidence.plan.hosts.at(0);
     for (const Member& member : mix.members)
       record_.members.push_back(
@@ -119,26 +156,26 @@ class Conductor {
 
   /// Throws if there is nothing to save.
   void prepare() const {
+    Environment unsaved = stage_.environment();
+    unsaved.save = false;
     for (const Member& member : mix_.members) {
       if (!member.datagen) continue;
       log::info(fmt::format("Making the data of {}, unless it is there", member.name));
-      try {
-        throw_if_broken(member, execute(*member.datagen, {.save = false}).evidence);
-      } catch (const Refusal& refusal) {
-        throw Refusal(fmt::format("{}: {}", member.name, refusal.what()), refusal.fix());
-      }
+      throw_if_broken(member,
+                      in_the_name_of(member, [&] { return execute(*member.datagen, unsaved).evidence; }));
     }
     // The last workload's lack of space must not come to light after the others have run alone.
-    for (const Member& member : mix_.members) throw_if_broken(member, Player(member, true).evidence());
+    for (const Member& member : mix_.members)
+      throw_if_broken(member, evidence_of(member, *stage_.launch(member, true)));
   }
 
-  void conduct() {
-    HardwareWatch watch(evidence_, 0, power::parse_sources(mix_.options["--power"]));
+  void conduct(HardwareWatch& watch) {
     try {
-      for (size_t i = 0; i < mix_.members.size(); ++i) run_alone(mix_.members[i], record_.members[i]);
-      run_together();
+      for (size_t i = 0; i < mix_.members.size() && goes_on(); ++i)
+        run_alone(mix_.members[i], record_.members[i]);
+      if (goes_on()) run_together();
     } catch (const std::exception&) {
-      if (stop_signal() == 0) errors_.push_back(describe(std::current_exception()));
+      note_error(describe(std::current_exception()));
     }
     watch.finish(own_, evidence_.power);
     own_.signal = stop_signal();
@@ -150,35 +187,40 @@ class Conductor {
   }
 
  private:
-  void run_alone(const Member& member, MemberRecord& record) const {
+  bool goes_on() const { return errors_.empty() && stop_signal() == 0; }
+
+  /// After a signal, whatever breaks is only its echo.
+  void note_error(const std::optional<std::string>& error) {
+    if (error && stop_signal() == 0) errors_.push_back(*error);
+  }
+
+  void run_alone(const Member& member, MemberRecord& record) {
     if (member.alone_s <= 0) return;
     log::info(fmt::format("Running {} alone for {:g} s", member.name, member.alone_s));
-    std::deque<Part> parts;
-    add_part(parts, evidence_.plan, member, 0, member.alone_s);
-    perform(member.name + " alone", parts, cue(parts), member.alone_s, nullptr);
-    record.alone = parts.front().player.evidence();
-    throw_if_interrupted();
+    Performance alone(stage_, evidence_.plan, member.alone_s);
+    alone.add(member, 0, member.alone_s);
+    alone.cue();
+    note_error(alone.run(member.name + " alone", nullptr));
+    record.alone = alone.evidence(0);
   }
 
   void run_together() {
     log::info(fmt::format("Running all together for {:g} s", mix_.duration_s));
-    std::deque<Part> parts;
-    for (const Member& member : mix_.members)
-      add_part(parts, evidence_.plan, member, member.start_s, member.duration_s);
+    Performance together(stage_, evidence_.plan, mix_.duration_s);
+    for (const Member& member : mix_.members) together.add(member, member.start_s, member.duration_s);
     // It goes first if an exception comes: the workloads may be stuck until the undo has run.
-    EventRunner events(mix_);
-    const TimePoint origin = cue(parts);
+    EventRunner events(mix_, stage_);
+    events.begin(together.cue());
     own_.origin = unix_time() + to_seconds(kLeadIn);
     own_.phases = {{.name = "together", .duration_s = mix_.duration_s}};
-    events.begin(origin);
-    perform("together", parts, origin, mix_.duration_s, &events);
+    note_error(together.run("together", &events));
 
-    for (Part& part : parts) part.player.abort();
+    together.abort();
     events.finish(!events.failures().empty());
     record_.events = events.records();
-    errors_ = events.failures();
+    errors_.insert(errors_.end(), events.failures().begin(), events.failures().end());
     note_undoing();
-    for (size_t i = 0; i < parts.size(); ++i) take_over(record_.members[i], parts[i].player.evidence());
+    for (size_t i = 0; i < record_.members.size(); ++i) take_over(record_.members[i], together.evidence(i));
   }
 
   /// A run that broke shows no tables, and its reader most wants to know what state the storage is in.
@@ -187,7 +229,7 @@ class Conductor {
     for (const EventRecord& event : record_.events) {
       if (event.undo.exit_code == 0) done.push_back("`" + event.undo.command + "`");
     }
-    if (!done.empty() && (!errors_.empty() || stop_signal() != 0))
+    if (!done.empty() && !goes_on())
       own_.findings.push_back({"undone", fmt::format("The events were undone by {}.", join(done, ", "))});
   }
 
@@ -204,17 +246,23 @@ class Conductor {
   }
 
   const Mix& mix_;
+  Stage& stage_;
   Evidence& evidence_;
   Record record_;
   RankEvidence own_;
   std::vector<std::string> errors_;
 };
 
+/// Data that cannot be removed must not cost the user the sight of the result.
 void clean_up(const Mix& mix, Result& result) {
   for (const Member& member : mix.members) {
     if (member.run.store == "null") continue;
-    const Result cleaned = clean_planned_folders(member.run.options, plan_request(member.run).plan);
-    result.findings.insert(result.findings.end(), cleaned.findings.begin(), cleaned.findings.end());
+    try {
+      const Result cleaned = clean_planned_folders(member.run.options, plan_request(member.run).plan);
+      result.findings.insert(result.findings.end(), cleaned.findings.begin(), cleaned.findings.end());
+    } catch (const Error&) {
+      result.findings.push_back({"not_cleaned", member.name + ": " + describe(std::current_exception())});
+    }
     // Each goes only if that leaves it empty.
     for (const std::string& folder : mix.storage_folders) rmdir(join_path(folder, member.name).c_str());
   }
@@ -223,25 +271,37 @@ void clean_up(const Mix& mix, Result& result) {
 
 }  // namespace
 
-Execution execute_mix(const Mix& mix) {
+Execution execute_mix(const Mix& mix, Stage& stage) {
   launched_ranks();  // Refuses to be one of mpirun's many copies.
-  Execution execution = {.evidence = plan_mix(mix)};
+  const Environment environment = stage.environment();
+  Execution execution = {.evidence = plan_mix(mix, environment)};
   Evidence& evidence = execution.evidence;
   const std::string results_dir = results_dir_of(mix.options);
-  check_results_dir(results_dir);
-  power::parse_sources(mix.options["--power"]);
+  if (environment.save) check_results_dir(results_dir);
+  const std::vector<power::Source> sources = power::parse_sources(mix.options["--power"]);
+  // A source that does not work must be refused now, and not after hours of making data.
+  power::Recorder(sources).finish();
   announce_plan(evidence);
 
-  Conductor conductor(mix, evidence);
+  Conductor conductor(mix, stage, evidence);
   conductor.prepare();
+  HardwareWatch watch(evidence, 0, sources);
   evidence.run.started = unix_time();
-  conductor.conduct();
-  evidence.run.elapsed_s = unix_time() - evidence.run.started;
+  std::optional<std::string> run_dir;
+  if (environment.save) run_dir = make_run_folder(results_dir, evidence.run);
+  const TimePoint started = stage.now();
+  conductor.conduct(watch);
+  evidence.run.elapsed_s = to_seconds(stage.now() - started);
   execution.result = assess(evidence);
-  execution.result.run_dir = make_run_folder(results_dir, evidence.run);
-  save_execution(execution);
+  execution.result.run_dir = run_dir;
+  if (run_dir) save_execution(execution);
   if (mix.clean && stop_signal() == 0) clean_up(mix, execution.result);
   return execution;
+}
+
+Execution execute_mix(const Mix& mix) {
+  Stage stage;
+  return execute_mix(mix, stage);
 }
 
 }  // namespace stoker::mix

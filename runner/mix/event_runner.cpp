@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/log.h"
@@ -35,7 +34,8 @@ constexpr auto kReapEvery = std::chrono::milliseconds(10);
 
 }  // namespace
 
-EventRunner::EventRunner(const Mix& mix) : events_(mix.events), folder_(mix.folder) {
+EventRunner::EventRunner(const Mix& mix, Stage& stage)
+    : stage_(stage), events_(mix.events), folder_(mix.folder) {
   ProcessSpec guard = {.arguments = {"/bin/sh", "-c", kGuardScript, folder_}, .capture_errors = true};
   for (const Event& event : events_) {
     records_.push_back({event.at_s, event.phase, {.command = event.run}, {.command = event.undo}});
@@ -152,11 +152,11 @@ void EventRunner::finish(bool in_a_hurry) {
       if ((in_a_hurry || stop_signal() != 0) && !running.undoes && now_s() > patient_until_s)
         end_early(running, "was cut short");
     }
-    std::this_thread::sleep_for(kReapEvery);
+    stage_.wait(kReapEvery);
   }
   for (size_t event = events_.size(); event-- > 0;) {
     if (owes_undo(event)) start(event, true);
-    for (; !running_.empty(); reap()) std::this_thread::sleep_for(kReapEvery);
+    for (; !running_.empty(); reap()) stage_.wait(kReapEvery);
   }
 }
 

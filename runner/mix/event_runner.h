@@ -5,7 +5,7 @@
 #include "engine/base/process.h"
 #include "engine/base/time.h"
 #include "engine/record/mix_evidence.h"
-#include "runner/mix/mix_file.h"
+#include "runner/mix/stage.h"
 
 namespace stoker::mix {
 
@@ -13,7 +13,7 @@ namespace stoker::mix {
 /// ends: if this process is killed, a small shell that it left behind does it.
 class EventRunner {
  public:
-  explicit EventRunner(const Mix& mix);
+  EventRunner(const Mix& mix, Stage& stage);
   EventRunner(const EventRunner&) = delete;
   ~EventRunner();
 
@@ -40,7 +40,7 @@ class EventRunner {
     double kill_at_s = 0;
   };
 
-  double now_s() const { return to_seconds(std::chrono::steady_clock::now() - origin_); }
+  double now_s() const { return to_seconds(stage_.now() - origin_); }
   bool owes_undo(size_t event) const;
   void start(size_t event, bool undoes);
   void brief_guard();
@@ -48,6 +48,7 @@ class EventRunner {
   void end_early(Running& running, const std::string& why) const;
   void conclude(const Running& running, const ProcessOutcome& outcome);
 
+  Stage& stage_;
   std::vector<Event> events_;
   std::string folder_;
   std::vector<EventRecord> records_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/run/request.h"
 
 // A mix file made definite. Times are seconds from the moment that the workloads begin to run together.
@@ -19,6 +20,18 @@ struct Member {
   /// Asks for more than `duration_s` of work: the conductor says when it ends.
   Request run;
 };
+
+/// Calls `work`, and leads the cause of any Refusal or Failure with the member's name.
+template <typename Work>
+decltype(auto) in_the_name_of(const Member& member, const Work& work) {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    throw Refusal(member.name + ": " + refusal.what(), refusal.fix());
+  } catch (const Failure& failure) {
+    throw Failure(member.name + ": " + failure.what(), failure.fix());
+  }
+}
 
 struct Event {
   double at_s = 0;

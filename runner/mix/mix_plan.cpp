@@ -4,22 +4,16 @@
 
 #include <algorithm>
 
-#include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/host/machine.h"
 #include "engine/record/mix_evidence.h"
-#include "runner/execute.h"
 
 namespace stoker::mix {
 namespace {
 
-Evidence plan_member(const Member& member, const Request& request) {
-  try {
-    return plan_request(request);
-  } catch (const Refusal& refusal) {
-    throw Refusal(fmt::format("{}: {}", member.name, refusal.what()), refusal.fix());
-  }
+Evidence plan_member(const Member& member, const Request& request, const Environment& environment) {
+  return in_the_name_of(member, [&] { return plan_request(request, environment); });
 }
 
 void add_member_facts(Plan& plan, const Member& member, const Evidence& own) {
@@ -36,7 +30,7 @@ void add_member_facts(Plan& plan, const Member& member, const Evidence& own) {
   if (!member.slos.empty()) plan.facts.push_back({member.name + " SLOs", join(member.slos, "; ")});
 }
 
-void add_member(Evidence& whole, const Member& member, const Evidence& own) {
+void add_member(Evidence& whole, const Member& member, const Evidence& own, const Needs& made) {
   Plan& plan = whole.plan;
   plan.settings["workloads"][member.name] = {{"workload", own.run.workload},
                                              {"model", own.run.model},
@@ -47,7 +41,6 @@ void add_member(Evidence& whole, const Member& member, const Evidence& own) {
   plan.configuration["workloads"][member.name] = {{"command", member.run.arguments()}, {"slos", member.slos}};
   add_member_facts(plan, member, own);
 
-  const Needs made = member.datagen ? plan_member(member, *member.datagen).plan.needs : Needs();
   plan.needs.files += std::max(made.files, own.plan.needs.files);
   plan.needs.space_bytes += made.space_bytes + own.plan.needs.space_bytes;
   plan.needs.memory_bytes += own.plan.needs.memory_bytes;
@@ -77,7 +70,7 @@ void add_event(Plan& plan, const Event& event) {
 
 }  // namespace
 
-Evidence plan_mix(const Mix& mix) {
+Evidence plan_mix(const Mix& mix, const Environment& environment) {
   Evidence whole;
   whole.plan = {.model = mix.name,
                 .settings = {{"duration_s", mix.duration_s}},
@@ -87,9 +80,11 @@ Evidence plan_mix(const Mix& mix) {
                 .hosts = {this_host()},
                 .folders = std::vector<std::vector<std::string>>(1)};
   for (const Member& member : mix.members) {
-    const Evidence own = plan_member(member, member.run);
+    const Evidence own = plan_member(member, member.run, environment);
     if (whole.run.workload.empty()) whole.run = own.run;
-    add_member(whole, member, own);
+    const Needs made =
+        member.datagen ? plan_member(member, *member.datagen, environment).plan.needs : Needs();
+    add_member(whole, member, own, made);
   }
   for (const Event& event : mix.events) add_event(whole.plan, event);
   whole.run.workload = kWorkloadName;

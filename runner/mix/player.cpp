@@ -2,74 +2,108 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+#include <mutex>
+#include <thread>
 #include <utility>
 
-#include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/base/log_relay.h"
+#include "engine/cluster/start_gate.h"
 #include "engine/record/mix_evidence.h"
 #include "engine/record/vectordb_evidence.h"
 #include "engine/run/phase_watch.h"
 #include "runner/launcher.h"
 
 namespace stoker::mix {
+namespace {
 
-Player::Player(const Member& member, bool rehearsal)
-    : member_(member),
-      terms_{.prelude = kVectorLoadPhase,
-             .whole_phases = comes_in_bursts(member.run.workload),
-             .rehearsal = rehearsal,
-             .without_mpi = !needs_launch(member.run)},
-      thread_([this] {
-        try {
-          evidence_ = run_through_mpirun(
-              member_.run, [](const Evidence&) {}, this);
-        } catch (...) {
-          error_ = std::current_exception();
-        }
-        ended_ = true;
-      }) {}
+class LaunchedPlayer final : public Player, GateKeeper {
+ public:
+  LaunchedPlayer(const Member& member, bool rehearsal)
+      : member_(member),
+        terms_{.prelude = kVectorLoadPhase,
+               .whole_phases = comes_in_bursts(member.run.workload),
+               .rehearsal = rehearsal,
+               .without_mpi = !needs_launch(member.run)},
+        thread_([this] { play(); }) {}
 
-Player::~Player() {
-  abort();
-  if (thread_.joinable()) thread_.join();
-}
-
-void Player::start_at(TimePoint moment) {
-  const std::lock_guard lock(mutex_);
-  start_to_tell_ = moment;
-}
-
-void Player::end() {
-  const std::lock_guard lock(mutex_);
-  time_is_up_ = true;
-}
-
-std::string Player::take_order() {
-  const std::lock_guard lock(mutex_);
-  if (const auto moment = std::exchange(start_to_tell_, {}))
-    return start_order(*moment - std::chrono::steady_clock::now());
-  return time_is_up_ && !std::exchange(told_to_end_, true) ? end_order() : "";
-}
-
-void Player::on_log(std::string_view kind, const std::string& text) {
-  if (kind != "status") return log::replay(kind, fmt::format("{}: {}", member_.name, text));
-  stalled_ = text.find(kStalledStatus) != std::string::npos;
-  // While the workloads run, the mix has the line.
-  if (!ready_ && !text.empty() && log::status_is_live())
-    log::status(fmt::format("{}: {}", member_.name, text));
-}
-
-const Evidence& Player::evidence() {
-  if (thread_.joinable()) thread_.join();
-  try {
-    if (error_) std::rethrow_exception(error_);
-  } catch (const Refusal& refusal) {
-    throw Refusal(fmt::format("{}: {}", member_.name, refusal.what()), refusal.fix());
-  } catch (const Failure& failure) {
-    throw Failure(fmt::format("{}: {}", member_.name, failure.what()), failure.fix());
+  ~LaunchedPlayer() override {
+    aborted_ = true;
+    if (thread_.joinable()) thread_.join();
   }
-  return evidence_;
+
+  bool is_ready() const override { return ready_; }
+  bool has_ended() const override { return ended_; }
+  bool is_stalled() const override { return stalled_ && !ended_; }
+
+  void start_at(TimePoint moment) override {
+    const std::lock_guard lock(mutex_);
+    start_to_tell_ = moment;
+  }
+
+  void end() override {
+    const std::lock_guard lock(mutex_);
+    time_is_up_ = true;
+  }
+
+  void abort() override { aborted_ = true; }
+
+  const Evidence& evidence() override {
+    if (thread_.joinable()) thread_.join();
+    if (error_) std::rethrow_exception(error_);
+    return evidence_;
+  }
+
+ private:
+  void play() {
+    const StartListener unheeded = [](const Evidence&) {};
+    try {
+      evidence_ = run_through_mpirun(member_.run, unheeded, this);
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    ended_ = true;
+  }
+
+  GateTerms terms() const override { return terms_; }
+  void on_ready() override { ready_ = true; }
+  bool wants_stop() const override { return aborted_; }
+
+  std::string take_order() override {
+    const std::lock_guard lock(mutex_);
+    if (const auto moment = std::exchange(start_to_tell_, {}))
+      return start_order(*moment - std::chrono::steady_clock::now());
+    return time_is_up_ && !std::exchange(told_to_end_, true) ? end_order() : "";
+  }
+
+  void on_log(std::string_view kind, const std::string& text) override {
+    if (kind != "status") return log::replay(kind, fmt::format("{}: {}", member_.name, text));
+    stalled_ = text.find(kStalledStatus) != std::string::npos;
+    // While the workloads run, the mix has the line.
+    if (!ready_ && !text.empty() && log::status_is_live())
+      log::status(fmt::format("{}: {}", member_.name, text));
+  }
+
+  const Member& member_;
+  GateTerms terms_;
+  std::atomic<bool> ready_ = false;
+  std::atomic<bool> ended_ = false;
+  std::atomic<bool> stalled_ = false;
+  std::atomic<bool> aborted_ = false;
+  std::mutex mutex_;  ///< of the next three
+  std::optional<TimePoint> start_to_tell_;
+  bool time_is_up_ = false;
+  bool told_to_end_ = false;
+  Evidence evidence_;
+  std::exception_ptr error_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal) {
+  return std::make_unique<LaunchedPlayer>(member, rehearsal);
 }
 
 }  // namespace stoker::mix

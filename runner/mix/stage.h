@@ -1,0 +1,24 @@
+#pragma once
+
+#include <thread>
+
+#include "runner/execute.h"
+#include "runner/mix/player.h"
+
+namespace stoker::mix {
+
+/// How a mix reaches the world. Tests put the virtual clock behind it.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// For planning, for making the data, and for saving the mix.
+  virtual Environment environment() { return {}; }
+  virtual std::unique_ptr<Player> launch(const Member& member, bool rehearsal) {
+    return launch_player(member, rehearsal);
+  }
+  virtual TimePoint now() const { return std::chrono::steady_clock::now(); }
+  virtual void wait(Duration time) { std::this_thread::sleep_for(time); }
+};
+
+}  // namespace stoker::mix
