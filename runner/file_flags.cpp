@@ -22,6 +22,21 @@ std::string host_prefix_of(const std::string& path) {
   return equals != std::string::npos && path.find('/') == equals + 1 ? path.substr(0, equals + 1) : "";
 }
 
+/// Those of --power's sources that are files in the folder, by their full paths.
+Value with_meter_files_in(const Value& sources, const std::string& folder) {
+  Value anchored(Value::Kind::list, sources.name(), sources.place());
+  for (const Value& source : sources.items()) {
+    std::string text = source.text();
+    const size_t start = text.starts_with("csv:") || text.starts_with("file:") ? text.find(':') + 1 : 0;
+    const std::string file = text.substr(start, text.find(',') - start);
+    const bool may_be_a_kind = start == 0 && file.find_first_of("./") == std::string::npos;
+    if (!may_be_a_kind && !file.empty() && file[0] != '/' && path_exists(join_path(folder, file)))
+      text.replace(start, file.size(), join_path(folder, file));
+    anchored.append(Value(Value::Kind::scalar, source.name(), source.place(), text));
+  }
+  return anchored;
+}
+
 }  // namespace
 
 std::string key_of_flag(const std::string& flag) { return replace_all(flag.substr(2), "-", "_"); }
@@ -66,6 +81,7 @@ Value with_overrides(Value keys, const Options& overrides, const std::vector<Opt
     if ((spec.argument == "DIR" || spec.argument == "FILE") && !names_objects) {
       value = Value::scalar(spec.name, join(resolve_paths(value, absolute_path(".")), ","));
     }
+    if (spec.name == "--power") value = with_meter_files_in(value, absolute_path("."));
     keys.set(key_of_flag(spec.name), std::move(value));
   }
   return keys;
@@ -87,6 +103,8 @@ void read_flags(Options& options, const Value& map, const std::vector<OptionSpec
       value = Value(Value::Kind::scalar, value.name(), value.place(),
                     join(resolve_paths(value, base_folder), ","));
     }
+    if (value && spec->name == "--power" && absolute_path(base_folder) != absolute_path("."))
+      value = with_meter_files_in(value, base_folder);
     if (value) flags.set(key, std::move(value));
   }
   options.set_from(flags, table);

@@ -2,9 +2,16 @@
 
 #include "engine/host/health.h"
 #include "engine/host/inventory.h"
+#include "engine/power/meter_file.h"
 #include "engine/run/run_job.h"
 
 namespace stoker {
+
+void check_power_flag(const Value& flag) {
+  for (const power::Source& source : power::parse_sources(flag)) {
+    if (source.kind == "csv") power::check_meter_file(source);
+  }
+}
 
 HardwareWatch::HardwareWatch(const Evidence& planned, int rank,
                              const std::vector<power::Source>& power_sources) {

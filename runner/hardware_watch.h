@@ -7,6 +7,10 @@
 
 namespace stoker {
 
+/// Refuses what it can of --power without asking any device: bad sources, and meters' files that cannot be
+/// read.
+void check_power_flag(const Value& flag);
+
 /// What one rank notes of its hardware around a run: the inventory, drive health, and on rank 0 the power.
 class HardwareWatch {
  public:

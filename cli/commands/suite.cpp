@@ -27,7 +27,7 @@ suite::Suite load_suite(const std::string& name, const Options& overrides) {
 void set_top_key(std::string& yaml, const std::string& key, const Value& flag) {
   std::vector<std::string> words;
   for (const Value& item : flag.items()) words.push_back(item.text());
-  const std::string line(trim(dump_yaml({{key, join(words, ",")}})));
+  const std::string line(trim(dump_yaml({{key, key == "power" ? Json(words) : Json(join(words, ","))}})));
   const size_t found = std::min(yaml.find("\n" + key + ":"), yaml.find("\n# " + key + ":"));
   if (found == std::string::npos) {
     yaml.insert(yaml.find('\n', yaml.find("\ndivision:") + 1), "\n" + line);

@@ -202,6 +202,7 @@ const std::vector<OptionSpec>& mix_overrides() {
       {"--duration", "", "TIME", "How long the workloads run together, in place of the file's duration"},
       {"--alone", "", "TIME|false", "How long each runs alone first, in place of the file's alone"},
       {"--label", "", "TEXT", "A note kept with the run"},
+      {"--power", "", "SOURCE...", "A meter's CSV or another source, in place of the file's power"},
       {"--clean", "", "", "Remove the workloads' data afterwards"},
   };
   return overrides;

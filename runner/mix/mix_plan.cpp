@@ -8,6 +8,8 @@
 #include "engine/base/units.h"
 #include "engine/host/machine.h"
 #include "engine/record/mix_evidence.h"
+#include "runner/credentials.h"
+#include "runner/hardware_watch.h"
 
 namespace stoker::mix {
 namespace {
@@ -71,6 +73,8 @@ void add_event(Plan& plan, const Event& event) {
 }  // namespace
 
 Evidence plan_mix(const Mix& mix, const Environment& environment) {
+  refuse_credentials(mix.options);
+  check_power_flag(mix.options["--power"]);
   Evidence whole;
   whole.plan = {.model = mix.name,
                 .settings = {{"duration_s", mix.duration_s}},

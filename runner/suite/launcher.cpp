@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "engine/power/meter_file.h"
 #include "runner/clean_hosts.h"
+#include "runner/hardware_watch.h"
 #include "runner/launcher.h"
 
 namespace stoker::suite {
@@ -13,9 +13,7 @@ Evidence Launcher::plan(const Request& request) {
   if (needs_launch(request)) {
     launch_spec_of(request.options, {});
   } else {
-    for (const power::Source& source : power::parse_sources(request.options["--power"])) {
-      if (source.kind == "csv") power::check_meter_file(source);
-    }
+    check_power_flag(request.options["--power"]);
   }
   return plan_request(request);
 }

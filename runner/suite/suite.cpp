@@ -122,6 +122,8 @@ const std::vector<OptionSpec>& suite_overrides() {
       {"--system-file", "", "FILE", "Its description, in place of the file's system_file"},
       {"--organization", "", "ORG", "The submitter, in place of the file's organization"},
       {"--hosts", "-s", "HOST...", "The client hosts, in place of the file's hosts"},
+      {"--allow-run-as-root", "", "", "Let MPI run as root"},
+      {"--power", "", "SOURCE...", "A meter's CSV or another source, in place of the file's power"},
       {"--label", "", "TEXT", "A note kept with every run, such as a build's name"},
       {"--rehearse", "", "", "Run every entry at the small size that its `rehearsal:` gives"},
       {"--cache-control", "", "auto|drop|evict|none", "In place of the file's cache_control"},
