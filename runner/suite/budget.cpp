@@ -11,6 +11,8 @@
 
 #include "engine/base/error.h"
 #include "engine/record/tree.h"
+#include "reporting/metrics/mix_score.h"
+#include "runner/mix/mix_plan.h"
 
 namespace stoker::suite {
 namespace {
@@ -25,12 +27,23 @@ uint64_t planned_writes(const Plan& plan) {
   return std::max(plan.needs.space_bytes, static_cast<uint64_t>(offered * plan.needs.seconds.value_or(0)));
 }
 
+uint64_t timed_writes(const Evidence& evidence) {
+  uint64_t bytes = 0;
+  for (const RankEvidence& rank : evidence.ranks) {
+    for (const Phase& phase : rank.phases) bytes += phase.write_bytes;
+  }
+  return bytes;
+}
+
 std::optional<uint64_t> counted_writes(const Result& result) {
   if (!result.run_dir) return std::nullopt;
   try {
+    const Evidence evidence = load_evidence(*result.run_dir);
+    if (evidence.run.workload != mix::kWorkloadName) return timed_writes(evidence);
     uint64_t bytes = 0;
-    for (const RankEvidence& rank : load_evidence(*result.run_dir).ranks) {
-      for (const Phase& phase : rank.phases) bytes += phase.write_bytes;
+    for (const mix::MemberRecord& member : mix::record_of(evidence).members) {
+      if (member.alone) bytes += timed_writes(*member.alone);
+      if (member.together) bytes += timed_writes(*member.together);
     }
     return bytes;
   } catch (const Refusal&) {
@@ -48,16 +61,25 @@ class BudgetedLauncher final : public Launcher {
   double now() override { return launcher_.now(); }
 
   Result run(const Request& request) override {
-    if ((!budget_.seconds && !budget_.write_bytes) || request.action == "datasize")
-      return launcher_.run(request);
-    const Plan planned = plan(request).plan;
+    if (!is_limited() || request.action == "datasize") return launcher_.run(request);
+    return spend(plan(request).plan, [&] { return launcher_.run(request); });
+  }
+
+  Result run_mix(const mix::Mix& mix) override {
+    if (!is_limited()) return launcher_.run_mix(mix);
+    return spend(plan_mix(mix).plan, [&] { return launcher_.run_mix(mix); });
+  }
+
+ private:
+  bool is_limited() const { return budget_.seconds || budget_.write_bytes; }
+
+  Result spend(const Plan& planned, const std::function<Result()>& step) {
     require_room(planned);
-    Result result = launcher_.run(request);
+    Result result = step();
     written_ += counted_writes(result).value_or(planned_writes(planned));
     return result;
   }
 
- private:
   void require_room(const Plan& plan) {
     const double spent_s = now() - started_;
     if (budget_.seconds && spent_s + plan.needs.seconds.value_or(0) > *budget_.seconds) {

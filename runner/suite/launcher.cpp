@@ -5,6 +5,7 @@
 #include "runner/clean_hosts.h"
 #include "runner/hardware_watch.h"
 #include "runner/launcher.h"
+#include "runner/mix/conductor.h"
 
 namespace stoker::suite {
 
@@ -25,6 +26,8 @@ Result Launcher::run(const Request& request) {
   const bool is_new = std::exchange(last_announced_, unlabelled.arguments()) != unlabelled.arguments();
   return execute(request, {.announce = is_new}).result;
 }
+
+Result Launcher::run_mix(const mix::Mix& mix) { return execute_mix(mix).result; }
 
 Result Launcher::clean(const Request& request) {
   return clean_planned_folders(request.options, plan(request).plan);

@@ -2,6 +2,7 @@
 
 #include "engine/base/time.h"
 #include "runner/execute.h"
+#include "runner/mix/mix_file.h"
 
 namespace stoker::suite {
 
@@ -13,6 +14,7 @@ class Launcher {
   /// As plan_request() and execute(), on the hosts that the request names.
   virtual Evidence plan(const Request& request);
   virtual Result run(const Request& request);
+  virtual Result run_mix(const mix::Mix& mix);
   /// Removes the data that Stoker made in the request's folders.
   virtual Result clean(const Request& request);
   /// Seconds since 1970.

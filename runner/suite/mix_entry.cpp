@@ -4,7 +4,6 @@
 #include "engine/base/builtin.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "runner/mix/conductor.h"
 #include "runner/mix/mix_plan.h"
 #include "runner/suite/entry_kinds.h"
 
@@ -66,15 +65,16 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
   for (int64_t run = 1; run <= runs; ++run) {
     mix::Mix once = planned;
     once.clean = planned.clean && run == runs;
-    const auto run_once = [once, folders = defaults.storage_folders](Launcher&) {
-      Result result = execute_mix(once).result;
+    const auto run_once = [once, folders = defaults.storage_folders](Launcher& launcher) {
+      Result result = launcher.run_mix(once);
       // The suite's own folder goes only if it is left empty.
       for (const std::string& folder : once.clean ? folders : std::vector<std::string>())
         rmdir(folder.c_str());
       return result;
     };
     block.steps.push_back({.title = runs == 1 ? "run" : fmt::format("run {} of {}", run, runs),
-                           .arguments = defining_words(planned),
+                           .arguments = planned.command,
+                           .definition = defining_words(planned),
                            .plan = [once](Launcher&) { return plan_mix(once); },
                            .run = run_once});
   }

@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/base/units.h"
+#include "engine/record/mix_evidence.h"
 #include "reporting/catalog/catalog.h"
 
 namespace stoker::suite {
@@ -99,7 +100,7 @@ std::string block_key(const Entry& entry, const Block& block) { return entry.nam
 std::string block_definition(const Block& block) {
   std::string text;
   for (const Step& step : block.steps) {
-    std::vector<std::string> words = step.arguments;
+    std::vector<std::string> words = step.definition.empty() ? step.arguments : step.definition;
     // The tree may be moved, and the keys of the file put in another order, between two sittings.
     std::erase_if(words, [](const std::string& word) { return word.starts_with("--results-dir="); });
     std::ranges::sort(words);
@@ -162,8 +163,9 @@ std::optional<std::string> run_left_behind(const Suite& suite, const Journal& jo
     };
     const bool same_command = run.run.command.size() >= arguments.size() &&
                               std::equal(arguments.rbegin(), arguments.rend(), run.run.command.rbegin());
-    const bool is_its =
-        is_broken(run) ? has_word(run.run.workload) && has_word(run.run.action) : same_command;
+    const bool same_kind =
+        has_word(run.run.workload) && (has_word(run.run.action) || run.run.workload == mix::kWorkloadName);
+    const bool is_its = is_broken(run) ? same_kind : same_command;
     return is_its ? run.run_dir : std::nullopt;
   }
   return std::nullopt;

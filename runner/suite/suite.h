@@ -18,6 +18,8 @@ struct Step {
   bool counts = true;
   /// The command line that does the same, by which the run is known again after a crash; empty if none does.
   std::vector<std::string> arguments;
+  /// All that decides what it does, where that is more than `arguments`: a mix is what its file says.
+  std::vector<std::string> definition;
   /// Touches nothing; throws a Refusal. A step with nothing to forecast has none.
   std::function<Evidence(Launcher&)> plan;
   /// The result has a `run_dir` if the step left a run in the tree. Throws a Refusal if nothing ran.
