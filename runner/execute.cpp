@@ -59,7 +59,7 @@ Execution execute_on(Cluster* cluster, const Request& request, const Environment
 
 Execution execute(const Request& request, const Environment& environment) {
   if (request.action == "search") return search::execute_search(request, environment);
-  if (request.action == "run") search::refuse_search_flags(request);
+  search::refuse_search_flags(request);
   if (environment.cluster != nullptr) return execute_on(environment.cluster, request, environment);
   if (Cluster* ranks = environment.model ? nullptr : launched_ranks()) {
     return with_one_outcome(*ranks, [&] { return execute_on(ranks, request, environment); });

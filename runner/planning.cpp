@@ -137,6 +137,7 @@ PlannedJob plan_job(const Request& request, const Environment& environment, Clus
 
 Evidence plan_request(const Request& request, const Environment& environment) {
   if (request.action == "search") return search::plan_search(request, environment);
+  search::refuse_search_flags(request);
   const std::unique_ptr<Cluster> local = make_local_cluster();
   Environment unsaved = environment;
   unsaved.save = false;

@@ -101,11 +101,12 @@ Execution execute_search(const Request& request, const Environment& environment)
 }
 
 void refuse_search_flags(const Request& request) {
+  if (request.action != "run") return;
   const std::vector<std::string> kept = plain_run(request).options.arguments();
   for (const std::string& word : request.options.arguments()) {
     if (std::ranges::find(kept, word) != kept.end()) continue;
     throw Refusal(fmt::format("{} applies only to a search.", printable(word.substr(0, word.find('=')))),
-                  "Leave it out, or use the action `search`.");
+                  "Leave it out, or use the action `search`. In a mix, write an SLO.");
   }
 }
 
