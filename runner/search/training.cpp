@@ -250,15 +250,24 @@ class TrainingSearch final : public Strategy {
     probe.value = lookup_number(metrics, "au_percent");
     probe.passed = !has_finding(probe.findings, "au_below_floor");
     constexpr uint64_t kStepsForEachBatchAhead = 10;
-    if (count_at(execution.evidence.plan.sizing, "steps") >= kStepsForEachBatchAhead * batches_ahead_) return;
-    // In a long epoch, a loader delivers at most what its readers do when none of them rests (Little's law).
-    const auto load = static_cast<double>(probe.load);
-    const auto of_a_reader = ratio(lookup_number(metrics, "read_bytes").value_or(0),
+    const bool is_short =
+        count_at(execution.evidence.plan.sizing, "steps") < kStepsForEachBatchAhead * batches_ahead_;
+    const double sustained = sustained_au_percent(execution, probe);
+    // A longer epoch is still flattered by up to a tenth. In closed and open, a run by the rules decides.
+    const bool passed_by_prefetch = run_.is_whatif() && probe.passed && sustained < floor_percent_;
+    if (!is_short && !passed_by_prefetch) return;
+    probe.sustained_au_percent = sustained;
+    probe.passed = probe.passed && sustained >= floor_percent_;
+  }
+
+  /// In a long epoch, a loader delivers at most what its readers do when none of them rests (Little's law).
+  double sustained_au_percent(const Execution& execution, const Probe& probe) const {
+    const auto of_a_reader = ratio(lookup_number(execution.result.metrics, "read_bytes").value_or(0),
                                    execution.evidence.latency("sample_read").total_s());
     double bytes_per_s = of_a_reader ? *of_a_reader * in_flight_each_ : demand_each();
-    if (bounds_au_) bytes_per_s = std::min(bytes_per_s, saturated_bytes_per_s_ / load);
-    probe.sustained_au_percent = std::min(100.0, 100 * bytes_per_s / demand_each());
-    probe.passed = probe.passed && *probe.sustained_au_percent >= floor_percent_;
+    const double most_seen = std::max(saturated_bytes_per_s_, probe.bytes_per_s.value_or(0));
+    if (bounds_au_) bytes_per_s = std::min(bytes_per_s, most_seen / static_cast<double>(probe.load));
+    return std::min(100.0, 100 * bytes_per_s / demand_each());
   }
 
   Request run_;

@@ -34,6 +34,17 @@ TEST(TrainingSearch, FindsWhatALinkCarriesAndBlamesBandwidth) {
   }
 }
 
+TEST(TrainingSearch, ThePrefetchOfAnEpochOfFortyStepsPassesNoLoad) {
+  // Three accelerators on this link have an AU of 88%, and 40 steps with 4 read ahead show over 90%.
+  const Result result =
+      search_training({.bytes_per_s = 2.65 * kDemand}, "--params=dataset.num_files_train=480");
+  EXPECT_EQ(result.metrics["max_accelerators"], 2);
+  EXPECT_EQ(result.metrics["limited_by"], "bandwidth");
+  const Json& third = result.metrics["curve"].at(2);
+  EXPECT_GT(number_at(third, "value"), 90);
+  EXPECT_NEAR(number_at(third, "sustained_au_percent"), 100 * 2.65 / 3, 1);
+}
+
 TEST(TrainingSearch, RatesASystemTooSmallForOneAccelerator) {
   const Result result = search_training({.bytes_per_s = 0.4 * kDemand});
   EXPECT_EQ(result.verdict, Verdict::fail);
