@@ -51,9 +51,9 @@ class Forecaster {
     const auto before = std::pair(lasting_bytes_, datasets_);
     for (size_t i = 0; i < entry.blocks.size(); ++i) {
       const Block& block = entry.blocks[i];
-      BlockForecast row = {entry.name, block.name, progress[i].kept.size(), progress[i].why_repeated, {}};
+      BlockForecast row = {entry.name, block.name, progress[i].kept.size(), progress[i].why_repeated};
       try {
-        row.cost = cost_of(entry, block, row.kept);
+        row.cost = cost_of(entry, block, row);
         add_to_total(*row.cost);
       } catch (const RulesBroken& broken) {
         for (const auto& [rule, ruling] : broken.breaches())
@@ -77,8 +77,8 @@ class Forecaster {
   }
 
  private:
-  Cost cost_of(const Entry& entry, const Block& block, size_t kept) {
-    Cost cost = {.steps = block.steps.size() - kept};
+  Cost cost_of(const Entry& entry, const Block& block, BlockForecast& row) {
+    Cost cost = {.steps = block.steps.size() - row.kept};
     std::map<std::vector<std::string>, Evidence> planned;  // The runs of a set share one plan.
     for (size_t i = 0; i < block.steps.size(); ++i) {
       const Step& step = block.steps[i];
@@ -91,8 +91,10 @@ class Forecaster {
       of_model.back().run_dir = step.title;
       of_model.back().run.started = static_cast<double>(of_model.size());
       if (evidence.run.action == "datasize") check_memory_is_known(evidence);
-      if (i < kept || evidence.run.action == "datasize") continue;
-      if (evidence.run.action == "datagen" && !datasets_.insert(dataset_key(evidence)).second) continue;
+      if (i < row.kept || evidence.run.action == "datasize") continue;
+      row.shares_dataset =
+          evidence.run.action == "datagen" && !datasets_.insert(dataset_key(evidence)).second;
+      if (row.shares_dataset) continue;
       add_step_cost(cost, evidence.plan);
       if (i + 1 == block.steps.size()) check_space(entry, evidence);
     }

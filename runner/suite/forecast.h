@@ -29,7 +29,8 @@ struct BlockForecast {
   std::string block;
   size_t kept = 0;  ///< steps that an earlier sitting finished
   std::string why_repeated;
-  std::optional<Cost> cost;  ///< of the other steps; nothing if they cannot be planned
+  bool shares_dataset = false;  ///< an earlier entry generates it
+  std::optional<Cost> cost;     ///< of the other steps; nothing if they cannot be planned
 };
 
 /// All that can be known of a sitting before any I/O.

@@ -24,6 +24,7 @@ std::vector<std::string> cost_cells(std::string entry, std::string step, const C
 
 std::string step_cell(const BlockForecast& row) {
   if (!row.cost) return row.block + " (refused)";
+  if (row.shares_dataset) return row.block + " (shared)";
   if (row.cost->steps == 0) return row.block + " (done)";
   return row.block + (row.cost->steps > 1 ? fmt::format(" × {}", row.cost->steps) : "") +
          (row.kept > 0 ? fmt::format(" ({} done)", row.kept) : "");
@@ -46,7 +47,7 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
   std::string notes;
   for (const BlockForecast& row : forecast.blocks) {
     table.add(cost_cells(row.entry, step_cell(row), row.cost.value_or(Cost()), assumed_bytes_per_s));
-    if (row.block == "datagen" && row.cost && row.cost->steps > 0 &&
+    if (row.block == "datagen" && !row.shares_dataset && row.cost && row.cost->steps > 0 &&
         row.cost->seconds(assumed_bytes_per_s) == 0) {
       notes +=
           wrap("  ", printable(fmt::format(

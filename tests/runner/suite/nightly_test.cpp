@@ -91,7 +91,11 @@ TEST(Forecast, CountsADatasetThatTwoEntriesShareOnce) {
   const std::string text = "storage_dir: data\nworkloads: [{" + entry + "}, {action: search, " + entry + "}]";
   SimulatedLauncher launcher;
   const Suite suite = read_suite(parse_yaml(text, "suite.yaml"), "night", folder.path());
-  EXPECT_EQ(forecast_suite(suite, {}, launcher).total.files, 100);
+  const Forecast forecast = forecast_suite(suite, {}, launcher);
+  EXPECT_EQ(forecast.total.files, 100);
+  EXPECT_THAT(
+      describe_costs(suite, forecast, 1e9),
+      testing::AllOf(testing::HasSubstr("datagen (shared)"), testing::Not(testing::HasSubstr("server"))));
 }
 
 }  // namespace
