@@ -1,5 +1,6 @@
 """`search` and `precondition` on real files, and on links whose limit is known."""
 
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -11,32 +12,54 @@ MIB = 1 << 20
 DATASET = (
     "-p dataset.num_files_train=840 dataset.record_length_bytes=64KiB dataset.record_length_bytes_stdev=0"
 )
-SEARCH = f"whatif training unet3d search --cache-control none {DATASET} train.computation_time=0.05"
-DEMAND_MIB_PER_S = 7 * 64 / 1024 / 0.05
+# Steps and reads are long beside the pauses of a busy machine, so the link's queue outlasts those.
+STEP_S = 0.2
+TRAINING = f"--cache-control none {DATASET} train.computation_time={STEP_S}"
+DEMAND = 7 * 64 * 1024 / STEP_S
 INDEX = "--num-vectors 2000 --dimension 32 --max-degree 16 --search-list-size 32 --num-query-vectors 100"
 
 
 def search_side_by_side(witness, links):
-    """A search for each name, behind a witness of its own with those settings."""
+    """A search for each name, behind a witness of its own whose link carries that many accelerators."""
 
     def search(name):
         folder = witness.stoker.folder / f"rig-{name}"
         folder.mkdir()
         own = Witness(witness.stoker, folder)
         own.stoker(f"whatif training unet3d datagen {DATASET}", "-dd", own.backing, "-rd", folder / "made")
-        flags = ["-dd", own.mount, "-rd", name, "-sn", name, "-ma", 6, "--probe-time", 2]
-        return own(SEARCH, *flags, code=(0, 1), **links[name])
+        words = f"whatif training unet3d search {TRAINING} -rd {name} -sn {name} -ma 6 --probe-time 2 -dd"
+        # Only a search that itself blames this machine is repeated, never one that is merely wrong.
+        for _ in range(3):
+            shutil.rmtree(witness.stoker.folder / name, ignore_errors=True)
+            run = own(words, own.mount, code=(0, 1), MIB_PER_S=links[name] * DEMAND / MIB)
+            if "client_limited" not in run.findings:
+                break
+        return run
 
     with ThreadPoolExecutor(len(links)) as pool:
         return dict(zip(links, pool.map(search, links), strict=True))
 
 
+def test_a_throttled_link_is_reported_with_demand_delivery_and_limit(witness):
+    """At 2.65, three accelerators seem to pass for as long as their prefetch lasts."""
+    links = {"half": 2.5, "nearly": 2.65}
+    for name, run in search_side_by_side(witness, links).items():
+        assert run.metrics["max_accelerators"] == 2, run.err
+        said = re.fullmatch(
+            r"With 3 accelerators, AU is (.+)%, under the floor of 90%\. The limit is bandwidth: "
+            r"the demand is (.+) MiB/s, and reads level off at (.+) MiB/s\.",
+            run.findings["limit"],
+        )
+        assert said, run.findings["limit"]
+        au, demand, delivery = map(float, said.groups())
+        assert au == pytest.approx(100 * links[name] / 3, abs=5)
+        assert demand == pytest.approx(3 * DEMAND / MIB, rel=0.02)
+        assert delivery == pytest.approx(links[name] * DEMAND / MIB, rel=0.03)
+
+
 def test_known_links_are_found_blamed_and_compared(stoker, witness):
     links = {"slow": 2.0, "fast": 2.3, "twin": 2.3}
-    runs = search_side_by_side(
-        witness, {name: {"MIB_PER_S": n * DEMAND_MIB_PER_S} for name, n in links.items()}
-    )
-    for name, run in runs.items():
+    for name, run in search_side_by_side(witness, links).items():
         assert (run.metrics["max_accelerators"], run.metrics["limited_by"]) == (2, "bandwidth"), run.err
         assert run.metrics["fractional_accelerators"] == pytest.approx(links[name], rel=0.03)
         assert run.metrics["proof"]["read_bytes"] == pytest.approx(run.counts["bytes_read"], rel=0.01)
