@@ -204,6 +204,48 @@ def test_mixes_in_suites_compare_and_regress(stoker, tmp_path, disk_dir):
     assert "workloads.search.together.work_per_s" in stoker("regress all", code=(0, 1, 4)).out
 
 
+def test_a_suite_prunes_its_mixes_and_holds_them_to_its_budget(stoker, tmp_path):
+    saves = CHECKPOINT | {"num_checkpoints_write": 3, "num_checkpoints_read": 0, "keep_last": 1, "pause": "0"}
+    write_mix(tmp_path, [saves], store="null", duration="30s")
+    # Each run writes three checkpoints of 5.4 MiB.
+    (tmp_path / "s.yaml").write_text(
+        "budget: {write: 15MiB}\nkeep_evidence: 1ms\nworkloads:\n  - {mix: m.yaml, runs: 2}\n"
+    )
+    run = stoker("suite s.yaml", code=2)
+    assert [step["verdict"] for step in run.doc["steps"]] == ["pass", "refused"]
+    assert "write budget" in run.findings["entry_stopped"]
+    kept = {path.name for path in (tmp_path / run.doc["steps"][0]["run_dir"]).iterdir()}
+    assert kept == {"result.json", "provenance.json"}
+
+
+def write_meter_log(path, watts):
+    now = int(time.time())
+    path.write_text("time,watts\n" + "".join(f"{at},{watts}\n" for at in range(now - 5, now + 600)))
+
+
+def test_power_is_that_of_the_time_together(stoker, tmp_path):
+    (tmp_path / "lab").mkdir()
+    write_meter_log(tmp_path / "lab" / "meter.csv", 400)
+    write_mix(tmp_path / "lab", [SEARCH], store="null", alone="1s", power="meter.csv")
+    power = stoker("mix lab/m.yaml").metrics["power"]
+    assert (power["mean_watts"], power["joules"], power["coverage"]) == pytest.approx((400, 800, 1), rel=0.01)
+
+    write_meter_log(tmp_path / "meter.csv", 300)
+    assert stoker("mix lab/m.yaml --alone false --power meter.csv").metrics["power"][
+        "joules"
+    ] == pytest.approx(600, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("gone.csv", "gone.csv"), ("cmd:false", "does not work"), ("cmd:watts password=hunter2", "credential")],
+)
+def test_a_bad_power_source_is_refused_before_any_data_is_made(stoker, tmp_path, source, cause):
+    write_mix(tmp_path, [SEARCH], storage_dir="data")
+    assert cause in stoker("mix m.yaml --power", source, code=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["m.yaml"]
+
+
 def test_a_stall_has_its_time_and_length_and_shows_in_the_tail(witness, tmp_path):
     """Nothing is transferred before scratch starts, so the witness's clock is the mix's."""
     workloads = [SCRATCH | {"slos": ["p99 < 2s"]}, SCRATCH | {"name": "late", "start": "1s"}]

@@ -98,6 +98,10 @@ TEST_F(MixFile, ABadWorkloadIsRefusedWithItsLine) {
     EXPECT_THAT(refusal_for(line), AllOf(HasSubstr("m.yaml:5"), HasSubstr(cause)));
 }
 
+TEST_F(MixFile, ASearchsTargetIsNotTakenForAnSlo) {
+  EXPECT_THAT(refusal_for("    max_p99: 5ms"), HasSubstr("--max-p99 applies only to a search"));
+}
+
 TEST_F(MixFile, EachWorkloadHasItsOwnFolderTimesAndHosts) {
   const Mix mix = read(R"(
 duration: 2min
