@@ -1,19 +1,6 @@
 #include "accelerators/accelerator.h"
 
-#include <algorithm>
-
 namespace stoker {
-namespace {
-
-/// A timer wakes some tens of microseconds late, which would cost a short step several points of AU.
-/// So its last moments are spent in turns of the loop instead.
-Duration head_start(const Loop& loop, Duration compute_time) {
-  using namespace std::chrono_literals;
-  return loop.is_virtual() || compute_time > 5ms ? Duration::zero()
-                                                 : std::min<Duration>(120us, compute_time / 3);
-}
-
-}  // namespace
 
 Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
                        Interlude* interlude, uint64_t seed) {
@@ -26,10 +13,7 @@ Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, trainin
         spec.law.kind == TimeLaw::Kind::fixed ? spec.compute_time : spec.law.draw(random);
     co_await loader.next_batch();
     const TimePoint fed = loop.now();
-    if (compute_time > Duration::zero()) {
-      co_await loop.sleep_until(fed + compute_time - head_start(loop, compute_time));
-      while (loop.now() < fed + compute_time) co_await loop.yield();
-    }
+    if (compute_time > Duration::zero()) co_await loop.sleep_punctually_until(fed + compute_time);
     const TimePoint woke = loop.now();
     lane.meter().add_work(spec.batch_size, compute_time);
     if (!spec.evaluates) co_await lane.barrier();

@@ -7,10 +7,6 @@
 namespace stoker {
 namespace {
 
-// A core that has slept long wakes late, so it rises early and polls. That takes at most 2% of it.
-constexpr std::chrono::milliseconds kLongSleep(20);
-constexpr std::chrono::microseconds kHeadStart(400);
-
 bool is_stop(const std::exception_ptr& cause) {
   try {
     if (cause) std::rethrow_exception(cause);
@@ -28,10 +24,10 @@ bool Wait::await_ready() const { return loop_->cancelled(); }
 
 void Wait::await_suspend(std::coroutine_handle<> handle) {
   handle_ = handle;
+  if (queue_ != nullptr) queue_->append(*this, in_queue_);
+  if (deadline_ == kNoDeadline) return loop_->untimed_.append(*this, in_untimed_);
   // A deadline that has already passed is not the timer's lateness.
-  const TimePoint due = deadline_ ? std::max(*deadline_, loop_->now()) : TimePoint::max();
-  in_loop_ = loop_->waits_.emplace_hint(loop_->waits_.end(), due, this);
-  if (queue_ != nullptr) in_queue_ = queue_->insert(queue_->end(), this);
+  in_timers_ = loop_->timers_.emplace_hint(loop_->timers_.end(), std::max(deadline_, loop_->now()), this);
 }
 
 bool Wait::await_resume() const {
@@ -40,8 +36,9 @@ bool Wait::await_resume() const {
 }
 
 std::coroutine_handle<> Wait::detach() {
-  loop_->waits_.erase(in_loop_);
-  if (queue_ != nullptr) queue_->erase(in_queue_);
+  if (deadline_ != kNoDeadline) loop_->timers_.erase(in_timers_);
+  in_untimed_.leave();
+  in_queue_.leave();
   return handle_;
 }
 
@@ -73,8 +70,9 @@ bool Loop::fire_timers() {
     tick_();
   }
   // Bounded, because a task may set another timer that is already due.
-  for (size_t left = waits_.size(); left > 0 && !waits_.empty() && waits_.begin()->first <= started; --left) {
-    const auto [deadline, wait] = *waits_.begin();
+  for (size_t left = timers_.size(); left > 0 && !timers_.empty(); --left) {
+    const auto [deadline, wait] = *timers_.begin();
+    if (deadline > started) break;
     lateness_.record(now() - deadline);
     wait->timed_out_ = true;
     wait->detach().resume();
@@ -108,30 +106,39 @@ bool Loop::run_posts() {
 
 void Loop::sleep() {
   if (inbox_filled_) return;
-  const TimePoint first_timer = waits_.empty() ? TimePoint::max() : waits_.begin()->first;
-  if (is_virtual() && first_timer == TimePoint::max()) {
+  if (is_virtual() && timers_.empty()) {
     cancel(std::make_exception_ptr(Failure("every task waits for another.", "This is a bug in Stoker.")));
     return;
   }
-  const TimePoint deadline = std::min(first_timer, next_tick_);
   const TimePoint before = now();
-  if (deadline == TimePoint::max()) {
+  const TimePoint until = std::min(rising_time(before), next_tick_);
+  if (until == TimePoint::max()) {
     poller_->wait(std::nullopt);
-  } else if (deadline != first_timer || deadline - before < kLongSleep || is_virtual()) {
-    poller_->wait(deadline);
-  } else {
-    const TimePoint early = deadline - kHeadStart;
-    poller_->wait(early);
-    for (TimePoint at = now(); at >= early && at < deadline && !inbox_filled_; at = now()) {
-      if (poller_->exchange()) break;
-    }
+  } else if (until > before) {
+    poller_->wait(until);
   }
   idle_ += now() - before;
 }
 
+/// A core wakes late from a long sleep, and promptly from a nap. So a timer that matters is approached
+/// in naps, and polled for at the very end. After a long sleep, that costs little enough for any timer.
+TimePoint Loop::rising_time(TimePoint now) {
+  using namespace std::chrono_literals;
+  constexpr Duration kLongSleep = 20ms;
+  constexpr Duration kHeadStart = 600us;
+  constexpr Duration kNap = 150us;
+  constexpr Duration kPolled = 30us;
+  if (timers_.empty()) return TimePoint::max();
+  const auto [deadline, wait] = *timers_.begin();
+  wait->punctual_ |= deadline - now >= kLongSleep;
+  if (!wait->punctual_ || is_virtual()) return deadline;
+  return std::max(deadline - kHeadStart, std::min(now + kNap, deadline - kPolled));
+}
+
 void Loop::cancel(const std::exception_ptr& cause) {
   cancelled_ = true;
-  while (!waits_.empty()) schedule(waits_.begin()->second->detach());
+  while (!timers_.empty()) schedule(timers_.begin()->second->detach());
+  while (Wait* const wait = untimed_.first()) schedule(wait->detach());
   if (cause_ || is_stop(cause)) return;
   cause_ = cause;
   if (on_failure_) on_failure_(cause);

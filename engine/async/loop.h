@@ -3,12 +3,12 @@
 #include <atomic>
 #include <deque>
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "engine/async/chain.h"
 #include "engine/async/poller.h"
 #include "engine/async/task.h"
 #include "engine/base/error.h"
@@ -21,8 +21,10 @@ class Loop;
 /// One coroutine's wait for a deadline, a WaitList, or both. It throws Stopped if the loop is cancelled.
 class [[nodiscard]] Wait {
  public:
-  Wait(Loop& loop, std::list<Wait*>* queue, std::optional<TimePoint> deadline)
-      : loop_(&loop), queue_(queue), deadline_(deadline) {}
+  static constexpr TimePoint kNoDeadline = TimePoint::max();
+
+  Wait(Loop& loop, Chain<Wait>* queue, TimePoint deadline, bool punctual = false)
+      : loop_(&loop), queue_(queue), deadline_(deadline), punctual_(punctual) {}
 
   bool await_ready() const;
   void await_suspend(std::coroutine_handle<> handle);
@@ -36,12 +38,14 @@ class [[nodiscard]] Wait {
   std::coroutine_handle<> detach();
 
   Loop* loop_;
-  std::list<Wait*>* queue_;
-  std::optional<TimePoint> deadline_;
+  Chain<Wait>* queue_;
+  TimePoint deadline_;
+  bool punctual_;
   bool timed_out_ = false;
   std::coroutine_handle<> handle_;
-  std::list<Wait*>::iterator in_queue_;
-  std::multimap<TimePoint, Wait*>::iterator in_loop_;
+  Chain<Wait>::Link in_queue_;
+  Chain<Wait>::Link in_untimed_;
+  std::multimap<TimePoint, Wait*>::iterator in_timers_;
 };
 
 /// Runs coroutines on one thread, and owns their time. Only post() may be called from another thread.
@@ -59,6 +63,8 @@ class Loop {
 
   Wait sleep_until(TimePoint deadline) { return {*this, nullptr, deadline}; }
   Wait sleep_for(Duration duration) { return sleep_until(now() + duration); }
+  /// Wakes within a microsecond or so rather than a hundred, for some tens of microseconds of CPU.
+  Wait sleep_punctually_until(TimePoint deadline) { return {*this, nullptr, deadline, true}; }
 
   struct [[nodiscard]] Yield {
     Loop* loop;
@@ -114,10 +120,12 @@ class Loop {
   bool run_ready();
   bool run_posts();
   void sleep();
+  TimePoint rising_time(TimePoint now);
 
   std::unique_ptr<Poller> poller_;
   std::deque<std::coroutine_handle<>> ready_;
-  std::multimap<TimePoint, Wait*> waits_;  ///< every wait; those without a deadline sort last
+  std::multimap<TimePoint, Wait*> timers_;
+  Chain<Wait> untimed_;  ///< the other waits, for cancel()
   bool cancelled_ = false;
   std::exception_ptr cause_;
   std::function<void(const std::exception_ptr&)> on_failure_;

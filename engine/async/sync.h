@@ -11,14 +11,14 @@ class WaitList {
   explicit WaitList(Loop& loop) : loop_(loop) {}
   WaitList(const WaitList&) = delete;
 
-  Wait wait() { return {loop_, &waiting_, std::nullopt}; }
+  Wait wait() { return {loop_, &waiting_, Wait::kNoDeadline}; }
   Wait wait_until(TimePoint deadline) { return {loop_, &waiting_, deadline}; }
 
   /// Returns whether anyone was waiting.
   bool wake_one() {
-    if (waiting_.empty()) return false;
-    loop_.schedule(waiting_.front()->detach());
-    return true;
+    Wait* const first = waiting_.first();
+    if (first != nullptr) loop_.schedule(first->detach());
+    return first != nullptr;
   }
   void wake_all() {
     while (wake_one()) {
@@ -27,7 +27,7 @@ class WaitList {
 
  private:
   Loop& loop_;
-  std::list<Wait*> waiting_;
+  Chain<Wait> waiting_;
 };
 
 /// Admits a bounded number at once, first come first served.

@@ -70,6 +70,42 @@ std::string failure_of(Loop& loop, Task<void> task) {
   return "nothing failed";
 }
 
+/// A clock like a real core's: it wakes 80 µs late from a sleep, and 10 µs late from a nap.
+class SluggishPoller final : public Poller {
+ public:
+  TimePoint now() const override { return now_; }
+  bool exchange() override {
+    now_ += 1us;
+    return false;
+  }
+  void wait(std::optional<TimePoint> deadline) override {
+    const Duration length = deadline.value() - now_;
+    const Duration slept = length + (length > 200us ? 80us : 10us);
+    now_ += slept;
+    asleep += slept;
+  }
+  void wake() override {}
+
+  Duration asleep{};
+
+ private:
+  TimePoint now_{};
+};
+
+Task<void> sleep_punctually(Loop& loop, Duration time) {
+  co_await loop.sleep_punctually_until(loop.now() + time);
+}
+
+TEST(PunctualSleep, EndsOnTimeOnASluggishCoreAndPollsOnlyAtTheEnd) {
+  for (const Duration time : {Duration(20us), Duration(380us), Duration(700us), Duration(47ms)}) {
+    Loop loop(std::make_unique<SluggishPoller>());
+    loop.run(sleep_punctually(loop, time));
+    EXPECT_GE(loop.now(), TimePoint(time));
+    EXPECT_LE(loop.lateness().max_s(), 1e-6);
+    EXPECT_GE(static_cast<SluggishPoller&>(loop.poller()).asleep, time - 40us);
+  }
+}
+
 class VirtualLoop : public testing::Test {
  protected:
   Loop loop_{make_virtual_poller()};
