@@ -48,6 +48,9 @@ struct Call {
   Completion* completion = nullptr;
 };
 
+/// Makes the call on this thread, and returns what belongs in Call::result.
+int perform_blocking(const Call& call);
+
 /// Carries system calls for one loop, and is that loop's wait.
 class Driver : public Poller {
  public:

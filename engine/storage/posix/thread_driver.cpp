@@ -1,7 +1,3 @@
-#include <fcntl.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <mutex>
 #include <system_error>
 #include <vector>
@@ -11,34 +7,6 @@
 
 namespace stoker {
 namespace {
-
-int perform(const Call& call) {
-  const auto offset = static_cast<off_t>(call.offset);
-  ssize_t result = 0;
-  switch (call.code) {
-    case Call::Code::open:
-      result = open(static_cast<const char*>(call.data), static_cast<int>(call.length), 0666);
-      break;
-    case Call::Code::read:
-      result = pread(call.fd, call.data, call.length, offset);
-      break;
-    case Call::Code::read_vector:
-      result = preadv(call.fd, static_cast<const iovec*>(call.data), static_cast<int>(call.length), offset);
-      break;
-    case Call::Code::write:
-      result = pwrite(call.fd, call.data, call.length, offset);
-      break;
-    case Call::Code::fsync:
-      result = fsync(call.fd);
-      break;
-    case Call::Code::drop_cache:
-      return -posix_fadvise(call.fd, offset, call.length, POSIX_FADV_DONTNEED);
-    case Call::Code::close:
-      result = close(call.fd);
-      break;
-  }
-  return result < 0 ? -errno : static_cast<int>(result);
-}
 
 class ThreadDriver final : public Driver {
  public:
@@ -58,7 +26,7 @@ class ThreadDriver final : public Driver {
  private:
   void enqueue(Call& call) override {
     try {
-      run_in_background([this, &call] { finish(call, perform(call)); });
+      run_in_background([this, &call] { finish(call, perform_blocking(call)); });
     } catch (const std::system_error&) {
       finish(call, -EUSERS);  // Queueing the call instead would quietly lower the load.
     }

@@ -3,20 +3,17 @@
 #include <liburing.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <deque>
-#include <map>
 #include <vector>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
 #include "engine/storage/posix/driver.h"
+#include "engine/storage/posix/pinned_buffers.h"
 
 namespace stoker {
 namespace {
@@ -60,58 +57,6 @@ void prepare(io_uring_sqe* entry, Call& call) {
   if (call.slow) entry->flags |= IOSQE_ASYNC;
   io_uring_sqe_set_data(entry, &call);
 }
-
-/// The buffers that are registered with one ring. A read elsewhere, or into one that was declined, pins
-/// its pages by itself.
-class PinnedBuffers {
- public:
-  PinnedBuffers() = default;
-  PinnedBuffers(const PinnedBuffers&) = delete;
-  ~PinnedBuffers() { process_bytes -= bytes_; }
-
-  void add(io_uring& ring, std::shared_ptr<const Buffer> buffer) {
-    if (pinned_.size() == kSlots || !may_lock(buffer->size())) return;
-    if (!has_slots_) {
-      const std::vector<iovec> empty(kSlots);
-      has_slots_ = io_uring_register_buffers(&ring, empty.data(), kSlots) == 0;
-    }
-    const iovec range{buffer->bytes().data(), buffer->size()};
-    const auto slot = static_cast<uint16_t>(pinned_.size());
-    if (!has_slots_ || io_uring_register_buffers_update_tag(&ring, slot, &range, nullptr, 1) != 1) return;
-    bytes_ += range.iov_len;
-    process_bytes += range.iov_len;
-    const auto end = reinterpret_cast<uintptr_t>(range.iov_base) + range.iov_len;
-    pinned_[end] = {std::move(buffer), slot};
-  }
-
-  void apply(io_uring_sqe* entry, const Call& call) const {
-    if (call.code != Call::Code::read) return;
-    const auto start = reinterpret_cast<uintptr_t>(call.data);
-    const auto found = pinned_.lower_bound(start + call.length);
-    if (found == pinned_.end() || start < found->first - found->second.buffer->size()) return;
-    entry->opcode = IORING_OP_READ_FIXED;
-    entry->buf_index = found->second.slot;
-  }
-
- private:
-  static constexpr unsigned kSlots = 1024;
-  static inline std::atomic<uint64_t> process_bytes = 0;
-
-  /// Rings and RDMA draw on the same allowance, so most of it is left to them.
-  static bool may_lock(uint64_t bytes) {
-    rlimit limit{};
-    return geteuid() == 0 ||
-           (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && process_bytes + bytes <= limit.rlim_cur / 4);
-  }
-
-  struct Pinned {
-    std::shared_ptr<const Buffer> buffer;
-    uint16_t slot = 0;
-  };
-  std::map<uintptr_t, Pinned> pinned_;  ///< by the address of their end
-  uint64_t bytes_ = 0;
-  bool has_slots_ = false;
-};
 
 class UringDriver final : public Driver {
  public:
@@ -213,8 +158,7 @@ class UringDriver final : public Driver {
 
   bool deliver_copies() {
     for (Call* call : copies_) {
-      const ssize_t count = pread(call->fd, call->data, call->length, static_cast<off_t>(call->offset));
-      call->result = count < 0 ? -errno : static_cast<int>(count);
+      call->result = perform_blocking(*call);
       call->completion->finish_one();
     }
     const bool any = !copies_.empty();
