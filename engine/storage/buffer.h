@@ -46,7 +46,6 @@ class BufferPool {
 
   /// Past the budget, buffers are cut to the size asked for instead of keeping their largest size.
   explicit BufferPool(uint64_t budget_bytes) : budget_bytes_(budget_bytes) {}
-  Lease lease(size_t size) { return {*this, size}; }
 
  private:
   Buffer take(size_t size);

@@ -69,8 +69,8 @@ Interval& Meter::interval_at(TimePoint now) {
   return interval_;
 }
 
-void Meter::add_request(Duration latency) {
-  if (timeline_.recording()) interval_at(loop_.now()).latency.record(latency);
+void Meter::add_request(Duration latency, TimePoint now) {
+  if (timeline_.recording()) interval_at(now).latency.record(latency);
 }
 
 void Meter::add_work(uint64_t work, Duration compute) {

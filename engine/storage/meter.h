@@ -86,7 +86,8 @@ class Meter {
   /// A histogram that is saved, merged over loops, as RankEvidence::latencies[name]. Look it up once.
   Histogram& histogram(const std::string& name) { return histograms_[name]; }
   /// Puts the latency of one of the workload's own requests (a sample, an object, a query) in the series.
-  void add_request(Duration latency);
+  void add_request(Duration latency) { add_request(latency, loop_.now()); }
+  void add_request(Duration latency, TimePoint now);
   /// Puts finished samples, tokens or queries, and the compute that they stand for, in the series.
   void add_work(uint64_t work, Duration compute = {});
   /// Hands the current second to the timeline.

@@ -25,7 +25,7 @@ Inspection SampleReader::inspect(uint64_t file, const std::string& path, bool wh
 TimePoint SampleReader::record_read(TimePoint started) {
   const TimePoint ended = loop().now();
   latency_.record(ended - started);
-  lane_.meter().add_request(ended - started);
+  lane_.meter().add_request(ended - started, ended);
   return ended;
 }
 
