@@ -15,6 +15,8 @@ LISTS = (10, 14, 20, 30)
 RECALL = 0.95
 BUILD_MIB = 200  # less than the vectors take
 CORES = len(os.sched_getaffinity(0))
+# The peer needs a thread for each query in flight, so it is also given more threads than cores.
+IN_FLIGHT = (CORES, 8 * CORES)
 SHAPE = ["--num-vectors", VECTORS, "--dimension", DIMENSION, "--max-degree", 64, "--search-list-size", 100]
 PEER = Path(__file__).parents[1] / "peers" / "diskann.py"
 
@@ -41,14 +43,34 @@ def compare_searches(bench: Bench, title: str, python: Path, folder: Path) -> No
         curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
         return {"QPS": qps_at_recall(curve)}
 
-    # The peer needs a thread for each query in flight, so it is also given more threads than cores.
-    for clients in (CORES, 8 * CORES):
+    for clients in IN_FLIGHT:
         bench.compare(
             f"{title}, {clients} queries in flight",
             partial(ours, clients),
             partial(peer, clients),
             {"QPS": Target(at_least=1.5)},
         )
+
+
+def against_the_disk(bench: Bench, title: str, folder: Path) -> None:
+    """fio makes a search's rounds of reads with none of its arithmetic: no search can make more."""
+
+    def ours(clients: int) -> Figures:
+        point = our_search(bench, folder, clients, (LISTS[-1],))["metrics"]["curve"][0]
+        return {"reads a second": point["qps"] * point["reads_per_query"]}
+
+    def fio(clients: int) -> Figures:
+        run = bench.fio(
+            *("--name=nodes", "--rw=randread", "--bs=4k", "--direct=1", "--readonly", f"--numjobs={clients}"),
+            *("--iodepth=8", "--iodepth_batch_submit=8", "--iodepth_batch_complete_min=8"),
+            *("--fixedbufs", "--registerfiles", "--norandommap", "--gtod_reduce=1", "--thread"),
+            *("--time_based", "--runtime=2", f"--filename={folder}/stoker_diskann/nodes-0.bin"),
+        )
+        return {"reads a second": run.json["jobs"][0]["read"]["iops"]}
+
+    for clients in IN_FLIGHT:
+        name = f"{title}, {clients} queries in flight"
+        bench.compare(name, partial(ours, clients), partial(fio, clients), {"reads a second": Target()})
 
 
 def against_diskannpy(bench: Bench) -> None:
@@ -72,6 +94,7 @@ def against_diskannpy(bench: Bench) -> None:
         bench.compare(build_title, our_build, lambda: peer_build, {"seconds": Target(at_most=1.5)})
 
         compare_searches(bench, f"{search_title} on disk", python, folder)
+        against_the_disk(bench, f"{search_title}: its reads against fio's", folder)
         # Both make about the same reads, so a disk can hold both to one rate. Memory shows their own.
         shutil.copytree(folder, in_memory, dirs_exist_ok=True)
         compare_searches(bench, f"{search_title} on tmpfs", python, in_memory)
