@@ -1,5 +1,7 @@
 #include "accelerators/accelerator.h"
 
+#include <algorithm>
+
 namespace stoker {
 
 Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, training::EpochTimes& times,
@@ -11,13 +13,14 @@ Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, trainin
   for (uint64_t step = 0; step < spec.steps; ++step) {
     const Duration compute_time =
         spec.law.kind == TimeLaw::Kind::fixed ? spec.compute_time : spec.law.draw(random);
-    co_await loader.next_batch();
-    const TimePoint fed = loop.now();
+    const TimePoint read = co_await loader.next_batch();
+    // Real accelerators start side by side, so the wait for a turn on this loop does not delay a step.
+    const TimePoint fed = std::max(asked, read);
     if (compute_time > Duration::zero()) co_await loop.sleep_punctually_until(fed + compute_time);
     const TimePoint woke = loop.now();
     lane.meter().add_work(spec.batch_size, compute_time);
     if (!spec.evaluates) co_await lane.barrier();
-    const TimePoint released = loop.now();
+    const TimePoint released = spec.evaluates ? woke : lane.barrier_opened();
 
     if (step == 0) {
       times.first_step_s = to_seconds(woke - asked);

@@ -13,8 +13,8 @@ class Loader {
   virtual ~Loader() = default;
   /// The loader's own work, which runs beside the accelerator until the last batch is read.
   virtual Task<void> run() = 0;
-  /// Waits until the next batch has been read.
-  virtual Task<void> next_batch() = 0;
+  /// Waits until the next batch has been read. Returns a moment by which it had been, at the latest now.
+  virtual Task<TimePoint> next_batch() = 0;
 };
 
 struct StepSpec {

@@ -21,6 +21,8 @@ class Lane {
 
   /// Waits for all parties on all lanes of all ranks; see PhaseSpec::parties.
   virtual Wait barrier() = 0;
+  /// When the barrier last let this lane's parties go.
+  virtual TimePoint barrier_opened() const = 0;
 };
 
 }  // namespace stoker

@@ -64,7 +64,10 @@ Wait WorkerLane::barrier() {
 }
 
 void WorkerLane::release_barrier() {
-  loop_->post([this] { at_barrier_->wake_all(); });
+  loop_->post([this] {
+    barrier_opened_ = loop_->now();
+    at_barrier_->wake_all();
+  });
 }
 
 void WorkerLane::start(const LaneWork& work, bool timed) {

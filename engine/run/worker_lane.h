@@ -28,6 +28,7 @@ class WorkerLane final : public Lane {
   Storage& storage() override { return *storage_; }
   Meter& meter() override { return *meter_; }
   Wait barrier() override;
+  TimePoint barrier_opened() const override { return barrier_opened_; }
 
   // These are called from other threads.
   void start(const LaneWork& work, bool timed);
@@ -48,6 +49,7 @@ class WorkerLane final : public Lane {
   std::optional<Meter> meter_;
   std::unique_ptr<Storage> storage_;
   std::optional<WaitList> at_barrier_;
+  TimePoint barrier_opened_{};
   std::optional<Task<void>> work_;
   Duration busy_{};
   bool quit_ = false;

@@ -20,15 +20,16 @@ class BatchLoader final : public Loader {
     co_await group.join();
   }
 
-  Task<void> next_batch() override {
+  Task<TimePoint> next_batch() override {
     const uint64_t batch = delivered_++;
     if (workers_.empty()) {
       co_await read_batch(batch);
-      co_return;
+      co_return reader_.loop().now();
     }
     const Worker& worker = workers_[batch % workers_.size()];
     while (worker.batches_read <= batch / workers_.size()) co_await batch_read_.wait();
     workers_[dealt_++ % workers_.size()].dealt.wake_one();
+    co_return last_read_;
   }
 
  private:
@@ -48,6 +49,7 @@ class BatchLoader final : public Loader {
       while (batch >= dealt_) co_await worker.dealt.wait();
       co_await read_batch(batch);
       ++worker.batches_read;
+      last_read_ = reader_.loop().now();
       batch_read_.wake_one();
     }
   }
@@ -57,6 +59,7 @@ class BatchLoader final : public Loader {
   std::deque<Worker> workers_;
   uint64_t dealt_;
   uint64_t delivered_ = 0;
+  TimePoint last_read_{};
   WaitList batch_read_;
 };
 

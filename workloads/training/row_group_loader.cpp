@@ -27,7 +27,7 @@ class RowGroupLoader final : public Loader {
     co_await group.join();
   }
 
-  Task<void> next_batch() override {
+  Task<TimePoint> next_batch() override {
     const uint64_t batch = spec_.step.batch_size;
     if (Worker* worker = next_with_a_batch()) {
       worker->rows_delivered += batch;
@@ -39,8 +39,10 @@ class RowGroupLoader final : public Loader {
         while (each.rows_taken < each.rows) co_await rows_arrived_.wait();
       }
     }
-    if (++delivered_ < spec_.step.steps) co_return;
-    for (Worker& each : workers_) each.window_moved.wake_all();
+    if (++delivered_ >= spec_.step.steps) {
+      for (Worker& each : workers_) each.window_moved.wake_all();
+    }
+    co_return reader_.loop().now();
   }
 
  private:

@@ -27,10 +27,11 @@ class StreamLoader final : public Loader {
     co_await group.join();
   }
 
-  Task<void> next_batch() override {
+  Task<TimePoint> next_batch() override {
     ++asked_;
     interleave();
     while (taken_ < records_for(asked_)) co_await records_taken_.wait();
+    co_return reader_.loop().now();
   }
 
  private:

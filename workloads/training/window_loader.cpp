@@ -25,12 +25,13 @@ class WindowLoader final : public Loader {
     co_await group.join();
   }
 
-  Task<void> next_batch() override {
+  Task<TimePoint> next_batch() override {
     Worker& worker = workers_[delivered_ % workers_.size()];
     const uint64_t needed = (delivered_++ / workers_.size() + 1) * spec_.step.batch_size;
     while (worker.handed < needed) co_await handed_out_.wait();
     ++worker.batches_asked;
     hand_out(worker);
+    co_return last_fetched_;
   }
 
  private:
@@ -66,6 +67,7 @@ class WindowLoader final : public Loader {
         fetches.spawn(fetch(index, end));
       co_await fetches.join();
       worker.fetched = end;
+      last_fetched_ = reader_.loop().now();
       hand_out(worker);
     }
   }
@@ -88,6 +90,7 @@ class WindowLoader final : public Loader {
   SampleReader reader_;
   std::deque<Worker> workers_;
   uint64_t delivered_ = 0;
+  TimePoint last_fetched_{};
   WaitList handed_out_;
 };
 
