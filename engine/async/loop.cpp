@@ -26,8 +26,9 @@ void Wait::await_suspend(std::coroutine_handle<> handle) {
   handle_ = handle;
   if (queue_ != nullptr) queue_->append(*this, in_queue_);
   if (deadline_ == kNoDeadline) return loop_->untimed_.append(*this, in_untimed_);
-  // A deadline that has already passed is not the timer's lateness.
-  in_timers_ = loop_->timers_.emplace_hint(loop_->timers_.end(), std::max(deadline_, loop_->now()), this);
+  // A deadline that has already passed is no lateness, unless it was meant to be kept.
+  const TimePoint due = punctual_ ? deadline_ : std::max(deadline_, loop_->now());
+  in_timers_ = loop_->timers_.emplace_hint(loop_->timers_.end(), due, this);
 }
 
 bool Wait::await_resume() const {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "engine/async/group.h"
@@ -10,7 +11,11 @@ namespace {
 class BatchLoader final : public Loader {
  public:
   BatchLoader(const LoaderSpec& spec, const SampleReader& reader)
-      : spec_(spec), reader_(reader), dealt_(spec.batches_ahead()), batch_read_(reader_.loop()) {
+      : spec_(spec),
+        reader_(reader),
+        dealt_(spec.batches_ahead()),
+        read_at_(std::min(dealt_, spec.step.steps)),
+        batch_read_(reader_.loop()) {
     for (uint64_t index = 0; index < spec.workers; ++index) workers_.emplace_back(reader_.loop());
   }
 
@@ -29,7 +34,7 @@ class BatchLoader final : public Loader {
     const Worker& worker = workers_[batch % workers_.size()];
     while (worker.batches_read <= batch / workers_.size()) co_await batch_read_.wait();
     workers_[dealt_++ % workers_.size()].dealt.wake_one();
-    co_return last_read_;
+    co_return read_at_[batch % read_at_.size()];
   }
 
  private:
@@ -49,7 +54,7 @@ class BatchLoader final : public Loader {
       while (batch >= dealt_) co_await worker.dealt.wait();
       co_await read_batch(batch);
       ++worker.batches_read;
-      last_read_ = reader_.loop().now();
+      read_at_[batch % read_at_.size()] = reader_.loop().now();
       batch_read_.wake_one();
     }
   }
@@ -59,7 +64,7 @@ class BatchLoader final : public Loader {
   std::deque<Worker> workers_;
   uint64_t dealt_;
   uint64_t delivered_ = 0;
-  TimePoint last_read_{};
+  std::vector<TimePoint> read_at_;  ///< a ring, for the batches that are dealt and not yet delivered
   WaitList batch_read_;
 };
 

@@ -42,7 +42,7 @@ class RowGroupLoader final : public Loader {
     if (++delivered_ >= spec_.step.steps) {
       for (Worker& each : workers_) each.window_moved.wake_all();
     }
-    co_return reader_.loop().now();
+    co_return last_arrival_;
   }
 
  private:
@@ -118,6 +118,7 @@ class RowGroupLoader final : public Loader {
       Fetch& own = start_next(worker);
       co_await reader_.read_block(own.file, own.group);
       own.arrived = true;
+      last_arrival_ = reader_.loop().now();
       take_arrivals(worker);
     }
   }
@@ -127,6 +128,7 @@ class RowGroupLoader final : public Loader {
   std::deque<Worker> workers_;
   uint64_t turn_ = 0;
   uint64_t delivered_ = 0;
+  TimePoint last_arrival_{};
   WaitList rows_arrived_;
 };
 

@@ -31,7 +31,7 @@ class StreamLoader final : public Loader {
     ++asked_;
     interleave();
     while (taken_ < records_for(asked_)) co_await records_taken_.wait();
-    co_return reader_.loop().now();
+    co_return last_arrival_;
   }
 
  private:
@@ -81,6 +81,7 @@ class StreamLoader final : public Loader {
     while (!finished()) {
       for (uint64_t nth = index; nth < files_ && !finished(); nth += streams_.size())
         co_await read_file(stream, reader_.file_at(nth));
+      last_arrival_ = reader_.loop().now();
       stream.ended = true;
       interleave();
       while (stream.ended && !finished()) co_await stream.drained.wait();
@@ -92,6 +93,7 @@ class StreamLoader final : public Loader {
     co_await records.open();
     while (!records.at_end() && !finished()) {
       const uint64_t count = co_await records.read(spec_.transfer_bytes);
+      last_arrival_ = reader_.loop().now();
       stream.waiting += count;
       interleave();
       while (!records.at_end() && stream.waiting >= kRecordsAhead && !finished())
@@ -107,8 +109,9 @@ class StreamLoader final : public Loader {
   uint64_t needed_;
   std::deque<Stream> streams_;
   size_t turn_ = 0;
-  uint64_t asked_ = 0;  ///< batches
-  uint64_t taken_ = 0;  ///< records
+  uint64_t asked_ = 0;        ///< batches
+  uint64_t taken_ = 0;        ///< records
+  TimePoint last_arrival_{};  ///< of records, or of a stream's end
   WaitList records_taken_;
 };
 

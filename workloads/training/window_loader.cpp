@@ -31,13 +31,14 @@ class WindowLoader final : public Loader {
     while (worker.handed < needed) co_await handed_out_.wait();
     ++worker.batches_asked;
     hand_out(worker);
-    co_return last_fetched_;
+    co_return worker.fetched_at;
   }
 
  private:
   struct Worker {
     explicit Worker(Loop& loop) : window_opened(loop) {}
     WaitList window_opened;
+    TimePoint fetched_at{};
     uint64_t batches_asked = 2;
     // Counts of its own samples:
     uint64_t samples = 0;
@@ -67,7 +68,7 @@ class WindowLoader final : public Loader {
         fetches.spawn(fetch(index, end));
       co_await fetches.join();
       worker.fetched = end;
-      last_fetched_ = reader_.loop().now();
+      worker.fetched_at = reader_.loop().now();
       hand_out(worker);
     }
   }
@@ -90,7 +91,6 @@ class WindowLoader final : public Loader {
   SampleReader reader_;
   std::deque<Worker> workers_;
   uint64_t delivered_ = 0;
-  TimePoint last_fetched_{};
   WaitList handed_out_;
 };
 
