@@ -10,6 +10,20 @@
 #include "workloads/formats/parquet.h"
 
 namespace stoker::training {
+namespace {
+
+/// For a whole file. The reference gets an object without a Range, which a store may serve differently.
+uint64_t length_to_ask(const Storage& store, const std::string& path, uint64_t length) {
+  return path.starts_with("s3://") && store.keeps_data() ? kToEnd : length;
+}
+
+void check_length(const std::string& path, uint64_t got, uint64_t length) {
+  if (length == kToEnd || got == length) return;
+  throw Failure(fmt::format("{} has {} bytes, not {}.", printable(path), got, length),
+                "It was cut short or replaced. Generate it again.");
+}
+
+}  // namespace
 
 Inspection SampleReader::inspect(uint64_t file, const std::string& path, bool whole) const {
   Inspection inspection;
@@ -43,14 +57,9 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
     } else {
       const Inspection inspection = inspect(sample.file, path, true);
       const uint64_t length = data.length_to_read(sample.file);
-      // The reference gets an object without a Range, which a store may serve differently.
-      const bool is_object = path.starts_with("s3://") && store.keeps_data();
-      const ReadSpec whole{.length = is_object ? kToEnd : length, .sink = inspection.sink()};
+      const ReadSpec whole{.length = length_to_ask(store, path, length), .sink = inspection.sink()};
       const uint64_t got = co_await store.read(path, how, whole);
-      if (is_object && length != kToEnd && got != length) {
-        throw Failure(fmt::format("{} has {} bytes, not {}.", printable(path), got, length),
-                      "It was cut short or replaced. Generate it again.");
-      }
+      check_length(path, got, length);
       if (inspection.checker) inspection.checker->finish();
     }
     started = record_read(started);
@@ -85,10 +94,12 @@ Task<void> SampleReader::read_block(uint64_t file, const formats::Block* block) 
   const std::string path = dataset().path_of(file);
   const Inspection inspection = inspect(file, path, block == nullptr);
   const OpenSpec how = open_spec();
+  const uint64_t length = block != nullptr ? block->bytes : dataset().length_to_read(file);
   const ReadSpec range{.offset = block != nullptr ? block->offset : 0,
-                       .length = block != nullptr ? block->bytes : dataset().length_to_read(file),
+                       .length = block != nullptr ? length : length_to_ask(storage(), path, length),
                        .sink = inspection.sink()};
-  co_await storage().read(path, how, range);
+  const uint64_t got = co_await storage().read(path, how, range);
+  check_length(path, got, length);
   if (inspection.checker) inspection.checker->finish();
   record_read(started);
 }
