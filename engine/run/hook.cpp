@@ -15,7 +15,7 @@ ProcessOutcome wait_for_hook(const ProcessSpec& command, std::string_view flag,
   if (limit_s && outcome.timed_out) {
     throw Failure(
         fmt::format("the {} command hung for more than {}, and was killed.", flag, format_seconds(*limit_s)),
-        "Check that it ends by itself. If it is only slow, raise --io-timeout or leave it out.");
+        "Check that it ends by itself. If it is only slow, raise --hook-timeout or leave it out.");
   }
   return outcome;
 }

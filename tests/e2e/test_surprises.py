@@ -26,7 +26,7 @@ def test_an_ordinary_user_without_input_gets_a_cold_read_after_a_hook(stoker, pe
 
 
 def test_a_hook_that_hangs_is_ended_by_the_timeout_and_fails_the_run(stoker, memory_dir):
-    run = stoker(CHECKPOINT, memory_dir, "--between-phases", "sleep 600", "--io-timeout", 2, code=3)
+    run = stoker(CHECKPOINT, memory_dir, "--between-phases", "sleep 600", "--hook-timeout", 2, code=3)
     assert "the --between-phases command hung for more than 2.00 s" in run.findings["error"]
     assert "waiting for the --between-phases command" in run.err
     assert run.metrics["partial"]["last_phase"] == "save 1 of 1"

@@ -48,6 +48,7 @@ Workload workload() {
                   {"--keep-last", "", "K", "Remove all but the newest K checkpoints as the run goes"},
                   {"--rank-shift", "", "", "Each rank restores the files of another"},
                   {"--between-phases", "", "COMMAND", "Run a shell command before the restores, and time it"},
+                  {"--hook-timeout", "", "SECONDS", "Kill that command after this long (default: never)"},
                   {"--checkpoint-interval", "", "SECONDS",
                    "Training between saves, for the share of time lost (default 30min)"}},
       .examples =

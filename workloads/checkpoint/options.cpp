@@ -147,7 +147,7 @@ RunOptions read_options(const Request& request) {
   options.pattern.direct = request.options.has("--o-direct");
   options.pattern.verify = request.options.has("--verify");
   options.between_phases = request.options["--between-phases"].text_or("");
-  if (const Value limit = request.options["--io-timeout"]) options.hook_limit_s = limit.seconds();
+  if (const Value limit = request.options["--hook-timeout"]) options.hook_limit_s = limit.seconds();
   check_layout(options.layout);
   check_counts(options);
   return options;

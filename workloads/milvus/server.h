@@ -15,7 +15,7 @@ struct Server {
   bool tls = false;
   std::string ca_file;                 ///< empty for the system's certificates
   std::string token;                   ///< "user:password" or an API key; never put it in a message
-  std::optional<Duration> io_timeout;  ///< if given, it replaces each call's own limit
+  std::optional<Duration> io_timeout;  ///< if given, it shortens the limit of every call but the long ones
 
   /// "host:port"
   std::string address() const;

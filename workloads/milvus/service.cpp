@@ -33,7 +33,9 @@ Fields Service::call(const Method& method, const Message& request) {
 
 Fields Service::call_once(const Method& method, const Message& request) {
   const std::string where = fmt::format("Milvus at {}", server().address());
-  const Duration limit = method.is_timed ? method.limit : server().io_timeout.value_or(method.limit);
+  const Duration limit = method.limit > kUsualLimit
+                             ? method.limit
+                             : std::min(method.limit, server().io_timeout.value_or(method.limit));
   GrpcReply reply;
   try {
     reply = channel_.call(fmt::format("/milvus.proto.milvus.MilvusService/{}", method.name),

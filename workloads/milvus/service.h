@@ -20,11 +20,14 @@ class Declined : public Failure {
   int code_;
 };
 
+/// --io-timeout shortens this, but no limit that is longer.
+inline constexpr Duration kUsualLimit = std::chrono::minutes(10);
+
 /// One of MilvusService's methods.
 struct Method {
   const char* name;
   bool bare_status = false;  ///< its reply is a Status, instead of having one as its first field
-  Duration limit = std::chrono::minutes(10);
+  Duration limit = kUsualLimit;
   /// It is measured, so it is never sent again after a rate limit, and the meter watches it for a hang.
   bool is_timed = false;
 };
