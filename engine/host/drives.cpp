@@ -103,14 +103,18 @@ Json describe_disk(const std::string& disk, const std::string& root) {
   const std::string folder = join_path(root, "sys/block/" + disk);
   const auto sectors = sysfs::count(folder + "/size");
   const auto rotational = sysfs::count(folder + "/queue/rotational");
-  return {{"model", sysfs::text(folder + "/device/model")},
-          {"vendor", sysfs::text(folder + "/device/vendor")},
-          {"size_bytes", sectors ? Json(*sectors * kSectorBytes) : Json()},
-          {"rotational", rotational ? Json(*rotational != 0) : Json()},
-          {"scheduler", chosen_scheduler(folder + "/queue/scheduler")},
-          {"read_ahead_kb", sysfs::count(folder + "/queue/read_ahead_kb")},
-          {"max_sectors_kb", sysfs::count(folder + "/queue/max_sectors_kb")},
-          {"nr_requests", sysfs::count(folder + "/queue/nr_requests")}};
+  Json facts = {{"model", sysfs::text(folder + "/device/model")},
+                {"vendor", sysfs::text(folder + "/device/vendor")},
+                {"size_bytes", sectors ? Json(*sectors * kSectorBytes) : Json()},
+                {"rotational", rotational ? Json(*rotational != 0) : Json()},
+                {"scheduler", chosen_scheduler(folder + "/queue/scheduler")},
+                {"read_ahead_kb", sysfs::count(folder + "/queue/read_ahead_kb")},
+                {"max_sectors_kb", sysfs::count(folder + "/queue/max_sectors_kb")},
+                {"nr_requests", sysfs::count(folder + "/queue/nr_requests")}};
+  // SATA and SAS only: an NVMe drive's is with its controller.
+  if (const Json firmware = sysfs::text(folder + "/device/rev"); !firmware.is_null())
+    facts["firmware"] = firmware;
+  return facts;
 }
 
 std::vector<NvmeController> nvme_controllers(const std::string& root) {

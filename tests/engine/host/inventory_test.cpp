@@ -159,6 +159,12 @@ TEST_F(HostTree, GivesGen4AndGen5Links) {
   EXPECT_EQ(result.metrics["drives"][0]["write_bytes"], nullptr);
 }
 
+TEST_F(HostTree, GivesASataDrivesFirmware) {
+  put("sys/block/sda", {{"size", "2048"}, {"device/rev", "D3MU"}});
+  mount_on("sys/block/sda");
+  EXPECT_EQ(inventory()["mounts"].front()["disks"][0]["firmware"], "D3MU");
+}
+
 TEST_F(HostTree, TellsADegradedLinkFromASlowSlotThroughRaid) {
   link("sys/block/md0/slaves/nvme0n1p1", add_drive(0, kGen5, "2", kGen5, kGen5) + "/p1");
   link("sys/block/md0/slaves/nvme1n1", add_drive(1, kGen4, "4", kGen5, kGen4));
