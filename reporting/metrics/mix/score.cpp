@@ -144,6 +144,17 @@ class MixScoring {
     }
     const std::vector<Slo> slos = slos_of(member, lookup_text(figures, "workload"));
     for (size_t i = 0; i < slos.size(); ++i) judge_slo(member.name, slos[i], figures["slos"][i]);
+    if (!tracks_[index].broke_at_s())
+      check_errors(member.name, lookup_number(figures, "together.errors").value_or(0), slos);
+  }
+
+  /// Only an SLO can say that some are acceptable.
+  void check_errors(const std::string& name, double errors, const std::vector<Slo>& slos) {
+    if (errors == 0 || std::ranges::count(slos, Slo::Metric::errors, &Slo::metric) > 0) return;
+    fall_short(
+        Verdict::fail, "failed_queries",
+        fmt::format("{:.0f} of the queries of {} failed. If some may, give it an SLO such as `errors <= 10`.",
+                    errors, name));
   }
 
   /// A workload that was mostly absent was no load on its neighbours.

@@ -50,8 +50,7 @@ void judge_completion(const Evidence& evidence, const VectorEvidence& all, Score
         {"failed_queries", fmt::format("{} of {} queries failed, and earned nothing. The first: {}",
                                        format_count(total.failed_queries), format_count(sent),
                                        printable(total.first_error.value_or("")))});
-    if (static_cast<double>(total.failed_queries) > kToleratedShare * static_cast<double>(sent))
-      score.verdict = worse(score.verdict, Verdict::fail);
+    score.verdict = worse(score.verdict, Verdict::fail);
   }
   const auto rate = lookup_number(evidence.plan.tunables, "arrival_rate");
   if (!rate) return;

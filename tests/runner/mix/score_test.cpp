@@ -104,6 +104,17 @@ TEST(MixScore, AWorkloadThatBrokeNeverRecovers) {
   EXPECT_EQ(lookup(result.metrics, "workloads.search.phases.failover.recovered"), false);
 }
 
+TEST(MixScore, AFailedQueryFailsTheMixUnlessAnSloAllowsIt) {
+  const auto verdict_with = [](std::vector<std::string> slos) {
+    MemberRecord search = steady_search(std::move(slos), [](int) { return 0.001; });
+    const VectorPoint point = {.failed_queries = 1, .failed_by_second = {{30, 1}}};
+    search.together->ranks[0].workload = VectorEvidence{.points = {point}};
+    return result_of({search}).verdict;
+  };
+  EXPECT_EQ(verdict_with({"p99 < 2ms"}), Verdict::fail);
+  EXPECT_EQ(verdict_with({"errors <= 1"}), Verdict::pass);
+}
+
 TEST(MixScore, AuAgreesWithTrainingsOwn) {
   const Execution run = simulate(
       "whatif training unet3d run --num-accelerators=2 --params=train.epochs=1 "

@@ -176,6 +176,14 @@ TEST(VectorScore, FailedQueriesEarnNothing) {
   EXPECT_EQ(result.verdict, Verdict::fail);
 }
 
+TEST(VectorScore, OneFailedQueryAmongManyFailsTheRun) {
+  Evidence evidence = answered_with({{0, 1}, {2, 3}});
+  evidence.ranks[0].workload["points"][0]["queries"] = 100'000;
+  EXPECT_EQ(assess(evidence).verdict, Verdict::pass);
+  evidence.ranks[0].workload["points"][0]["failed_queries"] = 1;
+  EXPECT_EQ(assess(evidence).verdict, Verdict::fail);
+}
+
 TEST(VectorScore, AServersReadsAreTheDevicesOrUnknown) {
   Evidence evidence = answered_with({{0, 1}, {2, 3}});
   evidence.plan.settings["vdb_engine"] = "milvus";
