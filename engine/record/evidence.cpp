@@ -22,6 +22,14 @@ Histogram Evidence::latency(const std::string& name) const {
   return merged;
 }
 
+uint64_t Evidence::written_bytes() const {
+  uint64_t bytes = 0;
+  for (const RankEvidence& rank : ranks) {
+    for (const Phase& phase : rank.phases) bytes += phase.write_bytes;
+  }
+  return bytes;
+}
+
 Series Evidence::series() const {
   Series merged;
   for (const RankEvidence& rank : ranks) merged.merge(rank.series);

@@ -90,6 +90,8 @@ struct Evidence {
   /// Merged over all ranks.
   Histogram latency(const std::string& name) const;
   Series series() const;
+  /// In the timed phases of all ranks.
+  uint64_t written_bytes() const;
 };
 STOKER_JSON_CONVERSIONS(Evidence);
 

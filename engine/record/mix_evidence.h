@@ -24,6 +24,7 @@ struct MemberRecord {
   // A rank that was stopped because the time was up has an empty error.
   std::optional<Evidence> alone;
   std::optional<Evidence> together;
+  uint64_t generated_bytes = 0;  ///< written beforehand, to make its data
 
   double end_s() const { return start_s + duration_s; }
 };

@@ -151,6 +151,10 @@ void RankSession::watch() {
   const bool another_gave_up = cluster_.another_gave_up();
   if (abandon_at_) {
     abandoned_ = now >= *abandon_at_ && !loop_.is_virtual();
+    // The end of a mix is no error, so nothing else would tell of what it left behind.
+    if (const auto stuck = abandoned_ ? crew_.stuck_since(now - kGrace) : std::nullopt)
+      note({"io_unfinished",
+            fmt::format("The run ended without {}, which still hung. It is in no latency.", *stuck)});
     return;
   }
   if (!tidying_ && settings_.heeds_signals && stop_signal() != 0) {

@@ -155,14 +155,17 @@ class Conductor {
   }
 
   /// Throws if there is nothing to save.
-  void prepare() const {
+  void prepare() {
     Environment unsaved = stage_.environment();
     unsaved.save = false;
-    for (const Member& member : mix_.members) {
+    for (size_t i = 0; i < mix_.members.size(); ++i) {
+      const Member& member = mix_.members[i];
       if (!member.datagen) continue;
       log::info(fmt::format("Making the data of {}, unless it is there", member.name));
-      throw_if_broken(member,
-                      in_the_name_of(member, [&] { return execute(*member.datagen, unsaved).evidence; }));
+      const Evidence made =
+          in_the_name_of(member, [&] { return execute(*member.datagen, unsaved).evidence; });
+      throw_if_broken(member, made);
+      record_.members[i].generated_bytes = made.written_bytes();
     }
     // The last workload's lack of space must not come to light after the others have run alone.
     for (const Member& member : mix_.members)

@@ -27,23 +27,16 @@ uint64_t planned_writes(const Plan& plan) {
   return std::max(plan.needs.space_bytes, static_cast<uint64_t>(offered * plan.needs.seconds.value_or(0)));
 }
 
-uint64_t timed_writes(const Evidence& evidence) {
-  uint64_t bytes = 0;
-  for (const RankEvidence& rank : evidence.ranks) {
-    for (const Phase& phase : rank.phases) bytes += phase.write_bytes;
-  }
-  return bytes;
-}
-
 std::optional<uint64_t> counted_writes(const Result& result) {
   if (!result.run_dir) return std::nullopt;
   try {
     const Evidence evidence = load_evidence(*result.run_dir);
-    if (evidence.run.workload != mix::kWorkloadName) return timed_writes(evidence);
+    if (evidence.run.workload != mix::kWorkloadName) return evidence.written_bytes();
     uint64_t bytes = 0;
     for (const mix::MemberRecord& member : mix::record_of(evidence).members) {
-      if (member.alone) bytes += timed_writes(*member.alone);
-      if (member.together) bytes += timed_writes(*member.together);
+      bytes += member.generated_bytes;
+      if (member.alone) bytes += member.alone->written_bytes();
+      if (member.together) bytes += member.together->written_bytes();
     }
     return bytes;
   } catch (const Refusal&) {

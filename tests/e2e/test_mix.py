@@ -218,6 +218,13 @@ def test_a_suite_prunes_its_mixes_and_holds_them_to_its_budget(stoker, tmp_path)
     assert kept == {"result.json", "provenance.json"}
 
 
+def test_a_mixs_datasets_are_charged_to_the_budget(stoker, tmp_path):
+    # Each run makes 7.7 MiB anew, since the null store keeps nothing.
+    write_mix(tmp_path, [TRAINING | {"datagen": True}], store="null", duration="1s")
+    (tmp_path / "s.yaml").write_text("budget: {write: 12MiB}\nworkloads:\n  - {mix: m.yaml, runs: 2}\n")
+    assert "write budget" in stoker("suite s.yaml", code=2).findings["entry_stopped"]
+
+
 def write_meter_log(path, watts):
     now = int(time.time())
     path.write_text("time,watts\n" + "".join(f"{at},{watts}\n" for at in range(now - 5, now + 600)))
@@ -306,6 +313,12 @@ def test_an_error_after_an_event_is_a_result_and_before_any_ends_the_mix(witness
     write_mix(tmp_path, [SCRATCH], duration="1h")
     run = witness("mix m.yaml --storage-dir", witness.mount / "again", code=3, EIO_AFTER_READS=20)
     assert "Input/output error" in run.findings["error"]
+
+
+def test_io_that_outlasts_the_mix_is_named(witness, tmp_path):
+    write_mix(tmp_path, [SCRATCH], duration="3s")
+    run = witness("mix m.yaml --storage-dir", witness.mount, code=(0, 1), STALL_AT_S=1.5, STALL_FOR_S=10)
+    assert "still hung" in run.findings["io_unfinished"]
 
 
 def busy_cores():
