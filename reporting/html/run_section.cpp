@@ -101,6 +101,7 @@ std::string setup_text(const Result& run) {
 Badge badge_of(const Result& run) {
   const Flaw flaw = flaw_of(run);
   if (flaw == Flaw::cache_served) return {"from cache", Tone::warning};
+  if (flaw == Flaw::cache_not_emptied) return {"perhaps from cache", Tone::warning};
   if (flaw == Flaw::client_limited) return {"client limited", Tone::warning};
   if (flaw == Flaw::not_real) return {"no real storage", Tone::warning};
   return {run_state(run), tone_of(run.verdict)};

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "reporting/catalog/catalog.h"
+#include "reporting/metrics/proof.h"
 
 namespace stoker {
 namespace {
@@ -14,12 +15,13 @@ struct FlawWords {
   const char* id;
   const char* clause;
 };
-constexpr std::array<FlawWords, 6> kFlawWords = {{{"none", "is sound"},
+constexpr std::array<FlawWords, 7> kFlawWords = {{{"none", "is sound"},
                                                   {"broken", "broke or cannot be read"},
                                                   {"storage_not_real", "used no real storage"},
                                                   {"cache_served", "was served from cache"},
                                                   {"invalid", "was invalid"},
-                                                  {"client_limited", "was limited by the client"}}};
+                                                  {"client_limited", "was limited by the client"},
+                                                  {"cache_not_emptied", "may have been served from cache"}}};
 
 }  // namespace
 
@@ -27,6 +29,9 @@ Flaw flaw_of(const Result& result) {
   if (result.verdict == Verdict::error || result.verdict == Verdict::refused) return Flaw::broken;
   if (!result.run.storage_was_real()) return Flaw::not_real;
   if (has_finding(result.findings, "cache_served")) return Flaw::cache_served;
+  const auto eviction = std::ranges::find(result.findings, "cache_not_emptied", &Finding::id);
+  if (eviction != result.findings.end() && voids_number(*eviction, result.metrics))
+    return Flaw::cache_not_emptied;
   const bool limited = has_finding(result.findings, "client_limited");
   // The client's limit alone makes a closed or open run invalid, but never a what-if one.
   if (result.verdict == Verdict::invalid && (!limited || result.run.division == "whatif"))

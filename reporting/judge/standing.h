@@ -8,7 +8,7 @@
 namespace stoker {
 
 /// Why a run's figures are not the storage's. It holds in every division, whatever the verdict.
-enum class Flaw { none, broken, not_real, cache_served, invalid, client_limited };
+enum class Flaw { none, broken, not_real, cache_served, invalid, client_limited, cache_not_emptied };
 Flaw flaw_of(const Result& result);
 /// The id that scripts match: "cache_served".
 std::string name_of(Flaw flaw);

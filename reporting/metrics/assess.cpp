@@ -111,12 +111,8 @@ void judge_measurement(const Evidence& evidence, bool demand_met, Result& result
                                  ? "The null store answers at once: this shows what the client can drive."
                                  : "This ran on a virtual clock against a modelled store."});
   }
-  const bool proven_cold = lookup(result.metrics, "proof.cache_served") == false;
-  const auto voids_number = [proven_cold](const Finding& finding) {
-    if (finding.id == "cache_not_emptied") return !proven_cold;
-    return finding.id == "cache_served" || finding.id == "client_limited" || finding.id == "storage_not_real";
-  };
-  const auto others = std::stable_partition(result.findings.begin(), result.findings.end(), voids_number);
+  const auto voids = [&](const Finding& finding) { return voids_number(finding, result.metrics); };
+  const auto others = std::stable_partition(result.findings.begin(), result.findings.end(), voids);
   if (others != result.findings.begin() && evidence.run.division != "whatif")
     result.verdict = Verdict::invalid;
 }

@@ -171,4 +171,9 @@ Json assess_client(const Evidence& evidence, bool demand_met, std::vector<Findin
           {"timer_lateness_s", latency_summary(evidence.latency("timer_lateness"))}};
 }
 
+bool voids_number(const Finding& finding, const Json& metrics) {
+  if (finding.id == "cache_not_emptied") return lookup(metrics, "proof.cache_served") != false;
+  return finding.id == "cache_served" || finding.id == "client_limited" || finding.id == "storage_not_real";
+}
+
 }  // namespace stoker

@@ -11,4 +11,7 @@ Json assess_cache(const Evidence& evidence, std::vector<Finding>& findings);
 /// `metrics.client`. Adds the finding `client_limited`, unless storage met the whole demand.
 Json assess_client(const Evidence& evidence, bool demand_met, std::vector<Finding>& findings);
 
+/// Whether the finding says that the number in these metrics may not be the storage's.
+bool voids_number(const Finding& finding, const Json& metrics);
+
 }  // namespace stoker
