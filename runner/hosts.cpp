@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "engine/base/log.h"
@@ -81,6 +82,14 @@ void require_one_plan(const std::vector<Json>& answers, const std::vector<Host>&
   }
 }
 
+/// Surveying a user's own files can take one host minutes, and a rank that is silent so long counts as lost.
+Plan plan_while_answering(Cluster& cluster, const std::function<Plan()>& make_plan) {
+  std::future<Plan> planned = std::async(std::launch::async, make_plan);
+  while (planned.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+    cluster.another_gave_up();
+  return planned.get();
+}
+
 }  // namespace
 
 std::string name_of_rank(const std::vector<Host>& hosts, size_t rank) {
@@ -139,7 +148,7 @@ void plan_together(Cluster& cluster, const Site& site, const Environment& enviro
   }
   Json own;
   try {
-    own = {{"plan", fingerprint(make_plan())}};
+    own = {{"plan", fingerprint(plan_while_answering(cluster, make_plan))}};
   } catch (const Error& error) {
     own = {{"cause", error.what()}, {"fix", error.fix()}};
   }

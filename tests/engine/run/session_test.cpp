@@ -1,6 +1,11 @@
+#include <atomic>
+#include <thread>
+
 #include "engine/run/run_job.h"
 #include "engine/storage/modelled/modelled_backend.h"
+#include "reporting/judge/standing.h"
 #include "reporting/metrics/assess.h"
+#include "runner/hosts.h"
 #include "tests/support/simulate.h"
 #include "tests/support/support.h"
 
@@ -11,7 +16,7 @@ namespace {
 class PolledCluster final : public Cluster {
  public:
   int rank() const override { return 0; }
-  int size() const override { return 1; }
+  int size() const override { return ranks; }
   Task<void> barrier(Loop& loop) override { return alone_->barrier(loop); }
   Task<std::vector<std::string>> all_gather(Loop& loop, std::string text) override {
     return alone_->all_gather(loop, std::move(text));
@@ -23,7 +28,8 @@ class PolledCluster final : public Cluster {
   }
   std::vector<std::string> conclude(std::string text) override { return {std::move(text)}; }
 
-  int polls = 0;
+  int ranks = 1;
+  std::atomic<int> polls = 0;
 
  private:
   std::unique_ptr<Cluster> alone_ = make_local_cluster();
@@ -43,7 +49,18 @@ TEST(Session, KeepsSpeakingToOtherRanksWhileItTidies) {
   const RankEvidence evidence =
       run_job(std::make_shared<SlowToTidy>(), make_modelled_backend({}), cluster, {.on_files = false});
   EXPECT_EQ(evidence.error, std::nullopt);
-  EXPECT_NEAR(cluster.polls, 300, 1);  // Once a second, on the virtual clock.
+  EXPECT_NEAR(cluster.polls.load(), 300, 1);  // Once a second, on the virtual clock.
+}
+
+TEST(Session, KeepsSpeakingToOtherRanksWhileItPlans) {
+  PolledCluster cluster;
+  cluster.ranks = 2;
+  plan_together(cluster, {}, {}, [&cluster] {
+    for (int naps = 0; cluster.polls == 0 && naps < 3000; ++naps)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return Plan{};
+  });
+  EXPECT_GT(cluster.polls.load(), 0);
 }
 
 /// A closed restore whose files could not be evicted, on a device that counted this share of its bytes.
@@ -67,6 +84,8 @@ TEST(FailedEviction, VoidsAClosedRunUnlessCountersProveItCold) {
   const Result unproven = after_failed_eviction(std::nullopt);
   EXPECT_EQ(unproven.verdict, Verdict::invalid);
   EXPECT_EQ(unproven.findings.at(0).id, "cache_not_emptied");
+  EXPECT_EQ(flaw_of(unproven), Flaw::cache_not_emptied);
+  EXPECT_EQ(flaw_of(after_failed_eviction(1)), Flaw::none);
 }
 
 }  // namespace
