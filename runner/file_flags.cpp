@@ -103,8 +103,7 @@ void read_flags(Options& options, const Value& map, const std::vector<OptionSpec
       value = Value(Value::Kind::scalar, value.name(), value.place(),
                     join(resolve_paths(value, base_folder), ","));
     }
-    if (value && spec->name == "--power" && absolute_path(base_folder) != absolute_path("."))
-      value = with_meter_files_in(value, base_folder);
+    if (value && spec->name == "--power") value = with_meter_files_in(value, absolute_path(base_folder));
     if (value) flags.set(key, std::move(value));
   }
   options.set_from(flags, table);

@@ -59,10 +59,11 @@ void choose_by_protocol(RunSet& set) {
     set.note = fmt::format("only {} of the rules' {} runs", set.runs.size(), wanted);
 }
 
-/// A nightly suite prunes an old run down to its result.
+/// A nightly suite prunes an old run down to its result, and leaves what users added or edited.
 bool was_pruned(const Result& run) {
-  return !is_submitted(run.run) &&
-         list_folder(run.run_dir.value_or("")) == std::vector<std::string>{kProvenanceFile, kResultFile};
+  const std::string folder = run.run_dir.value_or("");
+  return !is_submitted(run.run) && !path_exists(join_path(folder, kEvidenceFile)) &&
+         check_run_files(folder).intact == std::vector<std::string>{kResultFile};
 }
 
 /// A file that the run saved and no longer has.

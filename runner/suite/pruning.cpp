@@ -16,10 +16,10 @@ namespace {
 
 using Command = std::vector<std::string>;
 
-/// A label may name each night's build, and the tree may have moved.
+/// A label may name each night's build, and the tree and the meter's log may have moved.
 Command without_incidentals(Command words) {
   std::erase_if(words, [](const std::string& word) {
-    return word.starts_with("--label=") || word.starts_with("--results-dir=");
+    return word.starts_with("--label=") || word.starts_with("--results-dir=") || word.starts_with("--power=");
   });
   std::ranges::sort(words);
   return words;

@@ -119,6 +119,7 @@ TEST(ResultsTable, TellsAPrunedRunFromOneThatLostAFile) {
   std::filesystem::remove_all(join_path(run, "logs"));
   EXPECT_EQ(only_row(tree)["verdict"], "invalid");
   for (const char* file : {kEvidenceFile, kSummaryFile}) std::filesystem::remove(join_path(run, file));
+  write_file(join_path(run, "notes.txt"), "Pruning leaves a user's own files.");
   EXPECT_EQ(only_row(tree)["verdict"], "pass");
   EXPECT_EQ(only_row(tree)["note"], "a run was pruned to its result");
 }
