@@ -45,6 +45,19 @@ Row make_row(const TrackedMetric& metric, const History& history, const Baseline
   return row;
 }
 
+std::vector<Difference> changes_between(const Result& before, const Result& after) {
+  std::vector<Difference> changes = rig_differences(before, after);
+  if (before.run.label != after.run.label) changes.push_back({"label", before.run.label, after.run.label});
+  constexpr double kNotableFill = 0.05;
+  const auto old_fill = fill_level(before);
+  const auto new_fill = fill_level(after);
+  if (old_fill && new_fill && std::abs(*old_fill - *new_fill) >= kNotableFill) {
+    changes.push_back(
+        {"fill_level", fmt::format("{:.0f}%", *old_fill * 100), fmt::format("{:.0f}%", *new_fill * 100)});
+  }
+  return changes;
+}
+
 /// The rig of the last good night against that of the first bad one. A drift has no
 /// sharp start, so it is held against tonight's.
 Onset onset_of(const Row& row, size_t first_bad) {
@@ -52,17 +65,7 @@ Onset onset_of(const Row& row, size_t first_bad) {
               .first_bad = row.runs[first_bad]};
   if (onset.last_good == nullptr) return onset;
   const Result& after = row.reading().change == Change::drift ? *row.runs.back() : *onset.first_bad;
-  onset.changes = rig_differences(*onset.last_good, after);
-  if (onset.last_good->run.label != after.run.label) {
-    onset.changes.push_back({"label", onset.last_good->run.label, after.run.label});
-  }
-  constexpr double kNotableFill = 0.05;
-  const auto old_fill = fill_level(*onset.last_good);
-  const auto new_fill = fill_level(after);
-  if (old_fill && new_fill && std::abs(*old_fill - *new_fill) >= kNotableFill) {
-    onset.changes.push_back(
-        {"fill_level", fmt::format("{:.0f}%", *old_fill * 100), fmt::format("{:.0f}%", *new_fill * 100)});
-  }
+  onset.changes = changes_between(*onset.last_good, after);
   return onset;
 }
 
@@ -95,7 +98,7 @@ void note_rig_change(const Case& one, std::vector<Finding>& notes) {
   constexpr size_t kMostChanges = 12;
   const std::vector<const Result*>& runs = one.rows.front().runs;
   if (runs.size() < 2 || std::ranges::count(one.onsets, runs.back(), &Onset::first_bad) > 0) return;
-  const std::vector<Difference> changes = rig_differences(*runs[runs.size() - 2], *runs.back());
+  const std::vector<Difference> changes = changes_between(*runs[runs.size() - 2], *runs.back());
   if (changes.empty()) return;
   const std::string message =
       fmt::format("Changed on {} since the run before: {}", one.system(), summarize(changes, kMostChanges));
