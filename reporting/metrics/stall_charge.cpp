@@ -83,9 +83,10 @@ std::string assess_stall_charge(const Evidence& evidence, Json& metrics) {
   const Histogram sent = all_requests(evidence.series());
   charged.merge(sent);
   metrics["stall_charge"] = {{"requests", held_back}, {"latency_s", latency_summary(charged)}};
-  return fmt::format(" Counting the {} that stalls held back, P99 is {} rather than {}.",
-                     plural(held_back, "request"), format_seconds(charged.quantile_s(0.99)),
-                     format_seconds(sent.quantile_s(0.99)));
+  const std::string with = format_seconds(charged.quantile_s(0.99));
+  const std::string without = format_seconds(sent.quantile_s(0.99));
+  return fmt::format(" Counting the {} that stalls held back, P99 is {}.", plural(held_back, "request"),
+                     with == without ? "still " + with : with + " rather than " + without);
 }
 
 }  // namespace stoker

@@ -7,6 +7,7 @@
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
 #include "engine/record/training_evidence.h"
+#include "reporting/text/figures.h"
 #include "runner/search/strategy.h"
 
 // First the saturated rate, from runs without compute. It tells where to look for the most accelerators.
@@ -68,10 +69,6 @@ class TrainingSearch final : public Strategy {
   }
 
  private:
-  static uint64_t count_at(const Json& json, const char* key) {
-    return static_cast<uint64_t>(lookup_number(json, key).value_or(0));
-  }
-
   void read_ceiling(uint64_t ranks, bool without_data) {
     Options& options = run_.options;
     const Value flag = options[options["--max-accelerators"] ? "--max-accelerators" : "--num-accelerators"];
