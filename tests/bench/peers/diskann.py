@@ -52,9 +52,10 @@ def build(folder: Path, threads: str) -> dict[str, Any]:
     return {"seconds": time.monotonic() - started}
 
 
-def search(folder: Path, threads: str, lists: str) -> dict[str, Any]:
+def search(folder: Path, threads: str, lists: str, count: str) -> dict[str, Any]:
     saved = np.load(folder / "queries.npz")
-    queries, truth = np.tile(saved["queries"], (2, 1)), np.tile(saved["truth"], (2, 1))
+    picks = np.arange(int(count)) % len(saved["queries"])
+    queries, truth = saved["queries"][picks], saved["truth"][picks]
     index = diskannpy.StaticDiskIndex(
         str(folder / "diskannpy"), int(threads), num_nodes_to_cache=0, cache_mechanism=0
     )

@@ -12,6 +12,7 @@ from harness import MIB, Bench, Figures, Target
 VECTORS = 100_000
 DIMENSION = 128
 LISTS = (10, 14, 20, 30)
+QUERIES = 6000  # at each list size
 RECALL = 0.95
 BUILD_MIB = 200  # less than the vectors take
 CORES = len(os.sched_getaffinity(0))
@@ -30,7 +31,7 @@ def qps_at_recall(curve: list[Figures]) -> float:
 
 
 def our_search(bench: Bench, folder: Path, clients: int, lists: tuple[int, ...]) -> Any:
-    sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", 2000, "--num-query-processes", clients]
+    sweep = ["--search-ef", ",".join(map(str, lists)), "--queries", QUERIES, "--num-query-processes", clients]
     where = ["--storage-root", folder, "--results-dir", folder / "results"]
     return bench.stoker("whatif vectordb DISKANN run", *where, *sweep).json
 
@@ -40,7 +41,9 @@ def compare_searches(bench: Bench, title: str, python: Path, folder: Path) -> No
         return {"QPS": qps_at_recall(our_search(bench, folder, clients, LISTS)["metrics"]["curve"])}
 
     def peer(threads: int) -> Figures:
-        curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS)]).json["curve"]
+        curve = bench.measure([python, PEER, "search", folder, threads, json.dumps(LISTS), QUERIES]).json[
+            "curve"
+        ]
         return {"QPS": qps_at_recall(curve)}
 
     for clients in IN_FLIGHT:
