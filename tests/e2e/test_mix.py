@@ -219,10 +219,13 @@ def test_a_suite_prunes_its_mixes_and_holds_them_to_its_budget(stoker, tmp_path)
 
 
 def test_a_mixs_datasets_are_charged_to_the_budget(stoker, tmp_path):
-    # Each run makes 7.7 MiB anew, since the null store keeps nothing.
-    write_mix(tmp_path, [TRAINING | {"datagen": True}], store="null", duration="1s")
-    (tmp_path / "s.yaml").write_text("budget: {write: 12MiB}\nworkloads:\n  - {mix: m.yaml, runs: 2}\n")
-    assert "write budget" in stoker("suite s.yaml", code=2).findings["entry_stopped"]
+    # Each entry makes 7.5 MiB, and removes it.
+    write_mix(tmp_path, [TRAINING], duration="1s")
+    entries = "".join(f"  - {{mix: m.yaml, name: {name}, clean: true}}\n" for name in ("first", "second"))
+    (tmp_path / "s.yaml").write_text(f"storage_dir: data\nbudget: {{write: 12MiB}}\nworkloads:\n{entries}")
+    run = stoker("suite s.yaml", code=2)
+    assert [step["verdict"] for step in run.doc["steps"]] == ["pass", "refused"]
+    assert "write budget" in run.findings["entry_stopped"]
 
 
 def write_meter_log(path, watts):
