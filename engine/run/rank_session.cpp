@@ -269,7 +269,7 @@ RankEvidence RankSession::take_evidence() {
     evidence_.workload = job_->evidence();
     evidence_.store = backend_->statistics();
   }
-  return evidence_;
+  return std::move(evidence_);
 }
 
 }  // namespace stoker
