@@ -22,7 +22,9 @@ void generate_groups(uint64_t seed, uint64_t block, uint8_t* out, size_t groups)
 #if HWY_TARGET == HWY_SCALAR
   HWY_ABORT("no vector instructions for %zu groups at %p", groups + (seed & block & 0), out);
 #else
-  const hn::CappedTag<uint64_t, 8> words;
+  // On these, Highway does AES a block at a time, and a wider vector only adds the cutting and joining.
+  constexpr bool kOneBlock = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+  const hn::CappedTag<uint64_t, kOneBlock ? 2 : 8> words;
   const hn::Repartition<uint8_t, decltype(words)> bytes;
   const uint64_t per_vector = hn::Lanes(words) / 2;
   const uint64_t first[8] = {block, seed, block + 1, seed, block + 2, seed, block + 3, seed};
