@@ -10,7 +10,7 @@ from pathlib import Path
 
 import datasets
 import dlio_peer
-from harness import GIB, MIB, Bench, Figures, Measured, Target
+from harness import GIB, MIB, Bench, Figures, Measured, Target, touch_free_memory
 
 BATCH = 24
 FILE_BYTES = 568 * 568
@@ -110,6 +110,7 @@ def generating(bench: Bench, generate: Callable[[Path, int], Measured], files: i
     for count in (2, files):
         with bench.folder() as folder:
             os.sync()
+            touch_free_memory(3 * GIB)
             runs.append(generate(folder, count))
             sizes.append(sum(path.stat().st_size for path in folder.glob("*/train/*")))
     gib = (sizes[1] - sizes[0]) / GIB
