@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/base/builtin.h"
+#include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
