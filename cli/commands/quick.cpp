@@ -58,7 +58,7 @@ std::string feeding_sentence(const Result& result) {
 std::string cautions_of(const Result& result) {
   if (result.verdict == Verdict::error) return {};
   std::vector<std::string> cautions;
-  if (doubt_of(result) != nullptr)
+  if (worst_finding(result) != nullptr)
     cautions.emplace_back(is_lower_bound(result) ? "a lower bound" : "proves nothing");
   if (run_metric::kCacheServed.in(result.metrics).is_null()) cautions.emplace_back("perhaps from cache");
   if (const auto stall_s = run_metric::kLongestStall.number(result.metrics); stall_s >= kNotableStallS)

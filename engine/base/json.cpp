@@ -145,6 +145,12 @@ std::string lookup_text(const Json& json, std::string_view dotted_path) {
   return value.is_string() ? value.get<std::string>() : std::string();
 }
 
+Json& slot_at(Json& json, std::string_view path) {
+  Json* slot = &json;
+  for (const std::string& step : split(path, ".")) slot = &(*slot)[step];
+  return *slot;
+}
+
 std::optional<double> ratio(double numerator, double denominator) {
   return denominator > 0 ? std::optional(numerator / denominator) : std::nullopt;
 }

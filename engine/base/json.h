@@ -52,6 +52,8 @@ const Json& lookup(const Json& json, std::string_view dotted_path);
 std::optional<double> lookup_number(const Json& json, std::string_view dotted_path);
 /// Empty unless the value is a string.
 std::string lookup_text(const Json& json, std::string_view dotted_path);
+/// The place at a dotted path, which is made if it is missing.
+Json& slot_at(Json& json, std::string_view path);
 
 /// numerator ÷ denominator, or nothing if the denominator is not positive.
 std::optional<double> ratio(double numerator, double denominator);

@@ -28,8 +28,6 @@ class Options {
  public:
   /// A flag that was not given is absent.
   Value operator[](std::string_view name) const;
-  /// Whether a switch is on.
-  bool has(std::string_view name) const { return (*this)[name].boolean_or(false); }
 
   Options& set(const std::string& name, std::string text = "true");
   Options& set(const std::string& name, Value value);
@@ -39,7 +37,6 @@ class Options {
 
   // A name that is spelt out could be misspelt.
   Value operator[](const char* name) const = delete;
-  bool has(const char* name) const = delete;
   template <typename... Text>
   void set(const char* name, Text&&... text) = delete;
   void add(const char* name, std::string text) = delete;

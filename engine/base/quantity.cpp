@@ -126,6 +126,11 @@ double take_count(std::string_view& text) {
   return 1;
 }
 
+std::optional<double> number_or_quantity(std::string_view text, Dimension dimension) {
+  const auto bare = parse_number(text);
+  return bare ? bare : parse_quantity(text, dimension).value;
+}
+
 }  // namespace
 
 ParsedQuantity parse_quantity(std::string_view text, Dimension dimension) {
@@ -157,15 +162,14 @@ ParsedQuantity parse_quantity(std::string_view text, Dimension dimension) {
 }
 
 std::optional<uint64_t> parse_bytes(std::string_view text) {
-  const auto bytes = parse_number(text) ? parse_number(text) : parse_quantity(text, Dimension::bytes).value;
+  const auto bytes = number_or_quantity(text, Dimension::bytes);
   if (!bytes || *bytes < 0 || *bytes >= 0x1p63) return std::nullopt;
   return static_cast<uint64_t>(std::llround(*bytes));
 }
 
 std::optional<double> parse_seconds(std::string_view text) {
   constexpr double kLongest = 1e9;  // Sums of such times still fit the clock's 64 bits of nanoseconds.
-  const auto seconds =
-      parse_number(text) ? parse_number(text) : parse_quantity(text, Dimension::seconds).value;
+  const auto seconds = number_or_quantity(text, Dimension::seconds);
   return seconds >= 0 && seconds <= kLongest ? seconds : std::nullopt;
 }
 

@@ -80,12 +80,6 @@ std::string shown_time(const Json& value) {
                                                       : plain_number(seconds) + "s";
 }
 
-void nest_at(Json& tree, std::string_view dotted_key, const Json& value) {
-  Json* node = &tree;
-  for (const std::string& part : split(dotted_key, ".")) node = &(*node)[part];
-  *node = value;
-}
-
 }  // namespace
 
 AnySetting::AnySetting(SettingTable* table, const Field& field, const Type& type, Json fallback)
@@ -261,7 +255,7 @@ Json SettingTable::saved(Role role) const {
   for (const AnySetting* row : rows()) {
     const Field& field = row->field_;
     if (field.role == role && row->has_value())
-      nest_at(tree, field.saved_as.empty() ? field.key : field.saved_as, row->value_);
+      slot_at(tree, field.saved_as.empty() ? field.key : field.saved_as) = row->value_;
   }
   return tree;
 }
@@ -269,7 +263,7 @@ Json SettingTable::saved(Role role) const {
 Json SettingTable::configuration() const {
   Json tree = Json::object();
   for (const AnySetting* row : rows()) {
-    if (!row->field_.key.empty() && row->has_value()) nest_at(tree, row->field_.key, row->value_);
+    if (!row->field_.key.empty() && row->has_value()) slot_at(tree, row->field_.key) = row->value_;
   }
   return tree;
 }

@@ -158,7 +158,7 @@ void advise_on_efficiency(Comparison& comparison, size_t side) {
   }
 }
 
-std::string standing_of(const std::string& base, const std::string& other, const Tally& tally) {
+std::string lead_of(const std::string& base, const std::string& other, const Tally& tally) {
   if (tally.workloads == 0) return fmt::format("Nothing of {} can be compared with {}", other, base);
   if (tally.unlike_loads == tally.workloads)
     return fmt::format("{} and {} ran under unlike loads, so neither can be called ahead", base, other);
@@ -179,7 +179,7 @@ void advise(Comparison& comparison) {
     const Tally tally = advise_on_workloads(comparison, side);
     advise_on_ceilings(comparison, side);
     advise_on_efficiency(comparison, side);
-    standings.push_back(standing_of(comparison.sides[0].name, comparison.sides[side].name, tally));
+    standings.push_back(lead_of(comparison.sides[0].name, comparison.sides[side].name, tally));
   }
   if (comparison.matches.empty()) {
     comparison.advice.emplace_back("Nothing can be said yet. Run the same command or suite on each system.");

@@ -11,7 +11,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/tree_path.h"
 #include "reporting/compare/stages.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 
 namespace stoker::compare {
 namespace {

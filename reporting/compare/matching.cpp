@@ -10,7 +10,7 @@
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/compare/stages.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/qualifiers.h"
 

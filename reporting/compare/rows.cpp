@@ -5,7 +5,7 @@
 
 #include "engine/base/units.h"
 #include "reporting/compare/stages.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"

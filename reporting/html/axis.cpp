@@ -8,7 +8,7 @@
 
 #include "engine/base/time.h"
 #include "engine/base/units.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 
 namespace stoker::html {
 namespace {

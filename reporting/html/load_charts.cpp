@@ -5,7 +5,7 @@
 
 #include "engine/base/statistics.h"
 #include "reporting/html/run_charts.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"

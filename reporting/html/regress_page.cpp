@@ -2,7 +2,7 @@
 
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/regress/output.h"
 

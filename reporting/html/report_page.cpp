@@ -11,7 +11,7 @@
 #include "reporting/html/run_charts.h"
 #include "reporting/html/run_section.h"
 #include "reporting/judge/differences.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/verdict_word.h"
 #include "reporting/submission/report.h"

@@ -11,7 +11,7 @@
 #include "reporting/html/mix_section.h"
 #include "reporting/html/run_charts.h"
 #include "reporting/judge/differences.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "reporting/metrics/power_metrics.h"
@@ -104,7 +104,7 @@ Badge badge_of(const Result& run) {
     const std::string cause = void_words(run);
     return {cause.empty() ? status : status + ": " + cause, tone_of(run.verdict)};
   }
-  if (doubt_of(run) != nullptr) return {status, Tone::warning};
+  if (worst_finding(run) != nullptr) return {status, Tone::warning};
   // Green says that the storage met the real workload's criterion.
   return {status, has_criterion(run) && !is_reduced(run) ? Tone::good : Tone::neutral};
 }

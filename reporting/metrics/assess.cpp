@@ -141,7 +141,7 @@ Verdict verdict_by_effects(const std::vector<Finding>& findings, const RunIdenti
 }
 
 /// What makes the number doubtful is read first.
-void put_doubts_first(std::vector<Finding>& findings) {
+void put_worst_first(std::vector<Finding>& findings) {
   for (const Effect effect : {Effect::bounds, Effect::voids}) {
     std::stable_partition(findings.begin(), findings.end(),
                           [&](const Finding& finding) { return effect_of(finding) == effect; });
@@ -181,7 +181,7 @@ Result assess(const Evidence& evidence) {
   assess_store(evidence, result);
   if (result.verdict == Verdict::error) return result;
   if (evidence.run.action != Action::datagen) assess_measurement(evidence, score.demand_met, result);
-  put_doubts_first(result.findings);
+  put_worst_first(result.findings);
   result.verdict = verdict_by_effects(result.findings, evidence.run);
   return result;
 }

@@ -17,7 +17,7 @@ Record record_of(const Evidence& evidence);
 std::vector<Slo> slos_of(const MemberRecord& member, const std::string& workload);
 
 /// Carries over what the workloads' runs prove about caches and the client.
-void add_doubts(const Record& record, std::vector<Finding>& findings);
+void add_member_findings(const Record& record, std::vector<Finding>& findings);
 
 // What the terminal and the page both show, from a result. A table with nothing to say has no rows.
 Table sharing_table(const Result& result);

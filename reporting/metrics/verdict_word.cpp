@@ -33,13 +33,13 @@ std::string verdict_badge(const Result& result) {
   return (voided ? "\x1b[1;33m" : met ? "\x1b[1;32m" : "\x1b[1m") + word + "\x1b[0m";
 }
 
-const Finding* doubt_of(const Result& result) {
+const Finding* worst_finding(const Result& result) {
   const Finding* voiding = find_finding(result.findings, Effect::voids);
   return voiding != nullptr ? voiding : find_finding(result.findings, Effect::bounds);
 }
 
 bool is_lower_bound(const Result& result) {
-  const Finding* doubt = doubt_of(result);
+  const Finding* doubt = worst_finding(result);
   return doubt != nullptr && effect_of(*doubt) == Effect::bounds;
 }
 

@@ -19,7 +19,7 @@ std::string verdict_badge(const Result& result);
 
 /// Why the run's figures may not be the storage's: the first finding that voids them, or else the first that
 /// makes them a lower bound. Null if there is none.
-const Finding* doubt_of(const Result& result);
+const Finding* worst_finding(const Result& result);
 
 /// Whether the figures stand, but as the least that the storage does.
 bool is_lower_bound(const Result& result);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/units.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/regress/storage_change.h"
 
 namespace stoker::regress {

@@ -15,7 +15,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/copies.h"
 #include "reporting/catalog/side_by_side.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 
 namespace stoker::regress {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/regress/roster.h"
 #include "reporting/regress/storage_change.h"

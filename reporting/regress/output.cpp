@@ -7,7 +7,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/shown_metrics.h"
 
 namespace stoker::regress {

@@ -8,7 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/record/common_findings.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/qualifiers.h"
 

@@ -9,7 +9,7 @@
 
 #include "engine/base/text.h"
 #include "engine/record/mounts.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 
 namespace stoker::regress {

@@ -11,7 +11,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/copies.h"
 #include "reporting/catalog/submission_spec.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/workload_report.h"
 
 namespace stoker::sizing {

@@ -11,7 +11,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/copies.h"
 #include "reporting/judge/differences.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
 #include "reporting/text/figures.h"

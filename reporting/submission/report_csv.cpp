@@ -56,7 +56,7 @@ std::string notes_cell(const LoadFigures& figures) {
     for (const Finding& finding : run->findings) {
       const bool is_told = std::ranges::any_of(
           notes, [&](const std::string& note) { return note.ends_with(finding.message); });
-      if (!is_told && (run == set.reported.back() || &finding == doubt_of(set.reported)))
+      if (!is_told && (run == set.reported.back() || &finding == worst_finding(set.reported)))
         notes.push_back(finding.message);
     }
   }

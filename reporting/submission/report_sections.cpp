@@ -97,7 +97,7 @@ void add_row_notes(ReportSection& section, const Report& report, const RunSet& s
     note(fmt::format("{} leaves out {}. To choose, name the folders of the runs to report.", name,
                      describe_older_runs(set)));
   }
-  const Finding* cause = doubt_of(set.reported);
+  const Finding* cause = worst_finding(set.reported);
   if (cause == nullptr && !set.reported.empty())
     cause = find_finding(set.reported.back()->findings, Effect::fails);
   if (cause != nullptr && !is_told_above && !shortfall.ends_with(cause->message))
@@ -150,15 +150,15 @@ Table loads_table(const Report& report, const std::vector<LoadFigures>& loads) {
 }
 
 /// Each configuration's newest search, or the worst of its loops; and those loops.
-std::vector<std::pair<const ReportRow*, std::vector<const Result*>>> standing_searches(const Report& report) {
+std::vector<std::pair<const ReportRow*, std::vector<const Result*>>> latest_searches(const Report& report) {
   std::map<const Result*, const ReportRow*> rows;
   for (const ReportRow& row : report.searches()) rows[row.set.runs.back()] = &row;
-  std::vector<std::pair<const ReportRow*, std::vector<const Result*>>> standing;
+  std::vector<std::pair<const ReportRow*, std::vector<const Result*>>> latest;
   for (const std::vector<const Result*>& loops : newest_loops(report.runs())) {
     if (const auto row = rows.find(worst_run(loops)); row != rows.end())
-      standing.emplace_back(row->second, loops);
+      latest.emplace_back(row->second, loops);
   }
-  return standing;
+  return latest;
 }
 
 /// What has no place in the reference's columns: a table for each workload and action.
@@ -180,7 +180,7 @@ std::vector<ReportSection> other_sections(const Report& report, bool stands_alon
     }
   };
   for (const ReportRow& row : report.rows()) add(row, row.set.reported);
-  for (const auto& [row, loops] : standing_searches(report)) add(*row, loops);
+  for (const auto& [row, loops] : latest_searches(report)) add(*row, loops);
   std::vector<ReportSection> sections;
   for (auto& [title, entry] : by_title) {
     entry.first.table = loads_table(report, entry.second);
@@ -209,7 +209,7 @@ ReportSection systems_section(const Report& report) {
   return section;
 }
 
-/// The headline figure of each row and standing search.
+/// The headline figure of each row and latest search.
 struct Headlines {
   std::vector<const Result*> runs;
   std::vector<Efficiency> rates;
@@ -219,7 +219,7 @@ struct Headlines {
     const RunSet& set = row.set;
     if (const auto remark = submission_of(set.identity().workload).rate_remark)
       rate.metric.label += " " + remark(row.metrics);
-    if (set.verdict != Verdict::pass || !set.note.empty() || doubt_of(set.reported) != nullptr)
+    if (set.verdict != Verdict::pass || !set.note.empty() || worst_finding(set.reported) != nullptr)
       rate.metric.label += " (" + row_status(set) + ")";
     runs.push_back(set.runs.back());
     rates.push_back(std::move(rate));
@@ -235,7 +235,7 @@ Headlines headlines_of(const Report& report) {
       if (rate.metric.unit == rates.front().metric.unit) found.add(row, rate);
     }
   }
-  for (const auto& [row, loops] : standing_searches(report)) {
+  for (const auto& [row, loops] : latest_searches(report)) {
     const std::vector<Efficiency> rates = shown_efficiency(row->efficiency);
     if (!rates.empty()) found.add(*row, rates.front());
   }

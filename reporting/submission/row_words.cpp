@@ -7,7 +7,7 @@
 #include "engine/base/files.h"
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/verdict_word.h"
 
 namespace stoker {
@@ -25,17 +25,17 @@ std::string void_words(const Result& run) {
 
 std::string run_status(const Result& run) {
   if (run.verdict != Verdict::pass) return run_state(run);
-  if (doubt_of(run) == nullptr) return verdict_word(run);
+  if (worst_finding(run) == nullptr) return verdict_word(run);
   if (is_lower_bound(run)) return verdict_word(run) + ", at least";
   const std::string words = void_words(run);
   return words.empty() ? "in doubt" : words;
 }
 
-const Finding* doubt_of(const std::vector<const Result*>& runs) {
+const Finding* worst_finding(const std::vector<const Result*>& runs) {
   // What voids a number counts for more than what bounds it.
   for (const Effect effect : {Effect::voids, Effect::bounds}) {
     for (const Result* run : runs) {
-      const Finding* doubt = doubt_of(*run);
+      const Finding* doubt = worst_finding(*run);
       if (doubt != nullptr && effect_of(*doubt) == effect) return doubt;
     }
   }
@@ -46,9 +46,9 @@ std::string row_status(const RunSet& set) {
   if (set.verdict == Verdict::error) return "broken";
   if (set.verdict != Verdict::pass) return std::string(name_of(set.verdict));
   if (!set.note.empty() || set.reported.empty()) return "incomplete";
-  const Finding* doubt = doubt_of(set.reported);
+  const Finding* doubt = worst_finding(set.reported);
   return run_status(
-      **std::ranges::find_if(set.reported, [&](const Result* run) { return doubt_of(*run) == doubt; }));
+      **std::ranges::find_if(set.reported, [&](const Result* run) { return worst_finding(*run) == doubt; }));
 }
 
 std::string describe_shortfall(const std::vector<const Result*>& runs) {

@@ -18,7 +18,7 @@ std::string void_words(const Result& run);
 std::string row_status(const RunSet& set);
 
 /// Why the figures of these runs may not be the storage's. Null if nothing says so.
-const Finding* doubt_of(const std::vector<const Result*>& runs);
+const Finding* worst_finding(const std::vector<const Result*>& runs);
 
 /// "1 of its 3 runs did not pass. 20260721_091309: AU is ...". Empty unless there are several, and one did
 /// not.

@@ -42,12 +42,6 @@ uint64_t count_at(const Json& json, std::string_view path) {
   return static_cast<uint64_t>(std::clamp(lookup_number(json, path).value_or(0), 0.0, 1e19));
 }
 
-Json& slot_at(Json& json, std::string_view path) {
-  Json* slot = &json;
-  for (const std::string& step : split(path, ".")) slot = &(*slot)[step];
-  return *slot;
-}
-
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string exact_text(const Json& value) {

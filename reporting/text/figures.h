@@ -21,9 +21,6 @@ std::string figure_at(const Json& json, std::string_view path, Unit unit);
 /// The whole number at a dotted path; 0 if there is none.
 uint64_t count_at(const Json& json, std::string_view path);
 
-/// The place at a dotted path, which is made if it is missing.
-Json& slot_at(Json& json, std::string_view path);
-
 /// In JSON, what is unknown is null rather than an empty text.
 Json text_or_null(const std::string& text);
 

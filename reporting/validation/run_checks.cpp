@@ -100,7 +100,7 @@ Ruling check_scores_follow(const Result& saved, const Evidence& evidence, const 
   Json claimed = scored_parts(saved);
   // The first release drew other verdicts from the same doubts. Every rule goes by the recomputed one.
   const bool judged_otherwise =
-      run_metric::kHinderedShare.in(saved.metrics).is_null() && doubt_of(recomputed) != nullptr;
+      run_metric::kHinderedShare.in(saved.metrics).is_null() && worst_finding(recomputed) != nullptr;
   if (judged_otherwise) claimed.erase("verdict");
   if (const auto found = first_departure(claimed, scored_parts(recomputed), "")) {
     return Ruling::fail(fmt::format("in {}, {}.", kResultFile, *found), kRestoreRunFix);

@@ -46,15 +46,15 @@ class Campaign {
   }
 
   void run_entry(const Entry& entry) {
-    std::vector<BlockProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
-    for (size_t i = 0; i < entry.blocks.size(); ++i)
-      forget_all_but(entry, entry.blocks[i], progress[i].kept.size());
-    for (size_t i = 0; i < entry.blocks.size(); ++i) {
-      const Block& block = entry.blocks[i];
-      for (size_t step = 0; step < block.steps.size(); ++step) {
+    std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
+    for (size_t i = 0; i < entry.groups.size(); ++i)
+      forget_all_but(entry, entry.groups[i], progress[i].kept.size());
+    for (size_t i = 0; i < entry.groups.size(); ++i) {
+      const StepGroup& group = entry.groups[i];
+      for (size_t step = 0; step < group.steps.size(); ++step) {
         if (step < progress[i].kept.size()) {
-          add_outcome(entry, block.steps[step], std::move(progress[i].kept[step]), true);
-        } else if (stop_signal() != 0 || !run_step(entry, block, block.steps[step])) {
+          add_outcome(entry, group.steps[step], std::move(progress[i].kept[step]), true);
+        } else if (stop_signal() != 0 || !run_step(entry, group, group.steps[step])) {
           return;
         }
       }
@@ -86,7 +86,7 @@ class Campaign {
 
  private:
   /// Whether the entry can go on.
-  bool run_step(const Entry& entry, const Block& block, const Step& step) {
+  bool run_step(const Entry& entry, const StepGroup& group, const Step& step) {
     const std::string title = fmt::format("{} {}", entry.name, step.title);
     log::info(fmt::format("Starting {}", title));
     journal_.under_way = {launcher_.now(), hide_commands(step.arguments)};
@@ -96,7 +96,7 @@ class Campaign {
     const bool left_no_run = !result.run_dir;
     if (!left_no_run || result.verdict == Verdict::pass) {
       const auto folder = std::filesystem::path(absolute_path(result.run_dir.value_or(".")));
-      journal_.blocks[block_key(entry, block)].runs.push_back(
+      journal_.blocks[group_key(entry, group)].runs.push_back(
           left_no_run ? "" : folder.lexically_relative(absolute_path(suite_.system_folder())).string());
     }
     journal_.under_way.reset();
@@ -135,12 +135,12 @@ class Campaign {
   }
 
   /// Runs that no longer count would break the rules' counts, so they leave the tree. None is deleted.
-  void forget_all_but(const Entry& entry, const Block& block, size_t kept) {
-    BlockRecord& record = journal_.blocks[block_key(entry, block)];
+  void forget_all_but(const Entry& entry, const StepGroup& group, size_t kept) {
+    GroupRecord& record = journal_.blocks[group_key(entry, group)];
     for (; record.runs.size() > kept; record.runs.pop_back()) {
       if (const auto folder = recorded_run_folder(suite_, record.runs.back())) set_aside(*folder);
     }
-    record.definition = block_definition(block);
+    record.definition = group_definition(group);
   }
 
   void set_aside(const std::string& folder) {

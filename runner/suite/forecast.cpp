@@ -55,13 +55,13 @@ class Forecaster {
       : suite_(suite), journal_(std::move(journal)), launcher_(launcher) {}
 
   void add_entry(const Entry& entry) {
-    const std::vector<BlockProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
+    const std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
     const auto before = std::pair(lasting_bytes_, datasets_);
-    for (size_t i = 0; i < entry.blocks.size(); ++i) {
-      const Block& block = entry.blocks[i];
-      BlockForecast row = {entry.name, block.name, progress[i].kept.size(), progress[i].why_repeated};
+    for (size_t i = 0; i < entry.groups.size(); ++i) {
+      const StepGroup& group = entry.groups[i];
+      BlockForecast row = {entry.name, group.name, progress[i].kept.size(), progress[i].why_repeated};
       try {
-        row.cost = cost_of(entry, block, row);
+        row.cost = cost_of(entry, group, row);
         add_to_total(*row.cost);
       } catch (const RulesBroken& broken) {
         for (const auto& [rule, ruling] : broken.breaches())
@@ -69,8 +69,8 @@ class Forecaster {
       } catch (const Refusal& refusal) {
         add_obstacle(kRefused, fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
       }
-      if (block.undoes_earlier) std::tie(lasting_bytes_, datasets_) = before;
-      forecast_.blocks.push_back(std::move(row));
+      if (group.undoes_earlier) std::tie(lasting_bytes_, datasets_) = before;
+      forecast_.groups.push_back(std::move(row));
     }
   }
 
@@ -85,11 +85,11 @@ class Forecaster {
   }
 
  private:
-  Cost cost_of(const Entry& entry, const Block& block, BlockForecast& row) {
-    Cost cost = {.steps = block.steps.size() - row.kept};
+  Cost cost_of(const Entry& entry, const StepGroup& group, BlockForecast& row) {
+    Cost cost = {.steps = group.steps.size() - row.kept};
     std::map<std::vector<std::string>, Evidence> planned;  // The runs of a set share one plan.
-    for (size_t i = 0; i < block.steps.size(); ++i) {
-      const Step& step = block.steps[i];
+    for (size_t i = 0; i < group.steps.size(); ++i) {
+      const Step& step = group.steps[i];
       if (!step.plan) continue;
       if (!planned.contains(step.arguments)) planned[step.arguments] = step.plan(launcher_);
       const Evidence& evidence = planned[step.arguments];
@@ -105,7 +105,7 @@ class Forecaster {
           evidence.run.action == Action::datagen && !datasets_.insert(dataset_key(evidence)).second;
       if (row.shares_dataset) continue;
       add_step_cost(cost, evidence.plan);
-      if (i + 1 == block.steps.size()) check_space(entry, evidence);
+      if (i + 1 == group.steps.size()) check_space(entry, evidence);
     }
     return cost;
   }

@@ -26,7 +26,7 @@ struct Cost {
 
 struct BlockForecast {
   std::string entry;
-  std::string block;
+  std::string group;
   size_t kept = 0;  ///< steps that an earlier selection finished
   std::string why_repeated;
   bool shares_dataset = false;  ///< an earlier entry generates it
@@ -35,7 +35,7 @@ struct BlockForecast {
 
 /// All that can be known of a sitting before any I/O.
 struct Forecast {
-  std::vector<BlockForecast> blocks;
+  std::vector<BlockForecast> groups;
   Cost total;
   std::vector<Mount> mounts;  ///< of the steps' folders that this host sees
   Checklist checklist;

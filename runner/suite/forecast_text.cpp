@@ -28,10 +28,10 @@ std::vector<std::string> cost_cells(std::string entry, std::string step, const C
 }
 
 std::string step_cell(const BlockForecast& row) {
-  if (!row.cost) return row.block + " (refused)";
-  if (row.shares_dataset) return row.block + " (shared)";
-  if (row.cost->steps == 0) return row.block + " (done)";
-  return row.block + (row.cost->steps > 1 ? fmt::format(" × {}", row.cost->steps) : "") +
+  if (!row.cost) return row.group + " (refused)";
+  if (row.shares_dataset) return row.group + " (shared)";
+  if (row.cost->steps == 0) return row.group + " (done)";
+  return row.group + (row.cost->steps > 1 ? fmt::format(" × {}", row.cost->steps) : "") +
          (row.kept > 0 ? fmt::format(" ({} done)", row.kept) : "");
 }
 
@@ -50,9 +50,9 @@ Json cost_json(const Cost& cost, double bytes_per_s) {
 std::string describe_costs(const Suite& suite, const Forecast& forecast, double assumed_bytes_per_s) {
   Table table = {.header = {"Entry", "Step", "New files", "Writes", "Reads", "Space", "Time"}};
   std::string notes;
-  for (const BlockForecast& row : forecast.blocks) {
+  for (const BlockForecast& row : forecast.groups) {
     table.add(cost_cells(row.entry, step_cell(row), row.cost.value_or(Cost()), assumed_bytes_per_s));
-    if (row.block == "datagen" && !row.shares_dataset && row.cost && row.cost->steps > 0 &&
+    if (row.group == "datagen" && !row.shares_dataset && row.cost && row.cost->steps > 0 &&
         row.cost->seconds(assumed_bytes_per_s) == 0) {
       notes +=
           wrap("  ", printable(fmt::format(
@@ -61,7 +61,7 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
     }
     if (row.why_repeated.empty()) continue;
     notes +=
-        wrap("  ", printable(fmt::format("{} repeats its {}: {}.", row.entry, row.block, row.why_repeated)));
+        wrap("  ", printable(fmt::format("{} repeats its {}: {}.", row.entry, row.group, row.why_repeated)));
   }
   const Cost& total = forecast.total;
   table.add(cost_cells("In all", plural(total.steps, "step"), total, assumed_bytes_per_s));
@@ -85,9 +85,9 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
 
 Json forecast_json(const Forecast& forecast, double assumed_bytes_per_s) {
   Json steps = Json::array();
-  for (const BlockForecast& row : forecast.blocks) {
+  for (const BlockForecast& row : forecast.groups) {
     steps.push_back({{"entry", row.entry},
-                     {"step", row.block},
+                     {"step", row.group},
                      {"done", row.kept},
                      {"why_repeated", row.why_repeated.empty() ? Json() : Json(row.why_repeated)},
                      {"cost", row.cost ? cost_json(*row.cost, assumed_bytes_per_s) : Json()}});

@@ -14,12 +14,12 @@ namespace stoker::suite {
 
 inline constexpr int kJournalFormat = 1;
 
-struct BlockRecord {
+struct GroupRecord {
   std::string definition;  ///< a hash of its steps: an edit of the suite file changes it
   /// For each step that ended, its run's path within the system's folder; empty if it leaves no run.
   std::vector<std::string> runs;
 };
-STOKER_JSON_CONVERSIONS(BlockRecord);
+STOKER_JSON_CONVERSIONS(GroupRecord);
 
 /// The step that was started and has not been seen to end.
 struct StepUnderWay {
@@ -31,7 +31,7 @@ STOKER_JSON_CONVERSIONS(StepUnderWay);
 struct Journal {
   int format_version = kJournalFormat;
   bool reached_end = false;
-  std::map<std::string, BlockRecord> blocks;  ///< by "<entry>/<block>"
+  std::map<std::string, GroupRecord> blocks;  ///< by "<entry>/<group>"
   std::optional<StepUnderWay> under_way;
   /// The checksums of what the suite put in systems/. It replaces no file that has another.
   std::map<std::string, std::string> system_files;

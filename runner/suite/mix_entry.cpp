@@ -69,7 +69,7 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
   }
   const mix::Mix planned = mix::load_mix(path, surroundings_of(entry, defaults));
 
-  Block block = {.name = "run"};
+  StepGroup group = {.name = "run"};
   const int64_t runs = entry["runs"].integer_or(1, 1, kMostMixRuns);
   for (int64_t run = 1; run <= runs; ++run) {
     mix::Mix once = planned;
@@ -81,13 +81,13 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
         rmdir(folder.c_str());
       return result;
     };
-    block.steps.push_back({.title = runs == 1 ? "run" : fmt::format("run {} of {}", run, runs),
+    group.steps.push_back({.title = runs == 1 ? "run" : fmt::format("run {} of {}", run, runs),
                            .arguments = planned.command,
                            .definition = defining_words(planned),
                            .plan = [once](Launcher&) { return plan_mix(once); },
                            .run = run_once});
   }
-  return {.name = entry["name"].text_or("mix/" + planned.name), .blocks = {block}};
+  return {.name = entry["name"].text_or("mix/" + planned.name), .groups = {group}};
 }
 
 }  // namespace stoker::suite

@@ -28,8 +28,8 @@ Command without_incidentals(Command words) {
 std::set<Command> commands_of(const Suite& suite) {
   std::set<Command> commands;
   for (const Entry& entry : suite.entries) {
-    for (const Block& block : entry.blocks) {
-      for (const Step& step : block.steps) commands.insert(without_incidentals(step.arguments));
+    for (const StepGroup& group : entry.groups) {
+      for (const Step& step : group.steps) commands.insert(without_incidentals(step.arguments));
     }
   }
   return commands;

@@ -30,9 +30,9 @@ std::optional<std::string> break_too_long(const std::vector<Result>& runs, doubl
                      format_seconds(std::abs(gap)));
 }
 
-std::string defining_text(const Block& block) {
+std::string defining_text(const StepGroup& group) {
   std::string text;
-  for (const Step& step : block.steps) {
+  for (const Step& step : group.steps) {
     std::vector<std::string> words = step.definition.empty() ? step.arguments : step.definition;
     // The tree may be moved, and the keys of the file put in another order, between two sittings.
     std::erase_if(words, [](const std::string& word) {
@@ -51,24 +51,25 @@ bool may_hold_commands(const Step& step) {
   return !step.definition.empty() || !commands_in(step.arguments).empty();
 }
 
-bool is_defined_by(const Block& block, const std::string& definition) {
-  const std::string text = defining_text(block);
+bool is_defined_by(const StepGroup& group, const std::string& definition) {
+  const std::string text = defining_text(group);
   return definition == plain_definition(text) || matches_password_hash(text, definition);
 }
 
-BlockProgress block_progress(const Suite& suite, const Block& block, const BlockRecord& record, double now) {
+GroupProgress group_progress(const Suite& suite, const StepGroup& group, const GroupRecord& record,
+                             double now) {
   if (record.definition.empty()) return {.why_repeated = "--restart was given"};
-  if (!is_defined_by(block, record.definition)) return {.why_repeated = "its options have changed"};
-  BlockProgress progress;
-  for (size_t i = 0; i < std::min(record.runs.size(), block.steps.size()); ++i) {
+  if (!is_defined_by(group, record.definition)) return {.why_repeated = "its options have changed"};
+  GroupProgress progress;
+  for (size_t i = 0; i < std::min(record.runs.size(), group.steps.size()); ++i) {
     const auto folder = recorded_run_folder(suite, record.runs[i]);
     if (!folder && !record.runs[i].empty()) {
-      progress.why_repeated = fmt::format("{} is gone from the tree", block.steps[i].title);
+      progress.why_repeated = fmt::format("{} is gone from the tree", group.steps[i].title);
       break;
     }
     Result result = folder ? load_run(*folder) : Result();
-    if (!can_build_on(suite, block.steps[i], result)) {
-      progress.why_repeated = fmt::format("{} {}", block.steps[i].title,
+    if (!can_build_on(suite, group.steps[i], result)) {
+      progress.why_repeated = fmt::format("{} {}", group.steps[i].title,
                                           result.verdict == Verdict::error ? "did not finish" : "fell short");
       // To go on from the run before one that fell short would be to pick the good ones.
       if (result.verdict != Verdict::error) progress.kept.clear();
@@ -76,7 +77,7 @@ BlockProgress block_progress(const Suite& suite, const Block& block, const Block
     }
     progress.kept.push_back(std::move(result));
   }
-  if (block.consecutive && !progress.kept.empty() && progress.kept.size() < block.steps.size()) {
+  if (group.consecutive && !progress.kept.empty() && progress.kept.size() < group.steps.size()) {
     if (const auto reason = break_too_long(progress.kept, now)) return {.why_repeated = *reason};
   }
   return progress;
@@ -114,19 +115,19 @@ Journal journal_for(const Suite& suite, const Selection& selection) {
                            return is_finished(suite, *entry, journal, unix_time());
                          });
   for (const Entry* entry : chosen) {
-    for (const Block& block : entry->blocks) {
-      if (new_round) journal.blocks.erase(block_key(*entry, block));
-      if (selection.restart) journal.blocks[block_key(*entry, block)].definition.clear();
+    for (const StepGroup& group : entry->groups) {
+      if (new_round) journal.blocks.erase(group_key(*entry, group));
+      if (selection.restart) journal.blocks[group_key(*entry, group)].definition.clear();
     }
   }
   return journal;
 }
 
-std::string block_key(const Entry& entry, const Block& block) { return entry.name + "/" + block.name; }
+std::string group_key(const Entry& entry, const StepGroup& group) { return entry.name + "/" + group.name; }
 
-std::string block_definition(const Block& block) {
-  const std::string text = defining_text(block);
-  return std::ranges::any_of(block.steps, may_hold_commands) ? password_hash(text) : plain_definition(text);
+std::string group_definition(const StepGroup& group) {
+  const std::string text = defining_text(group);
+  return std::ranges::any_of(group.steps, may_hold_commands) ? password_hash(text) : plain_definition(text);
 }
 
 bool can_build_on(const Suite& suite, const Step& step, const Result& result) {
@@ -136,35 +137,35 @@ bool can_build_on(const Suite& suite, const Step& step, const Result& result) {
   return result.verdict == Verdict::pass || !step.counts || suite.is_whatif() || only_unreal;
 }
 
-std::vector<BlockProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
+std::vector<GroupProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
                                        double now) {
-  std::vector<BlockProgress> all;
+  std::vector<GroupProgress> all;
   std::string first_open;
-  for (const Block& block : entry.blocks) {
-    const auto record = journal.blocks.find(block_key(entry, block));
+  for (const StepGroup& group : entry.groups) {
+    const auto record = journal.blocks.find(group_key(entry, group));
     const bool has_record = record != journal.blocks.end() && !record->second.runs.empty();
-    if (has_record && !first_open.empty() && block.undoes_earlier) {
-      return std::vector<BlockProgress>(entry.blocks.size(), {.why_repeated = "its data has been removed"});
+    if (has_record && !first_open.empty() && group.undoes_earlier) {
+      return std::vector<GroupProgress>(entry.groups.size(), {.why_repeated = "its data has been removed"});
     }
     if (!has_record) {
       all.emplace_back();
     } else if (first_open.empty()) {
-      all.push_back(block_progress(suite, block, record->second, now));
+      all.push_back(group_progress(suite, group, record->second, now));
     } else {
       all.push_back({.why_repeated = fmt::format("its {} is repeated", first_open)});
     }
-    if (first_open.empty() && all.back().kept.size() < block.steps.size()) first_open = block.name;
+    if (first_open.empty() && all.back().kept.size() < group.steps.size()) first_open = group.name;
   }
   return all;
 }
 
 bool is_finished(const Suite& suite, const Entry& entry, const Journal& journal, double now) {
-  return progress_of(suite, entry, journal, now).back().kept.size() == entry.blocks.back().steps.size();
+  return progress_of(suite, entry, journal, now).back().kept.size() == entry.groups.back().steps.size();
 }
 
 bool is_recorded(const Suite& suite, const Journal& journal, const std::string& folder) {
-  return std::ranges::any_of(journal.blocks, [&](const auto& block) {
-    return std::ranges::any_of(block.second.runs, [&](const std::string& run) {
+  return std::ranges::any_of(journal.blocks, [&](const auto& group) {
+    return std::ranges::any_of(group.second.runs, [&](const std::string& run) {
       return join_path(suite.system_folder(), run) == folder;
     });
   });

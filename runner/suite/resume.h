@@ -21,20 +21,20 @@ std::vector<const Entry*> chosen_entries(const Suite& suite, const Selection& se
 /// the old one's runs; a closed or open one has nothing left to run.
 Journal journal_for(const Suite& suite, const Selection& selection);
 
-std::string block_key(const Entry& entry, const Block& block);
+std::string group_key(const Entry& entry, const StepGroup& group);
 /// A digest of its steps, for the journal. If they hold a command of the user's, it is a password's.
-std::string block_definition(const Block& block);
+std::string group_definition(const StepGroup& group);
 
-/// Whether the block can go on from this result. In closed and open, one run that falls short spoils its set.
+/// Whether the group can go on from this result. In closed and open, one run that falls short spoils its set.
 bool can_build_on(const Suite& suite, const Step& step, const Result& result);
 
-struct BlockProgress {
+struct GroupProgress {
   std::vector<Result> kept;  ///< of its first steps
   std::string why_repeated;  ///< why recorded steps beyond those do not stand; empty if there are none
 };
 
-/// For each block of the entry, if it went on at `now`.
-std::vector<BlockProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
+/// For each group of the entry, if it went on at `now`.
+std::vector<GroupProgress> progress_of(const Suite& suite, const Entry& entry, const Journal& journal,
                                        double now);
 bool is_finished(const Suite& suite, const Entry& entry, const Journal& journal, double now);
 

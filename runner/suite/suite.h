@@ -10,7 +10,7 @@
 #include "runner/file_flags.h"
 #include "runner/suite/launcher.h"
 
-// A suite file made definite: entries, each a list of blocks, each a list of steps. Planning, running and
+// A suite file made definite: entries, each a list of groups, each a list of steps. Planning, running and
 // resuming know only these three, so a new kind of work is one more function that makes an Entry.
 namespace stoker::suite {
 
@@ -28,19 +28,19 @@ struct Step {
   std::function<Result(Launcher&)> run;
 };
 
-/// Steps that are remembered together. If one block is repeated, so are those after it in its entry.
-struct Block {
+/// Steps that are remembered together. If one group is repeated, so are those after it in its entry.
+struct StepGroup {
   std::string name;  ///< unique in its entry: "datagen", "run"
   std::vector<Step> steps;
   /// After a break longer than one step, it starts again from its first.
   bool consecutive = false;
-  /// It removes what the blocks before it made, so that repeating any of them means repeating all.
+  /// It removes what the groups before it made, so that repeating any of them means repeating all.
   bool undoes_earlier = false;
 };
 
 struct Entry {
   std::string name;  ///< unique in the suite: "WORKLOAD/MODEL"
-  std::vector<Block> blocks;
+  std::vector<StepGroup> groups;
 };
 
 /// What one invocation may spend.

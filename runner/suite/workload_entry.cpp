@@ -67,28 +67,28 @@ Step outside_the_tree(Step step) {
   return step;
 }
 
-Block runs_block(const Value& entry, const Request& request, const Defaults& defaults) {
+StepGroup runs_group(const Value& entry, const Request& request, const Defaults& defaults) {
   constexpr int64_t kMostRuns = 1000;
   const Protocol protocol = request.action == Action::run ? protocol_of(request.workload) : Protocol();
   const Value fewer = defaults.rehearses ? entry["rehearsal"]["runs"] : Value();
   const int64_t runs = (fewer ? fewer : entry["runs"]).integer_or(protocol.runs, 1, kMostRuns);
-  Block block = {.name = name_of(request.action), .consecutive = protocol.consecutive};
+  StepGroup group = {.name = name_of(request.action), .consecutive = protocol.consecutive};
   if (entry["warm_up"].boolean_or(protocol.warm_up)) {
     Request warm_up = request;
     RunFlags flags;
     flags.label.set(kWarmUpLabel);
     flags.write_to(warm_up.options);
-    block.steps.push_back(request_step(kWarmUpLabel, warm_up));
-    block.steps.back().counts = false;
+    group.steps.push_back(request_step(kWarmUpLabel, warm_up));
+    group.steps.back().counts = false;
   }
   for (int64_t run = 1; run <= runs; ++run) {
     const Step step = request_step(runs == 1 ? "run" : fmt::format("run {} of {}", run, runs), request);
-    block.steps.push_back(request.division == defaults.division ? step : outside_the_tree(step));
+    group.steps.push_back(request.division == defaults.division ? step : outside_the_tree(step));
   }
-  return block;
+  return group;
 }
 
-Block clean_block(const Request& request, const std::vector<std::string>& suite_folders) {
+StepGroup clean_group(const Request& request, const std::vector<std::string>& suite_folders) {
   const auto clean = [request, suite_folders](Launcher& launcher) {
     Result result = launcher.clean(request);
     for (const std::string& folder :
@@ -111,7 +111,7 @@ Entry entry_without_objects(const Value& entry, const Workload& workload) {
                     default_store().word));
   };
   return {.name = entry["name"].text_or(workload.name),
-          .blocks = {{.name = "run", .steps = {{.title = "run", .plan = refuse}}}}};
+          .groups = {{.name = "run", .steps = {{.title = "run", .plan = refuse}}}}};
 }
 
 }  // namespace
@@ -130,20 +130,20 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
                                               (run.action == Action::run ? "" : "/" + name_of(run.action)))};
 
   if (workload.sized_first && run.action == Action::run) {
-    made.blocks.push_back(
+    made.groups.push_back(
         {"datasize", {request_step("datasize", entry_request(entry, defaults, workload, Action::datasize))}});
   }
   const bool generates = std::ranges::find(workload.actions, Action::datagen) != workload.actions.end();
   if (!generates && entry["datagen"])
     entry["datagen"].refuse(fmt::format("means nothing to {}.", workload.name), "Remove it.");
   if (generates && run.store_kind().keeps_data) {
-    made.blocks.push_back(
+    made.groups.push_back(
         {"datagen", {request_step("datagen", entry_request(entry, defaults, workload, Action::datagen))}});
   }
-  made.blocks.push_back(runs_block(entry, run, defaults));
+  made.groups.push_back(runs_group(entry, run, defaults));
   const bool usually_cleans = defaults.keys["clean"].boolean_or(false) && !workload.prepares_drives;
   if (entry["clean"].boolean_or(usually_cleans) && run.store_kind().keeps_data) {
-    made.blocks.push_back(clean_block(run, defaults.storage_folders));
+    made.groups.push_back(clean_group(run, defaults.storage_folders));
   }
   return made;
 }

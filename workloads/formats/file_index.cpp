@@ -12,17 +12,19 @@ namespace stoker::formats {
 
 namespace {
 
-auto first_block_reaching(const std::vector<Block>& blocks, uint64_t sample) {
+auto first_block_reaching(const std::vector<SampleGroup>& blocks, uint64_t sample) {
   return std::ranges::partition_point(
-      blocks, [&](const Block& earlier) { return earlier.first_sample + earlier.samples <= sample; });
+      blocks, [&](const SampleGroup& earlier) { return earlier.first_sample + earlier.samples <= sample; });
 }
 
 }  // namespace
 
-const Block& FileIndex::block_of(uint64_t sample) const { return *first_block_reaching(arrays[0], sample); }
+const SampleGroup& FileIndex::block_of(uint64_t sample) const {
+  return *first_block_reaching(arrays[0], sample);
+}
 
 void FileIndex::ranges_of(uint64_t sample, std::vector<ByteRange>& ranges) const {
-  for (const std::vector<Block>& blocks : arrays) {
+  for (const std::vector<SampleGroup>& blocks : arrays) {
     for (auto block = first_block_reaching(blocks, sample);
          block != blocks.end() && block->first_sample <= sample; ++block) {
       const uint64_t length = block->sliced ? block->bytes / block->samples : block->bytes;
@@ -34,16 +36,16 @@ void FileIndex::ranges_of(uint64_t sample, std::vector<ByteRange>& ranges) const
 
 double FileIndex::block_bytes() const {
   double bytes = 0;
-  for (const std::vector<Block>& blocks : arrays) {
-    for (const Block& block : blocks) bytes += static_cast<double>(block.bytes);
+  for (const std::vector<SampleGroup>& blocks : arrays) {
+    for (const SampleGroup& block : blocks) bytes += static_cast<double>(block.bytes);
   }
   return bytes;
 }
 
 double FileIndex::sample_bytes() const {
   double bytes = 0;
-  for (const std::vector<Block>& blocks : arrays) {
-    for (const Block& block : blocks) {
+  for (const std::vector<SampleGroup>& blocks : arrays) {
+    for (const SampleGroup& block : blocks) {
       const uint64_t length = block.sliced ? block.bytes / block.samples : block.bytes;
       const uint64_t readers = std::min(block.samples, samples - block.first_sample);
       bytes += static_cast<double>(length) * static_cast<double>(readers);

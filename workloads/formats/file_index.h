@@ -10,7 +10,7 @@
 namespace stoker::formats {
 
 /// Bytes that hold a run of samples: a Parquet row group, an HDF5 chunk or a contiguous array.
-struct Block {
+struct SampleGroup {
   uint64_t first_sample = 0;
   uint64_t samples = 0;
   uint64_t offset = 0;
@@ -29,10 +29,10 @@ struct FileIndex {
   uint64_t samples = 0;
   ByteRange metadata;  ///< Parquet's footer with its trailer, or HDF5's superblock
   /// For each array of the file, its blocks in the order of their first samples. Parquet has one.
-  std::vector<std::vector<Block>> arrays;
+  std::vector<std::vector<SampleGroup>> arrays;
 
   /// In the first array, which must hold the sample.
-  const Block& block_of(uint64_t sample) const;
+  const SampleGroup& block_of(uint64_t sample) const;
   /// Appends what must be read for one sample.
   void ranges_of(uint64_t sample, std::vector<ByteRange>& ranges) const;
   /// What reading every block once takes, and what reading every sample by itself takes.

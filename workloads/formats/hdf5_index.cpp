@@ -212,7 +212,7 @@ class Hdf5Indexer {
     if (layout == H5D_CHUNKED) {
       index_.arrays.push_back(chunks_of(array, creation, extents, rank));
     } else if (layout == H5D_COMPACT) {
-      index_.arrays.emplace_back(1, Block{.samples = index_.samples, .bytes = file_.size()});
+      index_.arrays.emplace_back(1, SampleGroup{.samples = index_.samples, .bytes = file_.size()});
     } else {
       index_.arrays.emplace_back(1, contiguous_block(array));
     }
@@ -220,7 +220,7 @@ class Hdf5Indexer {
       reject(fmt::format("stores no data of '{}' in itself", printable(name)));
   }
 
-  Block contiguous_block(hid_t array) const {
+  SampleGroup contiguous_block(hid_t array) const {
     const haddr_t offset = STOKER_H5(H5Dget_offset)(array);
     const hsize_t stored = STOKER_H5(H5Dget_storage_size)(array);
     if (offset == HADDR_UNDEF || stored < index_.samples) return {};
@@ -228,7 +228,7 @@ class Hdf5Indexer {
     return {.samples = index_.samples, .offset = offset, .bytes = stored, .sliced = true};
   }
 
-  std::vector<Block> chunks_of(hid_t array, hid_t creation, const Extents& extents, int rank) {
+  std::vector<SampleGroup> chunks_of(hid_t array, hid_t creation, const Extents& extents, int rank) {
     // The library reads a chunk whole if it is compressed or fits its cache.
     constexpr uint64_t kChunkCacheBytes = kMiB;
     const bool filtered = STOKER_H5(H5Pget_nfilters)(creation) != 0;
@@ -241,7 +241,7 @@ class Hdf5Indexer {
     if (count > kMostChunksInFile)
       reject(
           fmt::format("has over {} chunks, the most that Stoker indexes", format_count(kMostChunksInFile)));
-    std::vector<Block> blocks;
+    std::vector<SampleGroup> blocks;
     Extents corner{};
     for (auto left = static_cast<uint64_t>(count); left > 0; --left) {
       if (const auto stored = image_.locate_chunk(array, corner.data())) {

@@ -130,7 +130,7 @@ class FooterParser {
     return chunk;
   }
 
-  void read_columns(uint64_t count, Block& group) {
+  void read_columns(uint64_t count, SampleGroup& group) {
     reader_.expect(count > 0 && count == leaves_.size());
     uint64_t end = 0;
     group.offset = std::numeric_limits<uint64_t>::max();
@@ -146,7 +146,7 @@ class FooterParser {
   void read_row_group() {
     constexpr int kColumns = 1, kRows = 3;
     constexpr uint64_t kMostRows = uint64_t{1} << 40;
-    Block group{.first_sample = index_.samples};
+    SampleGroup group{.first_sample = index_.samples};
     bool has_columns = false;
     for (Field field; reader_.next(field);) {
       if (field.id == kColumns) {

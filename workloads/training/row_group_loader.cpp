@@ -48,7 +48,7 @@ class RowGroupLoader final : public Loader {
  private:
   struct Fetch {
     uint64_t file = 0;
-    const formats::Block* group = nullptr;  ///< null for a file that is read whole
+    const formats::SampleGroup* group = nullptr;  ///< null for a file that is read whole
     uint64_t rows = 0;
     bool arrived = false;
   };

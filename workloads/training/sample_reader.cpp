@@ -89,7 +89,7 @@ Task<void> SampleReader::read_ranges(const std::string& path, uint64_t file, uin
   co_await opened->close();
 }
 
-Task<void> SampleReader::read_block(uint64_t file, const formats::Block* block) {
+Task<void> SampleReader::read_block(uint64_t file, const formats::SampleGroup* block) {
   const TimePoint started = loop().now();
   const std::string path = dataset().path_of(file);
   const Inspection inspection = inspect(file, path, block == nullptr);

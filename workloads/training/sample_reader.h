@@ -48,7 +48,7 @@ class SampleReader {
   /// whole file, unless that is indexed.
   Task<void> read(uint64_t position, uint64_t count = 1);
   /// Without a block, the whole file.
-  Task<void> read_block(uint64_t file, const formats::Block* block);
+  Task<void> read_block(uint64_t file, const formats::SampleGroup* block);
   Task<void> read_footer(uint64_t file);
 
   OpenSpec open_spec() const { return {.direct = mode_.direct}; }

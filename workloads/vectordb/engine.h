@@ -15,7 +15,7 @@
 // and all timing; an engine builds an index and answers batches.
 namespace stoker::vectordb {
 
-struct Settings;
+struct VectorSettings;
 
 inline constexpr int64_t kNoAnswer = -1;
 
@@ -79,10 +79,10 @@ class Engine {
 struct EngineKind {
   /// The dataset that `datagen` left, from which `run` takes what its flags do not say. Nothing if
   /// there is none, and a Failure if a server does not say. It may block briefly, and may be missing.
-  std::optional<Dataset> (*stored_dataset)(const Request& request, const Settings& settings,
+  std::optional<Dataset> (*stored_dataset)(const Request& request, const VectorSettings& settings,
                                            const Site& site) = nullptr;
   /// Checks the engine's flags and touches nothing. Throws a Refusal.
-  std::unique_ptr<Engine> (*make)(const Request& request, const Settings& settings, const JobSpec& spec,
+  std::unique_ptr<Engine> (*make)(const Request& request, const VectorSettings& settings, const JobSpec& spec,
                                   const Site& site) = nullptr;
 };
 

@@ -24,7 +24,7 @@ constexpr const char* kGroundTruthFolder = ".ground-truth";
 
 class EngineJob : public Job {
  public:
-  EngineJob(const Request& request, const Settings& settings, const Site& site, const EngineKind& kind)
+  EngineJob(const Request& request, const VectorSettings& settings, const Site& site, const EngineKind& kind)
       : spec_(resolve_spec(request, settings, site, kind)),
         engine_(kind.make(request, settings, spec_, site)) {
     plan_ = make_plan(request, site, spec_);
@@ -79,7 +79,7 @@ class DatagenJob final : public EngineJob {
 
 class QueryJob final : public EngineJob {
  public:
-  QueryJob(const Request& request, const Settings& settings, const Site& site, const EngineKind& kind)
+  QueryJob(const Request& request, const VectorSettings& settings, const Site& site, const EngineKind& kind)
       : EngineJob(request, settings, site, kind),
         clients_(share_of(plan_, site.rank)),
         truth_folder_(absolute_path(join_path(results_dir_of(request.options), kGroundTruthFolder))),
@@ -182,7 +182,7 @@ class QueryJob final : public EngineJob {
 
 }  // namespace
 
-std::unique_ptr<Job> make_job(const Request& request, const Settings& settings, const Site& site,
+std::unique_ptr<Job> make_job(const Request& request, const VectorSettings& settings, const Site& site,
                               const EngineKind& kind) {
   if (request.action == Action::datagen) return std::make_unique<DatagenJob>(request, settings, site, kind);
   if (request.action == Action::datasize) return std::make_unique<EngineJob>(request, settings, site, kind);

@@ -21,8 +21,10 @@ void require_at_most(const Count& row, uint64_t most) {
                "Lower it.");
 }
 
-/// Takes the shape, and the metric if the file names one. Settings may only agree, or ask for fewer vectors.
-void adopt_vector_file(const Request& request, const Settings& settings, bool stored, Dataset& dataset) {
+/// Takes the shape, and the metric if the file names one. Settings may only agree, or ask for fewer
+/// vectors.
+void adopt_vector_file(const Request& request, const VectorSettings& settings, bool stored,
+                       Dataset& dataset) {
   const std::string path = absolute_path(*settings.vector_file);
   const auto file = open_vector_file(path, VectorRole::data);
   const std::string name = printable(path);
@@ -55,7 +57,7 @@ void adopt_vector_file(const Request& request, const Settings& settings, bool st
   dataset.vector_file_checksum = checksum_of(*file, dataset.num_vectors);
 }
 
-Dataset resolve_dataset(const Request& request, const Settings& settings,
+Dataset resolve_dataset(const Request& request, const VectorSettings& settings,
                         const std::optional<Dataset>& stored) {
   Dataset dataset = stored.value_or(Dataset{.num_vectors = request.is_whatif() ? 1'000'000U : 10'000'000U,
                                             .distribution = request.is_whatif() ? "clustered" : "uniform"});
@@ -90,7 +92,7 @@ Dataset resolve_dataset(const Request& request, const Settings& settings,
   return dataset;
 }
 
-std::vector<uint32_t> resolve_lists(const Settings& settings, uint32_t top_k) {
+std::vector<uint32_t> resolve_lists(const VectorSettings& settings, uint32_t top_k) {
   if (!settings.lists.given()) {
     std::vector<uint32_t> lists = {200};
     if (settings.mode.value_or("") == "sweep") lists = {25, 50, 100, 200, 400};
@@ -106,7 +108,7 @@ std::vector<uint32_t> resolve_lists(const Settings& settings, uint32_t top_k) {
   return lists;
 }
 
-void resolve_query_vectors(const Settings& settings, const Dataset& dataset, QuerySettings& query) {
+void resolve_query_vectors(const VectorSettings& settings, const Dataset& dataset, QuerySettings& query) {
   const Text& file = settings.query_file;
   query.query_vectors = *settings.query_vectors;
   if (dataset.is_synthetic()) {
@@ -125,7 +127,7 @@ void resolve_query_vectors(const Settings& settings, const Dataset& dataset, Que
   query.query_vectors = std::min<uint64_t>(query.query_vectors, held);
 }
 
-void resolve_extent(const Settings& settings, QuerySettings& query) {
+void resolve_extent(const VectorSettings& settings, QuerySettings& query) {
   if (settings.runtime.given() && settings.queries.given())
     settings.queries.refuse("cannot go with --runtime.", "Give one of them.");
   query.queries = settings.queries.optional();
@@ -144,7 +146,7 @@ void resolve_extent(const Settings& settings, QuerySettings& query) {
                                  "Raise it, or lower --queries.");
 }
 
-QuerySettings resolve_queries(const Request& request, const Settings& settings, const Site& site,
+QuerySettings resolve_queries(const Request& request, const VectorSettings& settings, const Site& site,
                               const Dataset& dataset) {
   QuerySettings query;
   query.clients = settings.clients.value_or(site.hosts.size());
@@ -169,7 +171,7 @@ QuerySettings resolve_queries(const Request& request, const Settings& settings, 
 
 }  // namespace
 
-JobSpec resolve_spec(const Request& request, const Settings& settings, const Site& site,
+JobSpec resolve_spec(const Request& request, const VectorSettings& settings, const Site& site,
                      const EngineKind& engine) {
   const bool searches = request.action != Action::datagen && request.action != Action::datasize;
   JobSpec spec{.engine = *settings.engine,

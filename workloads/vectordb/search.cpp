@@ -21,19 +21,19 @@ class VectorSearch final : public Strategy {
  public:
   VectorSearch(const Request& search, const Planner& planner)
       : run_(search),
-        flags_(flags_of<Settings>(search.options)),
+        flags_(flags_of<VectorSettings>(search.options)),
         probe_s_(*flags_.probe_time),
         max_p99_s_(*flags_.max_p99) {
     // A file may say how to run as well, and each probe's flags then go over that.
     refuse_if_given(flags_.clients, flags_.max_clients);
     refuse_if_given(flags_.runtime, flags_.probe_time);
     refuse_if_given(flags_.queries, flags_.probe_time);
-    const Settings all = read_settings(search);
+    const VectorSettings all = read_settings(search);
     refuse_if_given(all.arrival_rate, flags_.max_p99);
     refuse_if_given(all.npernode, flags_.max_clients);
 
     run_.action = Action::run;
-    Settings changes;
+    VectorSettings changes;
     changes.probe_time.reset();
     changes.max_p99.reset();
     changes.min_recall.reset();
@@ -112,7 +112,7 @@ class VectorSearch final : public Strategy {
     plan.needs.seconds = (kUsualLoads + kUsualMisses + kConfirmingLength) * probe_s_;
   }
 
-  Request probe_request(uint64_t clients, Settings changes) const {
+  Request probe_request(uint64_t clients, VectorSettings changes) const {
     changes.clients.set(clients);
     changes.lists.set({static_cast<uint32_t>(list_)});
     Request request = run_;
@@ -125,7 +125,7 @@ class VectorSearch final : public Strategy {
     constexpr double kClients = 8;
     const uint64_t clients = loads.fit(kClients);
     const bool has_recall = lookup(planned_.plan.settings, "distribution") != "synthetic";
-    Settings one_pass;
+    VectorSettings one_pass;
     one_pass.queries.set(has_recall ? count_at(planned_.plan.settings, "num_query_vectors") : clients);
     for (const uint64_t list : lists_) {
       list_ = list;
@@ -140,7 +140,7 @@ class VectorSearch final : public Strategy {
   }
 
   bool holds(Prober& prober, const char* kind, uint64_t clients) {
-    Settings timed;
+    VectorSettings timed;
     timed.runtime.set(probe_s_);
     const Request request = probe_request(clients, timed);
     const auto read = [&](const Execution& execution, Probe& probe) {
@@ -172,7 +172,7 @@ class VectorSearch final : public Strategy {
   }
 
   Request run_;
-  Settings flags_;
+  VectorSettings flags_;
   double probe_s_;
   double max_p99_s_;
   uint64_t most_clients_ = 1;

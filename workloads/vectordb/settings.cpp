@@ -51,9 +51,9 @@ Request with_port_flag(Request request) {
 
 /// Of two rows for one thing, drops the one that only a weaker source gave. The strongest source comes first.
 template <typename One, typename Other>
-void keep_stronger(Settings& settings, const std::vector<Settings>& sources, One Settings::*one,
-                   Other Settings::*other) {
-  for (const Settings& source : sources) {
+void keep_stronger(VectorSettings& settings, const std::vector<VectorSettings>& sources,
+                   One VectorSettings::*one, Other VectorSettings::*other) {
+  for (const VectorSettings& source : sources) {
     if (!(source.*one).given() && !(source.*other).given()) continue;
     if (!(source.*one).given()) (settings.*one).reset();
     if (!(source.*other).given()) (settings.*other).reset();
@@ -61,13 +61,13 @@ void keep_stronger(Settings& settings, const std::vector<Settings>& sources, One
   }
 }
 
-void drop_unused(Settings& settings, AnySetting& row) {
+void drop_unused(VectorSettings& settings, AnySetting& row) {
   if (row.given()) settings.without_effect.push_back(row.name());
   row.reset();
 }
 
 /// Either name serves any index. If both are given, as the reference allows, the index takes its own.
-void merge_hnsw_name(Settings& settings, Count& general, Count& hnsw) {
+void merge_hnsw_name(VectorSettings& settings, Count& general, Count& hnsw) {
   if (general.given() && hnsw.given()) {
     const bool is_hnsw = *settings.index == "HNSW";
     if (*general != *hnsw) {
@@ -80,7 +80,7 @@ void merge_hnsw_name(Settings& settings, Count& general, Count& hnsw) {
   if (hnsw.given()) general.read(hnsw.typed());
 }
 
-void settle_index(const Request& request, const Settings& flags, Settings& settings) {
+void settle_index(const Request& request, const VectorSettings& flags, VectorSettings& settings) {
   if (!settings.index.given()) settings.index.read(settings.vdb_index.typed());
   if (!request.model.empty()) settings.index.read(Value::scalar("the index", request.model));
   for (const Text* flag : {&flags.index, &flags.vdb_index}) {
@@ -92,7 +92,7 @@ void settle_index(const Request& request, const Settings& flags, Settings& setti
   if (*settings.index != "AISAQ") drop_unused(settings, settings.inline_pq);
 }
 
-void settle_engine(const Request& request, const Settings& flags, Settings& settings) {
+void settle_engine(const Request& request, const VectorSettings& flags, VectorSettings& settings) {
   using Rows = std::vector<const AnySetting*>;
   const Rows server = {&settings.host, &settings.port, &settings.tls, &settings.tls_ca};
   if (!settings.engine.given()) {
@@ -116,7 +116,7 @@ void settle_engine(const Request& request, const Settings& flags, Settings& sett
 }
 
 /// Leaves --runtime or --queries, unless the user asks for both.
-void settle_extent(const Settings& flags, Settings& settings) {
+void settle_extent(const VectorSettings& flags, VectorSettings& settings) {
   const std::string mode = settings.mode.value_or("");
   if (settings.runtime.given() && settings.queries.given() && !flags.runtime.given()) {
     if (mode == "timed") drop_unused(settings, settings.queries);
@@ -142,9 +142,9 @@ Json parse_list_sizes(const Value& typed, const Field& /*field*/) {
   return sizes;
 }
 
-std::string Settings::collection_name() const { return collection.value_or("stoker_" + lower(*index)); }
+std::string VectorSettings::collection_name() const { return collection.value_or("stoker_" + lower(*index)); }
 
-std::optional<std::string> Settings::translate(const std::string& key, const Value& value) {
+std::optional<std::string> VectorSettings::translate(const std::string& key, const Value& value) {
   const std::vector<std::string> words = split(key, ".");
   const auto is_section = [](const std::string& word) { return is_among(word, kSections); };
   if (words.empty() || value.kind() == Value::Kind::map ||
@@ -159,24 +159,24 @@ std::optional<std::string> Settings::translate(const std::string& key, const Val
   return std::nullopt;
 }
 
-Settings read_settings(const Request& request) {
+VectorSettings read_settings(const Request& request) {
   const Request asked = with_port_flag(request);
-  std::vector<Settings> sources(3);
-  const Settings& flags = sources[0];
+  std::vector<VectorSettings> sources(3);
+  const VectorSettings& flags = sources[0];
   const RunFlags run_flags(asked);
   sources[0].read_flags(asked.options);
   sources[1].read_assignments(run_flags.params.typed());
   if (run_flags.config_file.given())
     sources[2].read_keys(read_yaml_file(*run_flags.config_file), AnySetting::Source::user);
 
-  Settings settings;
+  VectorSettings settings;
   if (flags.config.given())
     settings.read_keys(reference_configuration(*flags.config), AnySetting::Source::user);
   fill_settings(settings, asked);
-  keep_stronger(settings, sources, &Settings::runtime, &Settings::queries);
-  keep_stronger(settings, sources, &Settings::index, &Settings::vdb_index);
-  keep_stronger(settings, sources, &Settings::max_degree, &Settings::hnsw_m);
-  keep_stronger(settings, sources, &Settings::build_list, &Settings::ef_construction);
+  keep_stronger(settings, sources, &VectorSettings::runtime, &VectorSettings::queries);
+  keep_stronger(settings, sources, &VectorSettings::index, &VectorSettings::vdb_index);
+  keep_stronger(settings, sources, &VectorSettings::max_degree, &VectorSettings::hnsw_m);
+  keep_stronger(settings, sources, &VectorSettings::build_list, &VectorSettings::ef_construction);
   settle_index(asked, flags, settings);
   settle_engine(asked, flags, settings);
   settle_extent(flags, settings);

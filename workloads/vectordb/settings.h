@@ -20,7 +20,7 @@ inline constexpr uint64_t kMostAtOnce = 16384;
 Json parse_list_sizes(const Value& typed, const Field& field);
 
 /// What users may say. A result keeps the JobSpec that follows from this and from the stored index.
-struct Settings : SettingTable {
+struct VectorSettings : SettingTable {
   Text engine{
       this,
       {.key = "vdb_engine",
@@ -304,6 +304,6 @@ struct Settings : SettingTable {
 
 /// From --config, --config-file, --params and the flags, each over those before it. The engine and the index
 /// are settled, and of two rows that say the same only one is left.
-Settings read_settings(const Request& request);
+VectorSettings read_settings(const Request& request);
 
 }  // namespace stoker::vectordb

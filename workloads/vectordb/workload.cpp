@@ -23,14 +23,14 @@ namespace {
 bool uses_vector_server(const Request& request) { return !read_settings(request).is_native(); }
 
 std::unique_ptr<Job> plan_vector_job(const Request& given, const Site& site) {
-  const Settings settings = read_settings(given);
+  const VectorSettings settings = read_settings(given);
   note_no_io(settings.without_effect);
   // A search plans each of its probes anew.
   static std::atomic_flag has_warned;
   if (!settings.conflicts.empty() && !has_warned.test_and_set()) log::warn(join(settings.conflicts, " "));
   // Folders are placed from their flag, so one that a key gave becomes that flag.
   Request request = given;
-  if (Settings flags = flags_of<Settings>(given.options);
+  if (VectorSettings flags = flags_of<VectorSettings>(given.options);
       settings.storage_root.given() && !flags.storage_root.given()) {
     flags.storage_root.set(*settings.storage_root);
     flags.write_to(request.options);
@@ -62,9 +62,9 @@ std::vector<Request> quick_vector_requests(const QuickBudget& budget) {
   Request datagen{.workload = "vectordb", .model = "DISKANN", .action = Action::datagen};
   Request run = datagen;
   run.action = Action::run;
-  Settings build;
+  VectorSettings build;
   build.storage_root.set(budget.folder);
-  Settings query = build;
+  VectorSettings query = build;
   build.num_vectors.set(vectors);
   build.dimension.set(128);
   build.build_list.set(100);
@@ -76,12 +76,12 @@ std::vector<Request> quick_vector_requests(const QuickBudget& budget) {
 }
 
 void keep_querying(Request& run, const MixSpan& span) {
-  const Settings given = read_settings(run);
+  const VectorSettings given = read_settings(run);
   if (given.lists.given() ? (*given.lists).size() > 1 : given.mode.value_or("") == "sweep") {
     const AnySetting& cause = given.lists.given() ? static_cast<const AnySetting&>(given.lists) : given.mode;
     cause.refuse("is a sweep, and a mix needs one load.", "Give one list size.");
   }
-  Settings changes;
+  VectorSettings changes;
   changes.queries.reset();
   changes.runtime.set(span.ample_s());
   changes.write_to(run.options);
@@ -97,7 +97,7 @@ Workload workload() {
           .actions = {Action::datasize, Action::datagen, Action::run, Action::search, Action::configview},
           .stores = store_words([](const StoreKind& store) { return !store.has_objects; }),
           .folder_flag = kFolderFlag,
-          .options = Settings().flags(),
+          .options = VectorSettings().flags(),
           .examples =
               "stoker whatif vectordb DISKANN datagen --storage-root /mnt/nvme --num-vectors 100000\n"
               "stoker whatif vectordb DISKANN run --storage-root /mnt/nvme --search-ef 20,50,100\n"

@@ -82,7 +82,7 @@ class MixScoring {
     }
     note_what_is_undecided();
     note_longest_stall();
-    add_doubts(record_, score_.findings);
+    add_member_findings(record_, score_.findings);
     score_.metrics = metrics_of({{metric::kDuration, record_.duration_s},
                                  {metric::kWindow, record_.window_s},
                                  {metric::kRate, ratio(bytes, record_.duration_s)},

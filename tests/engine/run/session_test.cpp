@@ -4,7 +4,7 @@
 #include "engine/record/common_findings.h"
 #include "engine/run/run_job.h"
 #include "engine/storage/modelled/modelled_backend.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "runner/hosts.h"
 #include "tests/support/simulate.h"

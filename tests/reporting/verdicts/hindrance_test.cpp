@@ -5,7 +5,7 @@
 #include "engine/record/common_findings.h"
 #include "engine/record/interference.h"
 #include "engine/record/mix_evidence.h"
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/stall_charge.h"
 #include "reporting/metrics/verdict_word.h"

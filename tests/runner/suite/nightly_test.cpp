@@ -78,7 +78,7 @@ TEST(Pruning, TakesOldEvidenceButNoResultNoBaselineAndNoOtherFile) {
 TEST(WhatIf, AskingAgainForOneFinishedEntryAddsRuns) {
   const TemporaryFolder folder(memory_folder());
   Suite suite = checkpoint_suite(folder, "", 2);
-  suite.entries.push_back({.name = "never run", .blocks = suite.entries[0].blocks});
+  suite.entries.push_back({.name = "never run", .groups = suite.entries[0].groups});
   SimulatedLauncher launcher;
   for (const size_t runs : {2, 4}) {
     run_suite(suite, {.only = {"checkpointing"}}, launcher);

@@ -172,7 +172,7 @@ TEST(Resume, LeavesRunsThatItDidNotMakeWhereTheyAre) {
   Rig rig;
   rig.launcher.verdicts = {{2, Verdict::refused}};
   rig.sit();
-  const std::string by_hand = rig.suite().entries[0].blocks[2].steps[1].run(rig.launcher).run_dir.value();
+  const std::string by_hand = rig.suite().entries[0].groups[2].steps[1].run(rig.launcher).run_dir.value();
   EXPECT_THAT(refusal_of([&] { rig.sit(); }), HasSubstr("stoker runs rm --set-aside " + by_hand));
   EXPECT_TRUE(path_exists(by_hand));
 }

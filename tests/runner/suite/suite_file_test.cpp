@@ -34,13 +34,13 @@ workloads:
   std::vector<std::string> shapes;
   for (const Entry& entry : suite.entries) {
     shapes.push_back(entry.name);
-    for (const Block& block : entry.blocks)
-      shapes.back() += " " + block.name + std::to_string(block.steps.size());
+    for (const StepGroup& group : entry.groups)
+      shapes.back() += " " + group.name + std::to_string(group.steps.size());
   }
   EXPECT_THAT(shapes,
               ElementsAre("training/unet3d datasize1 datagen1 run6", "checkpointing/llama3-8b run1 clean1",
                           "vectordb datagen1 run5", "kvcache run1"));
-  EXPECT_THAT(suite.entries[0].blocks[2].steps[0].arguments, Contains("--label=warm-up"));
+  EXPECT_THAT(suite.entries[0].groups[2].steps[0].arguments, Contains("--label=warm-up"));
 }
 
 TEST(SuiteFile, LaysTheCommandLineOverTheTopAndAnEntryOverBoth) {
@@ -57,24 +57,24 @@ workloads:
     params: {reader: {read_threads: 8}}
     datagen: {driver: auto})",
       Options().set(std::string("--systemname"), "from-flag").set(std::string("--cache-control"), "none"));
-  EXPECT_THAT(suite.entries[0].blocks[2].steps[1].arguments,
+  EXPECT_THAT(suite.entries[0].groups[2].steps[1].arguments,
               testing::IsSupersetOf({"--systemname=from-flag", "--cache-control=none", "--driver=io_uring",
                                      "--params=reader.read_threads=8",
                                      "--data-dir=/base/one/stoker-s/training,/two/stoker-s/training"}));
-  EXPECT_THAT(suite.entries[0].blocks[1].steps[0].arguments, Contains("--driver=auto"));
+  EXPECT_THAT(suite.entries[0].groups[1].steps[0].arguments, Contains("--driver=auto"));
 }
 
 TEST(SuiteFile, GivesEachHostItsOwnVolume) {
   const Suite suite =
       suite_of("hosts: [a, b]\nstorage_dir: a=/vol1,b=/vol2\nworkloads: [{workload: kvcache}]");
-  EXPECT_THAT(suite.entries[0].blocks[0].steps[0].arguments,
+  EXPECT_THAT(suite.entries[0].groups[0].steps[0].arguments,
               Contains("--cache-dir=a=/vol1/stoker-s/kvcache,b=/vol2/stoker-s/kvcache"));
 }
 
 TEST(SuiteFile, TakesAnUnquotedNullForTheNullStore) {
   for (const char* yaml : {"storage_dir: /mnt\nstore: null\nworkloads: [{workload: kvcache}]",
                            "storage_dir: /mnt\nworkloads: [{workload: kvcache, store: null}]"}) {
-    EXPECT_THAT(suite_of(yaml).entries[0].blocks[0].steps[0].arguments, Contains("null"));
+    EXPECT_THAT(suite_of(yaml).entries[0].groups[0].steps[0].arguments, Contains("null"));
   }
 }
 
@@ -171,7 +171,7 @@ TEST(SuiteFile, AnUnquotedNullStoreIsNoRealDisk) {
   for (const char* text :
        {"store: null\nworkloads: [{workload: scratch}]", "workloads: [{workload: scratch, store: null}]"}) {
     const Suite suite = read_suite(parse_yaml(text, "s.yaml"), "s", "/");
-    EXPECT_THAT(suite.entries.at(0).blocks.at(0).steps.at(0).arguments, testing::Contains("null"));
+    EXPECT_THAT(suite.entries.at(0).groups.at(0).steps.at(0).arguments, testing::Contains("null"));
   }
 }
 

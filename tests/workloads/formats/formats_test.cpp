@@ -84,7 +84,7 @@ TEST(ParquetIndex, SpansTheWantedColumnsOfEachRowGroup) {
   const auto groups = [&](const std::vector<std::string>& wanted) {
     return index_bytes(parquet_format(), bytes, wanted).arrays.at(0);
   };
-  const std::vector<Block> all = groups({});
+  const std::vector<SampleGroup> all = groups({});
   ASSERT_EQ(all.size(), 3);
   EXPECT_EQ(all[0].offset, 4);
   EXPECT_EQ(all[2].first_sample, 8);

@@ -100,7 +100,7 @@ double drawn_demand(const Evidence& evidence, const Tally& tally, const Json& me
   return share * metric::kDemandRate.number(metrics).value_or(0);
 }
 
-void add_cautions(const Evidence& evidence, const Tally& tally, Score& score) {
+void add_notices(const Evidence& evidence, const Tally& tally, Score& score) {
   if (const double lost = points_lost_to_client(tally);
       lost > kNegligiblePoints && tally.times.compute_s > 0) {
     score.findings.push_back(
@@ -238,7 +238,7 @@ Score score_run(const Evidence& evidence) {
   // AU may be high for no better reason than reading ahead.
   score.demand_met =
       std::min(mean(au), metric::kSustainedAu.number(score.metrics).value_or(100)) >= 100 - kNegligiblePoints;
-  add_cautions(evidence, tally, score);
+  add_notices(evidence, tally, score);
   return score;
 }
 

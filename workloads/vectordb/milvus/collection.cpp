@@ -209,7 +209,7 @@ std::string Collection::health_complaints() {
   }
 }
 
-void Collection::await(const char* task, Duration patience, const std::function<Progress()>& look) {
+void Collection::await(const char* task, Duration silence_limit, const std::function<Progress()>& look) {
   constexpr Duration kFirstNotice = 30s;
   std::set<std::string> seen;
   auto moved = std::chrono::steady_clock::now();
@@ -221,24 +221,24 @@ void Collection::await(const char* task, Duration patience, const std::function<
     const auto now = std::chrono::steady_clock::now();
     if (seen.insert(progress.state).second) {
       moved = now;
-      notice = std::min(kFirstNotice, patience / 2);
+      notice = std::min(kFirstNotice, silence_limit / 2);
       reason.clear();
     }
     if (!progress.reason.empty()) reason = progress.reason;
-    if (now - moved < std::min(notice, patience)) return false;
+    if (now - moved < std::min(notice, silence_limit)) return false;
     notice = 2 * notice + 1s;
     const std::string why = reason.empty() ? health_complaints() : reason;
     const std::string news = fmt::format(
         "the server was asked to {} {}, and has shown no progress for {}{}. {}.", task, title(),
         format_seconds(to_seconds(now - moved)), progress.state.empty() ? "" : " (" + progress.state + ")",
         why.empty() ? "It gives clients no reason" : "Its reason: " + why);
-    if (now - moved >= patience) {
+    if (now - moved >= silence_limit) {
       throw Failure(
           news,
           "See its log: Milvus tries a failed task again without telling clients. If it is only slow or "
           "busy, run this again with a longer --io-timeout; the vectors are kept.");
     }
-    log::warn(fmt::format("{} Stoker waits up to {}.", news, format_seconds(to_seconds(patience))));
+    log::warn(fmt::format("{} Stoker waits up to {}.", news, format_seconds(to_seconds(silence_limit))));
     return false;
   });
 }

@@ -73,7 +73,7 @@ class Collection {
     std::string reason;
   };
   /// `task` is a verb, such as "flush".
-  void await(const char* task, Duration patience, const std::function<Progress()>& look);
+  void await(const char* task, Duration silence_limit, const std::function<Progress()>& look);
   Duration patience_for(const vectordb::Dataset& dataset, Duration usual) const;
   std::string health_complaints();
 

@@ -74,8 +74,8 @@ struct Stream {
 
 class Channel::Connection {
  public:
-  Connection(const Server& server, const Patience& patience)
-      : socket_(server, patience),
+  Connection(const Server& server, const WaitLimit& wait_limit)
+      : socket_(server, wait_limit),
         scheme_(server.tls ? "https" : "http"),
         authority_(server.address()),
         authorization_(base64(server.token)) {
@@ -95,16 +95,16 @@ class Channel::Connection {
   ~Connection() { nghttp2_session_del(session_); }
 
   /// Takes in what came while it was idle: servers ping, and retire old connections.
-  bool is_usable(const Patience& patience) {
+  bool is_usable(const WaitLimit& wait_limit) {
     try {
-      while (socket_.has_input()) receive(patience);
+      while (socket_.has_input()) receive(wait_limit);
     } catch (const Disconnected&) {
       return false;
     }
     return stream_.closed && nghttp2_session_check_request_allowed(session_) != 0;
   }
 
-  GrpcReply call(const std::string& path, std::string_view message, const Patience& patience) {
+  GrpcReply call(const std::string& path, std::string_view message, const WaitLimit& wait_limit) {
     stream_ = {.prefix = prefix_for(message.size()), .unsent = message};
     std::vector<nghttp2_nv> headers = {header_of(":method", "POST"),
                                        header_of(":scheme", scheme_),
@@ -117,9 +117,9 @@ class Channel::Connection {
     const nghttp2_data_provider body{.read_callback = &on_room};
     require(nghttp2_submit_request(session_, nullptr, headers.data(), headers.size(), &body, nullptr));
     // A refusal can come before all is sent. The stream then stays open, and the connection is not reused.
-    for (flush(patience); !stream_.closed && !stream_.status; flush(patience)) {
+    for (flush(wait_limit); !stream_.closed && !stream_.status; flush(wait_limit)) {
       if (nghttp2_session_want_read(session_) == 0) throw Disconnected("the answer is not gRPC");
-      receive(patience);
+      receive(wait_limit);
     }
     return stream_.reply();
   }
@@ -130,20 +130,20 @@ class Channel::Connection {
   }
 
   /// Joins frames, so that a query leaves in one system call.
-  void flush(const Patience& patience) {
+  void flush(const WaitLimit& wait_limit) {
     for (ssize_t size = 1; size > 0;) {
       const uint8_t* frame = nullptr;
       size = nghttp2_session_mem_send(session_, &frame);
       require(size);
       if (size > 0) outgoing_ += text_of(frame, size);
       if (size > 0 && outgoing_.size() < 256 * kKiB) continue;
-      socket_.send(outgoing_, patience);
+      socket_.send(outgoing_, wait_limit);
       outgoing_.clear();
     }
   }
 
-  void receive(const Patience& patience) {
-    const size_t size = socket_.receive(incoming_, patience);
+  void receive(const WaitLimit& wait_limit) {
+    const size_t size = socket_.receive(incoming_, wait_limit);
     require(nghttp2_session_mem_recv(session_, reinterpret_cast<const uint8_t*>(incoming_.data()), size));
   }
 
@@ -194,12 +194,12 @@ class Channel::Connection {
 Channel::Channel(Server server) : server_(std::move(server)) {}
 Channel::~Channel() = default;
 
-GrpcReply Channel::call(const std::string& path, std::string_view message, const Patience& patience) {
+GrpcReply Channel::call(const std::string& path, std::string_view message, const WaitLimit& wait_limit) {
   // Held here meanwhile, so that an error leaves none to be reused.
   std::unique_ptr<Connection> connection = std::move(connection_);
-  if (!connection || !connection->is_usable(patience))
-    connection = std::make_unique<Connection>(server_, patience);
-  GrpcReply reply = connection->call(path, message, patience);
+  if (!connection || !connection->is_usable(wait_limit))
+    connection = std::make_unique<Connection>(server_, wait_limit);
+  GrpcReply reply = connection->call(path, message, wait_limit);
   connection_ = std::move(connection);
   return reply;
 }

@@ -24,7 +24,7 @@ class Channel {
   ~Channel();
 
   /// `path` is "/package.Service/Method". Throws Unreachable, Disconnected or Stopped, and never sends twice.
-  GrpcReply call(const std::string& path, std::string_view message, const Patience& patience);
+  GrpcReply call(const std::string& path, std::string_view message, const WaitLimit& wait_limit);
   const Server& server() const { return server_; }
 
  private:

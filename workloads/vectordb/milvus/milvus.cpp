@@ -44,7 +44,7 @@ uint64_t least_stored_bytes(const Dataset& dataset) {
 
 class MilvusEngine final : public vectordb::Engine {
  public:
-  MilvusEngine(const Request& request, const vectordb::Settings& settings, vectordb::JobSpec spec)
+  MilvusEngine(const Request& request, const vectordb::VectorSettings& settings, vectordb::JobSpec spec)
       : server_(read_server(request, settings)),
         name_(read_collection_name(settings)),
         spec_(std::move(spec)),
@@ -310,7 +310,7 @@ class MilvusEngine final : public vectordb::Engine {
   bool filled_ = false;  ///< an earlier datagen inserted every vector
 };
 
-std::optional<Dataset> stored_dataset(const Request& request, const vectordb::Settings& settings,
+std::optional<Dataset> stored_dataset(const Request& request, const vectordb::VectorSettings& settings,
                                       const Site& /*site*/) {
   Collection collection(read_server(request, settings), read_collection_name(settings),
                         [] { return stop_signal() != 0; });
@@ -318,7 +318,8 @@ std::optional<Dataset> stored_dataset(const Request& request, const vectordb::Se
   return collection.describe().value_or(Description()).dataset;
 }
 
-std::unique_ptr<vectordb::Engine> make_engine(const Request& request, const vectordb::Settings& settings,
+std::unique_ptr<vectordb::Engine> make_engine(const Request& request,
+                                              const vectordb::VectorSettings& settings,
                                               const vectordb::JobSpec& spec, const Site& /*site*/) {
   if (!request.store_kind().keeps_data) {
     throw Refusal("Milvus does its own I/O, so it cannot use the null store.", "Use --vdb-engine native.");

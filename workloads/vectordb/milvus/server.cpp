@@ -41,7 +41,7 @@ std::string Server::address() const {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
-Server read_server(const Request& request, const vectordb::Settings& settings) {
+Server read_server(const Request& request, const vectordb::VectorSettings& settings) {
   const Text& authority = settings.tls_ca;
   Server server{.host = read_host(settings.host),
                 .port = static_cast<int>(*settings.port),
@@ -62,7 +62,7 @@ Server read_server(const Request& request, const vectordb::Settings& settings) {
   return server;
 }
 
-std::string read_collection_name(const vectordb::Settings& settings) {
+std::string read_collection_name(const vectordb::VectorSettings& settings) {
   std::string name = settings.collection_name();
   if (!is_word(name, "_") || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
       name.size() > 255) {

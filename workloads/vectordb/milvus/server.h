@@ -7,7 +7,7 @@
 #include "engine/run/request.h"
 
 namespace stoker::vectordb {
-struct Settings;
+struct VectorSettings;
 }
 
 namespace stoker::milvus {
@@ -26,7 +26,7 @@ struct Server {
 };
 
 // Both throw a Refusal.
-Server read_server(const Request& request, const vectordb::Settings& settings);
-std::string read_collection_name(const vectordb::Settings& settings);
+Server read_server(const Request& request, const vectordb::VectorSettings& settings);
+std::string read_collection_name(const vectordb::VectorSettings& settings);
 
 }  // namespace stoker::milvus

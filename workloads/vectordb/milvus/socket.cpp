@@ -48,10 +48,10 @@ bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
-Socket::Socket(const Server& server, const Patience& patience) : tls_(nullptr, &SSL_free) {
-  const Patience briefly{
-      std::min(patience.deadline, TimePoint(std::chrono::steady_clock::now() + kConnectLimit)),
-      patience.stopping};
+Socket::Socket(const Server& server, const WaitLimit& wait_limit) : tls_(nullptr, &SSL_free) {
+  const WaitLimit briefly{
+      std::min(wait_limit.deadline, TimePoint(std::chrono::steady_clock::now() + kConnectLimit)),
+      wait_limit.stopping};
   try {
     connect_to(server, briefly);
   } catch (const Disconnected& reason) {
@@ -72,7 +72,7 @@ Socket::Socket(const Server& server, const Patience& patience) : tls_(nullptr, &
   }
 }
 
-void Socket::connect_to(const Server& server, const Patience& patience) {
+void Socket::connect_to(const Server& server, const WaitLimit& wait_limit) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int code = getaddrinfo(server.host.c_str(), std::to_string(server.port).c_str(), &hints, &found);
@@ -83,7 +83,7 @@ void Socket::connect_to(const Server& server, const Patience& patience) {
     fd_ = Descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     error = fd_ && connect(fd_.get(), address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
     if (error == EINPROGRESS) {
-      await(POLLOUT, patience);
+      await(POLLOUT, wait_limit);
       socklen_t size = sizeof error;
       getsockopt(fd_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
     }
@@ -94,7 +94,7 @@ void Socket::connect_to(const Server& server, const Patience& patience) {
   setsockopt(fd_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-void Socket::start_tls(const Server& server, const Patience& patience) {
+void Socket::start_tls(const Server& server, const WaitLimit& wait_limit) {
   tls_.reset(SSL_new(tls_context(server.ca_file)));
   SSL_set_fd(tls_.get(), fd_.get());
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_.get()), server.host.c_str()) != 1) {
@@ -102,34 +102,35 @@ void Socket::start_tls(const Server& server, const Patience& patience) {
     SSL_set_tlsext_host_name(tls_.get(), server.host.c_str());
   }
   ERR_clear_error();
-  for (int result = 0; (result = SSL_connect(tls_.get())) != 1;) await_tls(result, patience);
+  for (int result = 0; (result = SSL_connect(tls_.get())) != 1;) await_tls(result, wait_limit);
 }
 
-void Socket::send(std::string_view bytes, const Patience& patience) {
+void Socket::send(std::string_view bytes, const WaitLimit& wait_limit) {
   while (!bytes.empty()) {
     size_t sent = 0;
     if (tls_) {
       ERR_clear_error();
       const int result = SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &sent);
-      if (result != 1) await_tls(result, patience);
+      if (result != 1) await_tls(result, wait_limit);
     } else if (const ssize_t result = ::send(fd_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
                result >= 0) {
       sent = result;
     } else {
       if (!would_block()) throw Disconnected(errno_text(errno));
-      await(POLLOUT, patience);
+      await(POLLOUT, wait_limit);
     }
     bytes.remove_prefix(sent);
   }
 }
 
-size_t Socket::receive(std::span<char> into, const Patience& patience) {
-  if (!tls_ || SSL_pending(tls_.get()) == 0) await(POLLIN, patience);
+size_t Socket::receive(std::span<char> into, const WaitLimit& wait_limit) {
+  if (!tls_ || SSL_pending(tls_.get()) == 0) await(POLLIN, wait_limit);
   if (tls_) {
     size_t received = 0;
     ERR_clear_error();
     const int result = SSL_read_ex(tls_.get(), into.data(), into.size(), &received);
-    if (result != 1 && SSL_get_error(tls_.get(), result) != SSL_ERROR_WANT_READ) await_tls(result, patience);
+    if (result != 1 && SSL_get_error(tls_.get(), result) != SSL_ERROR_WANT_READ)
+      await_tls(result, wait_limit);
     return received;
   }
   const ssize_t result = recv(fd_.get(), into.data(), into.size(), 0);
@@ -143,22 +144,22 @@ bool Socket::has_input() const {
   return (tls_ && SSL_pending(tls_.get()) > 0) || poll(&watched, 1, 0) > 0;
 }
 
-void Socket::await(short events, const Patience& patience) const {
+void Socket::await(short events, const WaitLimit& wait_limit) const {
   for (;;) {
-    if (patience.stopping && patience.stopping()) throw Stopped();
-    if (std::chrono::steady_clock::now() >= patience.deadline) throw Disconnected("no answer in time");
+    if (wait_limit.stopping && wait_limit.stopping()) throw Stopped();
+    if (std::chrono::steady_clock::now() >= wait_limit.deadline) throw Disconnected("no answer in time");
     pollfd watched{fd_.get(), events, 0};
     if (poll(&watched, 1, 100) > 0) return;
   }
 }
 
-void Socket::await_tls(int result, const Patience& patience) const {
+void Socket::await_tls(int result, const WaitLimit& wait_limit) const {
   const int lack = SSL_get_error(tls_.get(), result);
   if (lack != SSL_ERROR_WANT_READ && lack != SSL_ERROR_WANT_WRITE) {
     const char* reason = ERR_reason_error_string(ERR_peek_error());
     throw Disconnected(reason != nullptr ? reason : "the server closed the connection");
   }
-  await(lack == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, patience);
+  await(lack == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, wait_limit);
 }
 
 }  // namespace stoker::milvus

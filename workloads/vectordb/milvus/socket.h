@@ -15,7 +15,7 @@ struct ssl_st;
 namespace stoker::milvus {
 
 /// How long blocking work may go on.
-struct Patience {
+struct WaitLimit {
   TimePoint deadline = TimePoint::max();
   std::function<bool()> stopping;  ///< polled ten times a second; the work then throws Stopped
 };
@@ -35,20 +35,20 @@ class Disconnected : public Failure {
 /// A TCP connection straight to the server, with TLS for HTTP/2 if that is asked for. Its calls block.
 class Socket {
  public:
-  Socket(const Server& server, const Patience& patience);
+  Socket(const Server& server, const WaitLimit& wait_limit);
 
-  void send(std::string_view bytes, const Patience& patience);
+  void send(std::string_view bytes, const WaitLimit& wait_limit);
   /// Waits for input. It returns zero if that held nothing for the caller.
-  size_t receive(std::span<char> into, const Patience& patience);
+  size_t receive(std::span<char> into, const WaitLimit& wait_limit);
   /// Whether receive() has something to report at once, be it the end.
   bool has_input() const;
 
  private:
-  void connect_to(const Server& server, const Patience& patience);
-  void start_tls(const Server& server, const Patience& patience);
-  void await(short events, const Patience& patience) const;
+  void connect_to(const Server& server, const WaitLimit& wait_limit);
+  void start_tls(const Server& server, const WaitLimit& wait_limit);
+  void await(short events, const WaitLimit& wait_limit) const;
   /// Waits for what a TLS call that returned `result` lacks, or throws.
-  void await_tls(int result, const Patience& patience) const;
+  void await_tls(int result, const WaitLimit& wait_limit) const;
 
   Descriptor fd_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;

@@ -16,7 +16,7 @@
 namespace stoker::vectordb {
 namespace {
 
-std::vector<std::vector<std::string>> index_folders(const Request& request, const Settings& settings,
+std::vector<std::vector<std::string>> index_folders(const Request& request, const VectorSettings& settings,
                                                     const Site& site) {
   const std::string name = settings.collection_name();
   if (name != folder_name(name))
@@ -30,7 +30,7 @@ std::optional<IndexSpec> peek_spec(const Site& site, const std::string& folder, 
   return parse_index_spec(parse_claim(folder, file, *text));
 }
 
-std::optional<Dataset> stored_native_dataset(const Request& request, const Settings& settings,
+std::optional<Dataset> stored_native_dataset(const Request& request, const VectorSettings& settings,
                                              const Site& site) {
   const auto spec = peek_spec(site, index_folders(request, settings, site)[site.rank][0], kClaimFile);
   return spec ? std::optional(spec->dataset) : std::nullopt;
@@ -57,7 +57,7 @@ IndexSpec planned_spec(const ByteSize& build_memory, const JobSpec& job, const S
 
 class NativeEngine final : public Engine {
  public:
-  NativeEngine(const Request& request, const Settings& settings, const JobSpec& job, const Site& site)
+  NativeEngine(const Request& request, const VectorSettings& settings, const JobSpec& job, const Site& site)
       : job_(job),
         rank_(site.rank),
         builds_(request.action == Action::datagen),
@@ -217,7 +217,7 @@ class NativeEngine final : public Engine {
   std::vector<LaneFiles> lanes_;
 };
 
-std::unique_ptr<Engine> make_native_engine(const Request& request, const Settings& settings,
+std::unique_ptr<Engine> make_native_engine(const Request& request, const VectorSettings& settings,
                                            const JobSpec& job, const Site& site) {
   if (job.dataset.index == "HNSW" && job.dataset.is_synthetic()) {
     throw Refusal(

@@ -1,4 +1,4 @@
-#include "reporting/judge/standing.h"
+#include "reporting/judge/flaw.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +33,8 @@ constexpr std::array<FlawWords, 7> kFlawWords = {
 Flaw flaw_of(const Result& result) {
   if (result.verdict == Verdict::error || result.verdict == Verdict::refused) return Flaw::broken;
   if (!result.run.store_kind().is_real) return Flaw::not_real;
-  if (doubt_of(result) == nullptr) return result.verdict == Verdict::invalid ? Flaw::invalid : Flaw::none;
+  if (worst_finding(result) == nullptr)
+    return result.verdict == Verdict::invalid ? Flaw::invalid : Flaw::none;
   // Its figures are a lower bound, even if they leave its criterion undecided.
   const auto only_bounds = [](const Finding& finding) {
     return effect_of(finding) != Effect::voids || finding.is(kMissExplained);

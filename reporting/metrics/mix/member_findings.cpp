@@ -74,7 +74,7 @@ void check_shared_cores(const Record& record, std::vector<Finding>& findings) {
 
 }  // namespace
 
-void add_doubts(const Record& record, std::vector<Finding>& findings) {
+void add_member_findings(const Record& record, std::vector<Finding>& findings) {
   const bool cache_allowed = std::ranges::any_of(
       record.members, [](const MemberRecord& member) { return member.together.value().run.cache_allowed; });
   for (const MemberRecord& member : record.members) {
