@@ -34,6 +34,7 @@ struct Probe {
   bool invalid = false;                ///< by its scorer's verdict
   std::vector<Finding> findings;       ///< its scorer's
   std::optional<std::string> refusal;  ///< why the client could not start it
+  Json workload;                       ///< what else the workload's own report needs of the run
 
   std::optional<double> p99_s() const { return lookup_number(latency_s, "p99"); }
   bool tries_load() const { return kind == kProbe || kind == kConfirm; }

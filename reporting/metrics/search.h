@@ -50,6 +50,8 @@ struct SearchReport {
 
   const Metric* floor = nullptr;  ///< the least value that passes, if loads are held to that and not to a P99
   const Metric* run_value = nullptr;  ///< the value of a plain run, if runs at several loads make a chart
+  /// The load to submit with: the most that the reference is predicted to pass. It is null where unknown.
+  const Metric* official_load = nullptr;
 
   /// Writes the answer and what was measured there.
   void (*score)(const Evidence& evidence, const search::SearchEvidence& record, Score& score) = nullptr;

@@ -7,6 +7,7 @@
 
 namespace stoker {
 
+struct Calibration;
 struct MixReport;
 struct Rule;
 struct SearchReport;
@@ -64,6 +65,8 @@ struct WorkloadReport {
   /// If parts of a run draw power apart: the part that a phase, or a metric's key, belongs to. Else empty.
   std::string (*power_part_of_phase)(const Phase& phase) = nullptr;
   std::string (*power_part_of_metric)(const std::string& key) = nullptr;
+  /// What the reference costs its client, from the folder of one of its runs. Refuses a run that cannot tell.
+  Calibration (*calibrate)(const std::string& reference_run) = nullptr;
 };
 
 /// workloads/registry.cpp defines this, so that reporting names no workload.

@@ -12,6 +12,7 @@
 #include "reporting/metrics/search.h"
 #include "reporting/text/table.h"
 #include "workloads/training/report/metrics.h"
+#include "workloads/training/report/official_metrics.h"
 #include "workloads/training/report/report.h"
 #include "workloads/training/report/score.h"
 
@@ -150,6 +151,7 @@ const SearchReport kSearchReport = {.load = "accelerator",
                                     .value_axis = "AU",
                                     .floor = &metric::kAuFloor,
                                     .run_value = &metric::kAu,
+                                    .official_load = &metric::kOfficialAccelerators,
                                     .score = score_accelerators,
                                     .tracked = tracked_search_metrics,
                                     .limit_without_miss = foresee_limit,
