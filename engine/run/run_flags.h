@@ -37,6 +37,10 @@ struct RunFlags : SettingTable {
                 .argument = "KEY=VALUE...",
                 .help = "Single keys of the configuration, as configview shows them"}};
   Count loops{this, {.flag = "--loops", .range = {1, 100'000}, .help = "Run N times in a row"}, 1};
+  Text sweep{this,
+             {.flag = "--sweep",
+              .argument = "FLAG=A,B,C",
+              .help = "Run once for each value of a flag or key, and give one table"}};
   Text label{this, {.flag = "--label", .help = "A note kept with the run, such as warm-up"}};
   Switch direct{this, {.flag = "--o-direct", .help = "Direct I/O, past this host's page cache"}};
   Switch dry_run{this,
