@@ -8,6 +8,7 @@
 namespace stoker {
 
 struct Calibration;
+struct MethodChange;
 struct MixReport;
 struct Rule;
 struct SearchReport;
@@ -58,6 +59,7 @@ struct WorkloadReport {
   const MixReport* mix = nullptr;              ///< and mix_report_of()
   const TradeOff* trade_off = nullptr;
   std::vector<Tunable> tunables;
+  std::vector<MethodChange> (*method_changes)() = nullptr;  ///< see reporting/metrics/method.h
 
   Arrivals (*arrivals)(const Evidence& evidence, const RankEvidence& rank) = nullptr;  ///< else a closed loop
   /// The points of a percentage that late timers cost, which `regress` does not charge to the storage.
