@@ -9,6 +9,7 @@ namespace stoker {
 
 struct Calibration;
 struct MethodChange;
+struct Gauge;
 struct MixReport;
 struct Rule;
 struct SearchReport;
@@ -67,6 +68,8 @@ struct WorkloadReport {
   /// If parts of a run draw power apart: the part that a phase, or a metric's key, belongs to. Else empty.
   std::string (*power_part_of_phase)(const Phase& phase) = nullptr;
   std::string (*power_part_of_metric)(const std::string& key) = nullptr;
+  /// What of the storage this run measures apart from all else, by which `explain` tells causes apart.
+  std::vector<Gauge> (*gauges)(const Result& result) = nullptr;
   /// What the reference costs its client, from the folder of one of its runs. Refuses a run that cannot tell.
   Calibration (*calibrate)(const std::string& reference_run) = nullptr;
 };

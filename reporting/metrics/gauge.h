@@ -1,0 +1,16 @@
+#pragma once
+
+#include "reporting/metrics/metric.h"
+
+namespace stoker {
+
+/// A figure that shows one property of the storage apart from the others. A fingerprint is one of each.
+struct Gauge {
+  enum class Property { bandwidth, iops, latency, opens, flushes };
+
+  Property property = Property::bandwidth;
+  Metric metric;  ///< bytes a second, requests a second, or the median time of one operation
+  double request_bytes = 0;
+};
+
+}  // namespace stoker
