@@ -25,6 +25,11 @@ class Cluster {
   /// Polled ten times a second, so that every rank stops promptly.
   virtual bool another_gave_up() = 0;
 
+  /// Sends rank 0 a text from another rank, and never waits.
+  virtual void post_news(const std::string& /*text*/) {}
+  /// On rank 0: those that have come since the last call.
+  virtual std::vector<std::string> take_news() { return {}; }
+
   /// Ends a job, whatever happened in it: every rank calls it once, and it blocks until all have.
   /// Rank 0 gets every rank's text. The cluster is then ready for another job.
   virtual std::vector<std::string> conclude(std::string text) = 0;

@@ -88,6 +88,7 @@ struct RankEvidence {
   Json inventory;  ///< hardware and software
   Json health;     ///< drive health before and after
   Json stack;      ///< what lies under the folders, and how its counters were tried: a StackEvidence
+  Json telemetry;  ///< the stack and the client, second by second: a Telemetry
   std::vector<Finding> findings;
   std::optional<std::string> error;  ///< why this rank broke
   int signal = 0;                    ///< the signal that interrupted it, or 0
@@ -100,6 +101,7 @@ struct Evidence {
   Plan plan;
   std::vector<RankEvidence> ranks;  ///< empty before the run, and for datasize and configview
   Json power;
+  Json probes;  ///< what each --probe said, second by second: a Telemetry
 
   /// Merged over all ranks.
   Histogram latency(const std::string& name) const;

@@ -15,6 +15,7 @@ void coarsen(Series& series) {
 void Interval::merge(const Interval& other) {
   read_bytes += other.read_bytes;
   write_bytes += other.write_bytes;
+  transfers += other.transfers;
   work += other.work;
   compute_s += other.compute_s;
   latency.merge(other.latency);
@@ -36,7 +37,7 @@ void Series::merge(const Series& other) {
   }
 }
 
-STOKER_JSON_FIELDS(Interval, read_bytes, write_bytes, work, compute_s, latency)
+STOKER_JSON_FIELDS(Interval, read_bytes, write_bytes, work, compute_s, latency, transfers)
 STOKER_JSON_FIELDS(Series, interval_s, intervals)
 STOKER_JSON_FIELDS(Stall, start_s, length_s)
 

@@ -15,6 +15,8 @@ struct Interval {
   uint64_t work = 0;     ///< the workload's own unit: samples, tokens or queries
   double compute_s = 0;  ///< accelerator compute, summed over accelerators
   Histogram latency;     ///< of the workload's requests
+  /// Reads and writes that the store was asked for. Older evidence has bytes and none of these.
+  uint64_t transfers = 0;
 
   void merge(const Interval& other);
 };

@@ -26,6 +26,7 @@ Meter::Operation::Operation(Meter& meter, Kind kind, std::string_view path)
 }
 
 Meter::Operation::~Operation() {
+  if (has_moved_) meter_.transfers_.record(advanced_.load() - started_);
   // Opens and closes are no progress: they can go on finishing while the data path stands still.
   if (kind_ != Kind::transfer && kind_ != Kind::close && meter_.timeline_.recording()) {
     const TimePoint now = meter_.loop_.now();
@@ -44,6 +45,9 @@ void Meter::Operation::wrote(uint64_t bytes) { advance(0, bytes); }
 
 void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes) {
   const TimePoint now = meter_.loop_.now();
+  const bool is_transfer = !streams_ || !std::exchange(has_moved_, true);
+  if (!streams_ && meter_.interval_.latency.count() == 0)
+    meter_.transfers_.record(now - advanced_.load(std::memory_order_relaxed));
   advanced_.store(now, std::memory_order_relaxed);
   increase(meter_.read_bytes_, read_bytes);
   increase(meter_.write_bytes_, write_bytes);
@@ -52,6 +56,7 @@ void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes) {
   Interval& interval = meter_.interval_at(now);
   interval.read_bytes += read_bytes;
   interval.write_bytes += write_bytes;
+  interval.transfers += is_transfer ? 1 : 0;
 }
 
 Meter::Meter(Loop& loop, Timeline& timeline)
@@ -87,14 +92,14 @@ void Meter::add_work(uint64_t work, Duration compute) {
   Duration before = compute - inside;
   for (int64_t second = second_ - 1; second >= 0 && before > Duration::zero(); --second, before -= kSecond) {
     const std::lock_guard lock(timeline_.mutex_);
-    timeline_.series_.add(second, {.compute_s = to_seconds(std::min(before, kSecond))});
+    timeline_.add(second, {.compute_s = to_seconds(std::min(before, kSecond))});
   }
 }
 
 void Meter::flush() {
-  if (second_ < 0) return;
   const std::lock_guard lock(timeline_.mutex_);
-  timeline_.series_.add(std::exchange(second_, -1), std::exchange(interval_, {}));
+  if (timeline_.followed_) timeline_.untaken_latencies_.transfers.merge(std::exchange(transfers_, {}));
+  if (second_ >= 0) timeline_.add(std::exchange(second_, -1), std::exchange(interval_, {}));
 }
 
 Meter::Totals Meter::totals() const { return {read_bytes_, write_bytes_, work_, Duration(compute_ns_)}; }

@@ -32,13 +32,26 @@ class Timeline {
   Duration longest_stall() const { return Duration(longest_stall_ns_.load()); }
   std::vector<Stall> stalls() const;
 
+  /// Keeps what the meters hand over for the two calls below, until they take it.
+  void follow() { followed_ = true; }
+  /// What is new in the series, up to and including that second.
+  Interval take_until(int64_t second);
+  struct Latencies {
+    Histogram requests;
+    Histogram transfers;  ///< stand in for them in work that has no requests
+  };
+  /// Those since the last call, of untimed phases too.
+  Latencies take_latencies();
+
  private:
   friend class Meter;
   void note_progress(TimePoint now);
   Duration stall_between(TimePoint progress, TimePoint now) const;
   void keep_stall(Duration length, TimePoint end);
+  void add(int64_t second, const Interval& interval);
 
   std::vector<Meter*> meters_;
+  std::atomic<bool> followed_ = false;
   std::atomic<bool> recording_ = false;
   std::optional<TimePoint> origin_;
   std::atomic<TimePoint> last_progress_{};
@@ -46,6 +59,8 @@ class Timeline {
   mutable std::mutex mutex_;  ///< guards what follows
   Series series_;
   std::vector<Stall> stalls_;
+  std::map<int64_t, Interval> untaken_;
+  Latencies untaken_latencies_;
 };
 
 /// Counts what one loop's storage and workload do. Histograms and the series are kept only during a
@@ -64,6 +79,8 @@ class Meter {
     /// Counts bytes that have moved. That is progress: the time-out starts again.
     void read(uint64_t bytes);
     void wrote(uint64_t bytes);
+    /// Says that the bytes to come are one request's, however many pieces they arrive in.
+    void stream() { streams_ = true; }
     /// Starts the time-out again for long work of many steps. Safe from any thread.
     void still_working() { advanced_ = meter_.loop_.now(); }
 
@@ -73,6 +90,8 @@ class Meter {
 
     Meter& meter_;
     Kind kind_;
+    bool streams_ = false;
+    bool has_moved_ = false;
     std::string_view path_;
     TimePoint started_;
     std::atomic<TimePoint> advanced_;
@@ -115,6 +134,7 @@ class Meter {
   Histogram& opens_;
   Histogram& syncs_;
   Interval interval_;
+  Histogram transfers_;
   int64_t second_ = -1;
   TimePoint second_ends_{};
 

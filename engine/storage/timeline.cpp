@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "engine/storage/meter.h"
 
@@ -47,6 +48,27 @@ void Timeline::keep_stall(Duration length, TimePoint end) {
     stalls_.erase(std::min_element(stalls_.begin(), stalls_.end(),
                                    [](const Stall& a, const Stall& b) { return a.length_s < b.length_s; }));
   }
+}
+
+/// The caller holds the mutex.
+void Timeline::add(int64_t second, const Interval& interval) {
+  series_.add(second, interval);
+  if (!followed_) return;
+  untaken_[second].merge(interval);
+  untaken_latencies_.requests.merge(interval.latency);
+}
+
+Interval Timeline::take_until(int64_t second) {
+  const std::lock_guard lock(mutex_);
+  Interval taken;
+  while (!untaken_.empty() && untaken_.begin()->first <= second)
+    taken.merge(untaken_.extract(untaken_.begin()).mapped());
+  return taken;
+}
+
+Timeline::Latencies Timeline::take_latencies() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(untaken_latencies_, {});
 }
 
 Series Timeline::series() const {
