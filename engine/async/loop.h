@@ -129,6 +129,7 @@ class Loop {
   bool run_posts();
   void sleep();
   TimePoint rising_time(TimePoint now);
+  void note_oversleep(Duration late);
 
   std::unique_ptr<Poller> poller_;
   std::thread::id thread_;  ///< that first turned it
@@ -149,6 +150,9 @@ class Loop {
 
   Histogram lateness_;
   Duration idle_{};
+  TimePoint turn_began_{};
+  TimePoint idle_until_{};  ///< the end of the last turn, if that found nothing to do
+  Duration oversleep_{};    ///< how late this core wakes from a nap, nearly always
 };
 
 }  // namespace stoker

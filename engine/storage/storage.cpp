@@ -9,6 +9,12 @@ namespace stoker {
 
 Task<std::vector<Hole>> File::holes(size_t /*most*/) { co_return std::vector<Hole>(); }
 
+Task<void> File::overwrite(const Extent& /*extent*/) {
+  throw Failure("this store cannot change a part of an object.", "This is a bug in Stoker.");
+}
+
+Task<void> File::flush() { co_return; }
+
 Task<uint64_t> Storage::read(std::string_view path, const OpenSpec& how, const ReadSpec& spec) {
   const std::unique_ptr<File> file = co_await open(path, how);
   const uint64_t bytes = co_await file->read(spec);

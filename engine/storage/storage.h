@@ -24,6 +24,11 @@ inline constexpr uint64_t kDirectAlignment = 4096;
 struct OpenSpec {
   bool direct = false;
   bool drop_cache = false;  ///< evict the file from this host's cache first
+  /// For File::overwrite(). The file must exist, and a link is not followed. Never set it for a file not
+  /// ours.
+  bool writable = false;
+  /// For a file that gets very many requests: the store may prepare for them, at some cost now.
+  bool busy = false;
 };
 
 struct ReadSpec {
@@ -66,7 +71,7 @@ struct Hole {
   uint64_t length = 0;
 };
 
-/// An object that is open for reading. Several reads may be in flight at once.
+/// An open object. Several requests may be in flight at once.
 class File {
  public:
   virtual ~File() = default;
@@ -75,6 +80,12 @@ class File {
   virtual Task<uint64_t> read(const ReadSpec& spec) = 0;
   /// Issues all the reads together and waits for all.
   virtual Task<void> read_batch(std::span<const Extent> extents) = 0;
+  /// One read into the caller's memory, at less cost than a batch of one.
+  virtual Task<void> read_at(const Extent& extent) { return read_batch({&extent, 1}); }
+  /// Writes the extent's bytes in place. A store of whole objects cannot, and throws.
+  virtual Task<void> overwrite(const Extent& extent);
+  /// Makes the overwrites that have finished durable. A failure is never retried.
+  virtual Task<void> flush();
   /// The first `most` holes, as far as the store tells of them.
   virtual Task<std::vector<Hole>> holes(size_t most);
   /// Without this, the destructor closes the file and ignores errors.
