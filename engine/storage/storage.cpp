@@ -15,6 +15,8 @@ Task<void> File::overwrite(const Extent& /*extent*/) {
 
 Task<void> File::flush() { co_return; }
 
+Task<void> Storage::remake_folder(std::string_view /*path*/) { co_return; }
+
 Task<uint64_t> Storage::read(std::string_view path, const OpenSpec& how, const ReadSpec& spec) {
   const std::unique_ptr<File> file = co_await open(path, how);
   const uint64_t bytes = co_await file->read(spec);

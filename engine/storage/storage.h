@@ -24,6 +24,11 @@ inline constexpr uint64_t kDirectAlignment = 4096;
 struct OpenSpec {
   bool direct = false;
   bool drop_cache = false;  ///< evict the file from this host's cache first
+  /// fadvise(RANDOM): the kernel fetches what a request asks for, and nothing ahead of it.
+  bool no_read_ahead = false;
+  // What the reference asks about a file that it has opened. A network file system may have to answer.
+  uint8_t fstats = 0;
+  bool stat_by_path = false;
   /// For File::overwrite(). The file must exist, and a link is not followed. Never set it for a file not
   /// ours.
   bool writable = false;
@@ -40,6 +45,7 @@ struct ReadSpec {
   Sink* sink = nullptr;  ///< without one, the bytes are dropped
   /// No further piece starts after this moment; the read then returns the bytes so far.
   TimePoint give_up_at = TimePoint::max();
+  bool drop_cache = false;  ///< fadvise(DONTNEED) after each request
 };
 
 /// A read into the caller's memory. On a direct file all three have the file system's alignment.
@@ -127,6 +133,9 @@ class Storage {
   virtual Task<bool> remove(std::string_view path) = 0;
   /// With those above it, durably.
   virtual Task<void> make_folder(std::string_view path) = 0;
+  /// Asks for a folder that exists to be made, as the reference does with os.makedirs(). It changes nothing,
+  /// but is load for a file system.
+  virtual Task<void> remake_folder(std::string_view path);
   /// Only if it is empty; otherwise does nothing.
   virtual Task<void> remove_folder(std::string_view path) = 0;
   /// Makes every finished write under the folder durable, for those written without `sync`.
