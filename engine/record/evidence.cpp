@@ -8,7 +8,7 @@ STOKER_JSON_FIELDS(EpochTimes, steps, first_step_s, first_barrier_s, compute_s, 
                    lateness_s, checkpoint_s, reading_s)
 STOKER_JSON_FIELDS(RunIdentity, division, organization, system, workload, model, action, store, label,
                    started, elapsed_s, tool, version, commit, command, shares_results_file_system,
-                   declared_memory_gib, cache_allowed)
+                   declared_memory_gib, cache_allowed, method, sweep)
 NLOHMANN_JSON_SERIALIZE_ENUM(PhaseKind, {{PhaseKind::work, "work"},
                                          {PhaseKind::prelude, "prelude"},
                                          {PhaseKind::evaluation, "evaluation"}})

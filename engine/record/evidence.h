@@ -15,6 +15,9 @@
 namespace stoker {
 
 inline constexpr int kEvidenceFormat = 1;
+/// The version of how Stoker measures. It rises when a release changes the I/O of a workload, which then
+/// lists a MethodChange.
+inline constexpr int kMethod = 2;
 
 /// Which run this is.
 struct RunIdentity {
@@ -36,6 +39,8 @@ struct RunIdentity {
   std::optional<bool> shares_results_file_system;
   std::optional<double> declared_memory_gib;  ///< --client-host-memory-in-gb
   bool cache_allowed = false;                 ///< --cache-control none
+  int method = 1;                             ///< kMethod, as it was when the run was made
+  std::string sweep;  ///< for one run of a sweep, the setting and its value: "block-size=4KiB"
 
   const StoreKind& store_kind() const { return store_named(store); }
 };
