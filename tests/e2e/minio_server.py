@@ -1,5 +1,6 @@
 """A real MinIO on loopback, and a proxy that puts faults between it and Stoker."""
 
+import collections
 import contextlib
 import dataclasses
 import http.client
@@ -127,18 +128,32 @@ SLOW_DOWN = Fault(503, "SlowDown")
 
 
 @dataclasses.dataclass
+class Transfer:
+    """A GET or a PUT of an object."""
+
+    method: str
+    key: str
+    range: str | None
+    in_flight: int  # with the others of its method, as it arrived
+    size: int = 0
+
+
+@dataclasses.dataclass
 class Proxy:
     url: str = ""
     fault_for: Callable[[str, str], Fault | None] = lambda method, target: None
     requests: list[tuple[str, str]] = dataclasses.field(default_factory=list)
     asked_in_ranges: list[str] = dataclasses.field(default_factory=list)
     connections: list[int] = dataclasses.field(default_factory=list)  # of each request: the client's port
+    transfers: list[Transfer] = dataclasses.field(default_factory=list)
+    hold: Callable[[Transfer], None] = lambda transfer: None  # called before each is passed on
 
 
 @contextlib.contextmanager
 def running_proxy(minio: S3Server, address: str = "127.0.0.1", port: int = 0) -> Iterator[Proxy]:
     proxy = Proxy()
     lock = threading.Lock()
+    in_flight: collections.Counter[str] = collections.Counter()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -161,15 +176,35 @@ def running_proxy(minio: S3Server, address: str = "127.0.0.1", port: int = 0) ->
                 error = f"  <Error><Code>{fault.code}</Code></Error>".encode()
                 self.answer(fault.status, [("Content-Length", str(len(error)))], error)
                 return
-            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", minio.port)) as store:
+            with (
+                self.counted() as transfer,
+                contextlib.closing(http.client.HTTPConnection("127.0.0.1", minio.port)) as store,
+            ):
                 store.request(self.command, self.path, body, dict(self.headers))
                 reply = store.getresponse()
                 content = reply.read()
+                transfer.size = length or len(content)
             headers = [header for header in reply.getheaders() if header[0] != "Transfer-Encoding"]
             if reply.chunked:
                 headers.append(("Content-Length", str(len(content))))
             self.answer(reply.status, headers, content[: len(content) // 2] if fault else content)
             self.close_connection |= fault == CUT
+
+        @contextlib.contextmanager
+        def counted(self) -> Iterator[Transfer]:
+            """It ends before the answer leaves, so the request that follows never overlaps it."""
+            key = self.path.partition("?")[0]
+            with lock:
+                in_flight[self.command] += 1
+                transfer = Transfer(self.command, key, self.headers["Range"], in_flight[self.command])
+            try:
+                if self.command in ("GET", "PUT") and "list-type" not in self.path:
+                    proxy.transfers.append(transfer)
+                    proxy.hold(transfer)
+                yield transfer
+            finally:
+                with lock:
+                    in_flight[self.command] -= 1
 
         def answer(self, status: int, headers: list[tuple[str, str]], content: bytes) -> None:
             self.send_response_only(status)
