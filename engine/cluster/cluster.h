@@ -30,6 +30,10 @@ class Cluster {
   /// On rank 0: those that have come since the last call.
   virtual std::vector<std::string> take_news() { return {}; }
 
+  /// Rank 0 passes a number that only rises, and gets it back. The others get the last that has reached them.
+  /// It never waits.
+  virtual uint64_t follow_count(uint64_t count) { return count; }
+
   /// Ends a job, whatever happened in it: every rank calls it once, and it blocks until all have.
   /// Rank 0 gets every rank's text. The cluster is then ready for another job.
   virtual std::vector<std::string> conclude(std::string text) = 0;

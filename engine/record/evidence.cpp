@@ -29,7 +29,7 @@ void from_json(const Json& json, Phase& value) {
 
 STOKER_JSON_FIELDS(RankEvidence, rank, host, driver, file_system, origin, phases, latencies, series,
                    longest_stall_s, stalls, peak_memory_bytes, workload, store, inventory, health, stack,
-                   telemetry, io_errors, findings, error, signal)
+                   telemetry, io_errors, promises, findings, error, signal)
 STOKER_JSON_FIELDS(Evidence, format_version, run, plan, ranks, power, probes)
 
 Histogram Evidence::latency(const std::string& name) const {

@@ -95,6 +95,7 @@ struct RankEvidence {
   Json stack;      ///< what lies under the folders, and how its counters were tried: a StackEvidence
   Json telemetry;  ///< the stack and the client, second by second: a Telemetry
   Json io_errors;  ///< those that a workload of a mix went on after: an IoErrors
+  Json promises;   ///< what became of its acknowledged writes: a PromiseEvidence, or null
   std::vector<Finding> findings;
   std::optional<std::string> error;  ///< why this rank broke
   int signal = 0;                    ///< the signal that interrupted it, or 0

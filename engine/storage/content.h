@@ -29,6 +29,7 @@ class Sink {
 class RandomContent final : public Content {
  public:
   RandomContent(uint64_t seed, uint64_t size) : seed_(seed), size_(size) {}
+  uint64_t seed() const { return seed_; }
   uint64_t size() const override { return size_; }
   void fill(uint64_t offset, std::span<std::byte> out) override;
 

@@ -21,6 +21,10 @@ struct Claim {
   std::string folder;  ///< where it was found; not stored
   std::string workload;
   Json details;  ///< the workload's own; anyone may have edited them, so never take a path from here
+  /// For `stoker verify`: a random name that the folder keeps for as long as it is claimed, and how many runs
+  /// have changed its data. Both are 0 in a manifest, and in the claims of older releases.
+  uint64_t identity = 0;
+  uint64_t turn = 0;
 };
 
 /// Refuses a damaged file, or one from a later release.
