@@ -9,10 +9,10 @@ namespace stoker {
 
 struct Calibration;
 struct MethodChange;
-struct Gauge;
 struct MixReport;
 struct Rule;
 struct SearchReport;
+struct StorageTrait;
 struct SubmissionSpec;
 
 /// How one of a plan's tunables bears on what the storage is asked to do. `compare` names no winner between
@@ -69,7 +69,7 @@ struct WorkloadReport {
   std::string (*power_part_of_phase)(const Phase& phase) = nullptr;
   std::string (*power_part_of_metric)(const std::string& key) = nullptr;
   /// What of the storage this run measures apart from all else, by which `explain` tells causes apart.
-  std::vector<Gauge> (*gauges)(const Result& result) = nullptr;
+  std::vector<StorageTrait> (*traits)(const Result& result) = nullptr;
   /// What the reference costs its client, from the folder of one of its runs. Refuses a run that cannot tell.
   Calibration (*calibrate)(const std::string& reference_run) = nullptr;
 };

@@ -5,10 +5,10 @@
 namespace stoker {
 
 /// A figure that shows one property of the storage apart from the others. A fingerprint is one of each.
-struct Gauge {
-  enum class Property { bandwidth, iops, latency, opens, flushes };
+struct StorageTrait {
+  enum class Kind { bandwidth, iops, latency, opens, flushes };
 
-  Property property = Property::bandwidth;
+  Kind kind = Kind::bandwidth;
   Metric metric;  ///< bytes a second, requests a second, or the median time of one operation
   double request_bytes = 0;
 };
