@@ -7,6 +7,10 @@
 namespace stoker {
 namespace {
 
+using namespace std::chrono_literals;
+
+constexpr Duration kNap = 150us;
+
 bool is_stop(const std::exception_ptr& cause) {
   try {
     if (cause) std::rethrow_exception(cause);
@@ -63,7 +67,8 @@ void Loop::turn(const std::function<bool()>& finished) {
   worked |= run_posts();
   worked |= run_ready();
   worked |= poller_->exchange();
-  if (!worked && ready_.empty() && !finished()) sleep();
+  if (!worked && ready_.empty() && !finished()) return sleep();
+  polled_until_.reset();
 }
 
 bool Loop::fire_timers() {
@@ -116,27 +121,34 @@ void Loop::sleep() {
   }
   const TimePoint before = now();
   const TimePoint until = std::min(rising_time(before), next_tick_);
-  if (until == TimePoint::max()) {
-    poller_->wait(std::nullopt);
-  } else if (until > before) {
-    poller_->wait(until);
-  }
-  idle_ += now() - before;
+  // Polling for a timer is no work, or a punctual client would pass for a busy one.
+  idle_ += before - polled_until_.value_or(before);
+  polled_until_ = until <= before ? std::optional(before) : std::nullopt;
+  if (polled_until_) return;
+  poller_->wait(until == TimePoint::max() ? std::nullopt : std::optional(until));
+  const TimePoint after = now();
+  idle_ += after - before;
+  if (after >= until && until - before <= kNap) note_oversleep(after - until);
+}
+
+/// Steps up nine times as far as down, and so settles where a tenth of the naps run over it.
+void Loop::note_oversleep(Duration late) {
+  constexpr Duration kStep = 200ns;
+  oversleep_ = std::clamp<Duration>(oversleep_ + (late > oversleep_ ? 9 * kStep : -kStep), 0us, kNap);
 }
 
 /// A core wakes late from a long sleep, and promptly from a nap. So a timer that matters is approached
 /// in naps, and polled for at the very end. After a long sleep, that costs little enough for any timer.
 TimePoint Loop::rising_time(TimePoint now) {
-  using namespace std::chrono_literals;
   constexpr Duration kLongSleep = 20ms;
   constexpr Duration kHeadStart = 600us;
-  constexpr Duration kNap = 150us;
-  constexpr Duration kPolled = 30us;
+  constexpr Duration kLeastPolled = 30us;
   if (timers_.empty()) return TimePoint::max();
   const auto [deadline, wait] = *timers_.begin();
   wait->punctual_ |= deadline - now >= kLongSleep;
   if (!wait->punctual_ || is_virtual()) return deadline;
-  return std::max(deadline - kHeadStart, std::min(now + kNap, deadline - kPolled));
+  const Duration polled = std::max(kLeastPolled, oversleep_);
+  return std::max(deadline - kHeadStart, std::min(now + kNap, deadline - polled));
 }
 
 void Loop::cancel(const std::exception_ptr& cause) {

@@ -150,9 +150,8 @@ class Loop {
 
   Histogram lateness_;
   Duration idle_{};
-  TimePoint turn_began_{};
-  TimePoint idle_until_{};  ///< the end of the last turn, if that found nothing to do
-  Duration oversleep_{};    ///< how late this core wakes from a nap, nearly always
+  std::optional<TimePoint> polled_until_;  ///< the end of the last turn, if that only polled the clock
+  Duration oversleep_{};                   ///< how late this core wakes from a nap, nine times in ten
 };
 
 }  // namespace stoker
