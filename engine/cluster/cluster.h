@@ -33,6 +33,9 @@ class Cluster {
   /// Rank 0 passes a number that only rises, and gets it back. The others get the last that has reached them.
   /// It never waits.
   virtual uint64_t follow_count(uint64_t count) { return count; }
+  /// A meeting that works after give_up() too. Polled with a number that only rises, it returns whether every
+  /// other rank has come as far, has concluded, or is lost.
+  virtual bool all_have_reached(uint64_t /*point*/) { return true; }
 
   /// Ends a job, whatever happened in it: every rank calls it once, and it blocks until all have.
   /// Rank 0 gets every rank's text. The cluster is then ready for another job.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/run/session.h"
+#include "engine/storage/folder_mark.h"
 
 // Stoker deletes or overwrites only what it made. Before a workload writes in a folder it leaves a claim
 // there, from which the names and contents of its files can be computed. A file is Stoker's only if the
@@ -21,10 +22,8 @@ struct Claim {
   std::string folder;  ///< where it was found; not stored
   std::string workload;
   Json details;  ///< the workload's own; anyone may have edited them, so never take a path from here
-  /// For `stoker verify`: a random name that the folder keeps for as long as it is claimed, and how many runs
-  /// have changed its data. Both are 0 in a manifest, and in the claims of older releases.
-  uint64_t identity = 0;
-  uint64_t turn = 0;
+  /// For `stoker verify`; zeros in a manifest, and in the claims of older releases.
+  FolderMark mark;
 };
 
 /// Refuses a damaged file, or one from a later release.
