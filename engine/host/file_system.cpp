@@ -88,6 +88,8 @@ bool FileSystem::is_network() const {
 }
 
 FileSystem file_system_of(const std::string& path) {
+  if (struct stat node{}; stat(path.c_str(), &node) == 0 && S_ISBLK(node.st_mode))
+    return {.type = "block device", .mount_point = path, .source = path, .device = node.st_rdev};
   const std::string existing = nearest_existing(path);
   // Unlike stat(), this has an automounter mount the folder.
   const Descriptor entered(open(existing.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
@@ -111,6 +113,15 @@ Mount mount_of(const std::string& folder) {
             uuid_of(*top)};
   }
   return {folder, found.mount_point, found.type, found.source, uuid_of(found)};
+}
+
+std::optional<uint64_t> block_device_bytes(const std::string& path) {
+  if (struct stat node{}; stat(path.c_str(), &node) != 0 || !S_ISBLK(node.st_mode)) return std::nullopt;
+  const Descriptor device(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t bytes = device ? lseek(device.get(), 0, SEEK_END) : -1;
+  if (bytes >= 0) return bytes;
+  throw Refusal(fmt::format("cannot read {}: {}.", printable(path), errno_text(errno)),
+                "Reading a device takes root, or membership of its group.");
 }
 
 std::optional<std::string> direct_io_obstacle(const std::string& path) {

@@ -24,9 +24,12 @@ struct FileSystem {
   bool is_network() const;
 };
 
+/// A block device stands for itself, with the type "block device".
 FileSystem file_system_of(const std::string& path);
 /// The same, as a plan records it.
 Mount mount_of(const std::string& folder);
+/// Nothing if the path is no block device. Refuses one that cannot be read.
+std::optional<uint64_t> block_device_bytes(const std::string& path);
 
 /// A new file in the folder that goes when it is closed. None, with errno set, where that cannot be had.
 Descriptor make_nameless_file(const std::string& folder);

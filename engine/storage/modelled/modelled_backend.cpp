@@ -62,6 +62,13 @@ class ModelledStorage final : public ForgetfulStorage {
     Task<void> read_batch(std::span<const Extent> extents) override {
       return storage_.read_together(path_, extents);
     }
+    Task<void> overwrite(const Extent& extent) override {
+      const ReadSpec range{.offset = extent.offset, .length = extent.into.size()};
+      co_await storage_.transfer(OperationKind::write, path_, range);
+    }
+    Task<void> flush() override {
+      return storage_.step(OperationKind::sync, Meter::Kind::sync, path_, storage_.state_.model.sync_time);
+    }
     Task<void> close() override { return storage_.step(OperationKind::close, Meter::Kind::close, path_, {}); }
 
    private:

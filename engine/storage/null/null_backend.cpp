@@ -46,10 +46,23 @@ class NullStorage final : public ForgetfulStorage {
     Task<uint64_t> read(const ReadSpec& spec) override {
       const uint64_t bytes = spec.length == kToEnd ? 0 : spec.length;
       Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(bytes);
-      // Reads that never wait would starve the timers; yielding on each would double their cost.
-      constexpr uint64_t kReadsInATurn = 8;
-      if (++storage_.reads_ % kReadsInATurn == 0) co_await storage_.loop_.yield();
+      if (has_had_its_turn()) co_await storage_.loop_.yield();
       co_return bytes;
+    }
+
+    Task<void> read_at(const Extent& extent) override {
+      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(extent.into.size());
+      if (has_had_its_turn()) co_await storage_.loop_.yield();
+    }
+
+    Task<void> overwrite(const Extent& extent) override {
+      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).wrote(extent.into.size());
+      if (has_had_its_turn()) co_await storage_.loop_.yield();
+    }
+
+    Task<void> flush() override {
+      const Meter::Operation operation(storage_.meter_, Meter::Kind::sync, {});
+      co_return;
     }
 
     Task<void> read_batch(std::span<const Extent> extents) override {
@@ -60,13 +73,19 @@ class NullStorage final : public ForgetfulStorage {
     }
 
    private:
+    /// Requests that never wait would starve the timers; yielding on each would double their cost.
+    bool has_had_its_turn() {
+      constexpr uint64_t kRequestsInATurn = 8;
+      return ++storage_.requests_ % kRequestsInATurn == 0;
+    }
+
     NullStorage& storage_;
   };
 
   Loop& loop_;
   Meter& meter_;
   Buffer scratch_{kPieceBytes};
-  uint64_t reads_ = 0;
+  uint64_t requests_ = 0;
 };
 
 class NullBackend final : public Backend {

@@ -27,6 +27,9 @@ int perform_blocking(const Call& call) {
     case Call::Code::fsync:
       result = fsync(call.fd);
       break;
+    case Call::Code::fdatasync:
+      result = fdatasync(call.fd);
+      break;
     case Call::Code::drop_cache:
       return -posix_fadvise(call.fd, offset, call.length, POSIX_FADV_DONTNEED);
     case Call::Code::close:

@@ -34,7 +34,7 @@ class Completion {
 
 /// One system call. It stays where it is until its completion has been awaited.
 struct Call {
-  enum class Code { open, read, read_vector, write, fsync, drop_cache, close };
+  enum class Code { open, read, read_vector, write, fsync, fdatasync, drop_cache, close };
   Code code = Code::read;
   int fd = -1;           ///< the file, or the folder from which an open starts
   void* data = nullptr;  ///< the buffer, the iovecs, or the path of an open
@@ -44,6 +44,7 @@ struct Call {
   bool slow = false;
   /// A read that only copies memory. io_uring would hand it to a worker, at the price of two thread switches.
   bool never_waits = false;
+  int slot = -1;   ///< from Driver::enlist(), for the same file as `fd`
   int result = 0;  ///< a count, a descriptor, or a negative errno value
   Completion* completion = nullptr;
 };
@@ -61,6 +62,9 @@ class Driver : public Poller {
   }
   /// See DirectBuffers::pin().
   virtual void pin(std::shared_ptr<const Buffer> /*buffer*/) {}
+  /// Makes calls on the file cheaper, where the driver can. Returns its slot, or -1.
+  virtual int enlist(int /*fd*/) { return -1; }
+  virtual void discharge(int /*slot*/) {}
 
  protected:
   virtual void enqueue(Call& call) = 0;

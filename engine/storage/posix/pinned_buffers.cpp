@@ -41,11 +41,11 @@ void PinnedBuffers::add(io_uring& ring, std::shared_ptr<const Buffer> buffer) {
 }
 
 void PinnedBuffers::apply(io_uring_sqe* entry, const Call& call) const {
-  if (call.code != Call::Code::read) return;
+  if (call.code != Call::Code::read && call.code != Call::Code::write) return;
   const auto start = reinterpret_cast<uintptr_t>(call.data);
   const auto found = pinned_.lower_bound(start + call.length);
   if (found == pinned_.end() || start < found->first - found->second.buffer->size()) return;
-  entry->opcode = IORING_OP_READ_FIXED;
+  entry->opcode = call.code == Call::Code::read ? IORING_OP_READ_FIXED : IORING_OP_WRITE_FIXED;
   entry->buf_index = found->second.slot;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace stoker {
 namespace {
 
 MountKind mount_kind_of(const std::string& folder) {
+  if (struct stat node{}; stat(folder.c_str(), &node) == 0 && S_ISBLK(node.st_mode)) return MountKind::local;
   struct statfs status {};
   if (statfs(nearest_existing(folder).c_str(), &status) != 0) return MountKind::remote;
   switch (static_cast<uint32_t>(status.f_type)) {

@@ -20,11 +20,13 @@ class PosixFile final : public File {
   PosixFile(PosixContext& context, std::string_view path, bool direct)
       : context_(context), path_(path), direct_(direct) {}
 
-  Task<void> open(bool drop_cache) {
-    const int fd = co_await context_.open(path_, direct_ ? O_RDONLY | O_DIRECT : O_RDONLY);
+  Task<void> open(const OpenSpec& spec) {
+    const int flags = (spec.writable ? O_RDWR | O_NOFOLLOW : O_RDONLY) | (direct_ ? O_DIRECT : 0);
+    const int fd = co_await context_.open(path_, flags);
     file_ = Descriptor(fd);
+    if (spec.busy) slot_ = context_.driver.enlist(fd);
     if (direct_) alignment_ = context_.held.direct_alignment(path_, fd);
-    if (!drop_cache) co_return;
+    if (!spec.drop_cache) co_return;
     const Call advice{.code = Call::Code::drop_cache, .fd = fd};
     co_await context_.perform(advice, Meter::Kind::close, path_);
   }
@@ -70,6 +72,15 @@ class PosixFile final : public File {
     }
   }
 
+  Task<void> read_at(const Extent& extent) override { return move_all(Call::Code::read, extent); }
+  Task<void> overwrite(const Extent& extent) override { return move_all(Call::Code::write, extent); }
+
+  Task<void> flush() override {
+    const Call call{.code = Call::Code::fdatasync, .fd = file_.get(), .slot = slot_};
+    const int result = co_await context_.perform(call, Meter::Kind::sync, path_);
+    if (result < 0) throw_io_failure("fsync", path_, -result);
+  }
+
   Task<std::vector<Hole>> holes(size_t most) override {
     const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
     std::vector<Hole> found;
@@ -88,12 +99,33 @@ class PosixFile final : public File {
   }
 
   Task<void> close() override {
+    if (slot_ >= 0) context_.driver.discharge(std::exchange(slot_, -1));
     const Call call{.code = Call::Code::close, .fd = file_.release()};
     const int result = co_await context_.perform(call, Meter::Kind::close, path_);
     if (result < 0) throw_io_failure("close", path_, -result);
   }
 
  private:
+  Task<void> move_all(Call::Code code, Extent rest) {
+    const bool reads = code == Call::Code::read;
+    Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
+    Completion completion;
+    for (int tries = 0; !rest.into.empty();) {
+      context_.loop.throw_if_cancelled();
+      Call call = context_.transfer(code, file_.get(), rest.offset, rest.into);
+      call.slot = slot_;
+      context_.driver.start(call, completion);
+      co_await completion.all();
+      if (should_retry(call.result, tries)) continue;
+      if (call.result < 0 || (call.result == 0 && !reads))
+        throw_io_failure(reads ? "read" : "write", path_, call.result == 0 ? EIO : -call.result);
+      reads ? operation.read(call.result) : operation.wrote(call.result);
+      rest = {rest.offset + call.result, rest.into.subspan(call.result)};
+      if (reads && !rest.into.empty() && (call.result == 0 || call.result % alignment_ != 0))
+        throw_short(rest.offset, rest.offset + rest.into.size());
+    }
+  }
+
   Task<uint64_t> read_buffered(const ReadSpec& spec) {
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
     const uint64_t request_bytes = spec.request_bytes == 0 ? kToEnd : spec.request_bytes;
@@ -205,6 +237,7 @@ class PosixFile final : public File {
   bool direct_;
   uint64_t alignment_ = 1;
   Descriptor file_;
+  int slot_ = -1;
 };
 
 }  // namespace
@@ -212,7 +245,7 @@ class PosixFile final : public File {
 Task<std::unique_ptr<File>> open_posix_file(PosixContext& context, std::string_view path,
                                             const OpenSpec& spec) {
   auto file = std::make_unique<PosixFile>(context, path, spec.direct);
-  co_await file->open(spec.drop_cache);
+  co_await file->open(spec);
   co_return std::move(file);
 }
 

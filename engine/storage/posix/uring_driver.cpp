@@ -25,6 +25,7 @@ constexpr unsigned kFlagTaskWork = 1U << 9;
 constexpr unsigned kTaskWorkWaits = 1U << 2;
 
 constexpr unsigned kSubmissionEntries = 64;
+constexpr unsigned kFileSlots = 256;
 constexpr uint64_t kMostCompletionEntries = 65536;
 /// A cached read is copied inside the submit call, so each turn submits little, and timers stay punctual.
 constexpr uint64_t kInlineBytesInATurn = kMiB;
@@ -47,6 +48,9 @@ void prepare(io_uring_sqe* entry, Call& call) {
     case Call::Code::fsync:
       io_uring_prep_fsync(entry, call.fd, 0);
       break;
+    case Call::Code::fdatasync:
+      io_uring_prep_fsync(entry, call.fd, IORING_FSYNC_DATASYNC);
+      break;
     case Call::Code::drop_cache:
       io_uring_prep_fadvise(entry, call.fd, call.offset, call.length, POSIX_FADV_DONTNEED);
       break;
@@ -55,6 +59,10 @@ void prepare(io_uring_sqe* entry, Call& call) {
       break;
   }
   if (call.slow) entry->flags |= IOSQE_ASYNC;
+  if (call.slot >= 0) {
+    entry->fd = call.slot;
+    entry->flags |= IOSQE_FIXED_FILE;
+  }
   io_uring_sqe_set_data(entry, &call);
 }
 
@@ -96,6 +104,22 @@ class UringDriver final : public Driver {
   void wake() override { eventfd_write(wakeup_.get(), 1); }
 
   void pin(std::shared_ptr<const Buffer> buffer) override { pinned_.add(ring_, std::move(buffer)); }
+
+  int enlist(int fd) override {
+    if (files_.empty()) {
+      files_.assign(kFileSlots, -1);
+      io_uring_register_files(&ring_, files_.data(), kFileSlots);
+    }
+    const auto slot = static_cast<unsigned>(std::ranges::find(files_, -1) - files_.begin());
+    if (slot == kFileSlots || io_uring_register_files_update(&ring_, slot, &fd, 1) != 1) return -1;
+    files_[slot] = fd;
+    return static_cast<int>(slot);
+  }
+
+  void discharge(int slot) override {
+    files_[slot] = -1;
+    io_uring_register_files_update(&ring_, slot, &files_[slot], 1);
+  }
 
  private:
   void set_up_ring(uint64_t in_flight) {
@@ -196,6 +220,7 @@ class UringDriver final : public Driver {
 
   io_uring ring_{};
   PinnedBuffers pinned_;
+  std::vector<int> files_;  ///< registered with the ring, by slot
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   bool wakeup_armed_ = false;
   std::deque<Call*> queued_;
