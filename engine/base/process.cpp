@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,8 +101,8 @@ std::optional<ProcessOutcome> Process::poll(double seconds) {
     if (waitpid(pid_, &status, WNOHANG) != 0) {
       outcome_ =
           ProcessOutcome{.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
-                         .output = captured_text(output_),
-                         .errors = captured_text(errors_)};
+                         .output = captured_text(output_, output_start_),
+                         .errors = captured_text(errors_, errors_start_)};
     } else if (std::chrono::steady_clock::now() >= deadline) {
       break;
     } else {
@@ -113,6 +114,23 @@ std::optional<ProcessOutcome> Process::poll(double seconds) {
 
 std::string Process::output_from(size_t offset) const { return captured_text(output_, offset); }
 std::string Process::errors_from(size_t offset) const { return captured_text(errors_, offset); }
+
+uint64_t Process::bytes_written() const {
+  uint64_t bytes = 0;
+  for (const Descriptor* file : {&output_, &errors_}) {
+    if (struct stat status{}; fstat(file->get(), &status) == 0) bytes += status.st_size;
+  }
+  return bytes;
+}
+
+void Process::forget(size_t output_offset, size_t errors_offset) {
+  const auto free_before = [](const Descriptor& file, size_t& start, size_t offset) {
+    if (std::exchange(start, offset) != offset)
+      fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(offset));
+  };
+  free_before(output_, output_start_, output_offset);
+  free_before(errors_, errors_start_, errors_offset);
+}
 
 void Process::send_signal(int number) const {
   if (!outcome_) kill(-pid_, number);

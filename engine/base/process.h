@@ -40,6 +40,10 @@ class Process {
   /// What a running child has written so far, from an offset on.
   std::string output_from(size_t offset) const;
   std::string errors_from(size_t offset) const;
+  /// On both streams together.
+  uint64_t bytes_written() const;
+  /// Frees what lies before these offsets, which the outcome then lacks. A child may talk for days.
+  void forget(size_t output_offset, size_t errors_offset);
   /// Signals the child and what it started.
   void send_signal(int number) const;
 
@@ -47,6 +51,8 @@ class Process {
   int pid_ = -1;
   Descriptor output_;
   Descriptor errors_;
+  size_t output_start_ = 0;
+  size_t errors_start_ = 0;
   std::optional<ProcessOutcome> outcome_;
 };
 

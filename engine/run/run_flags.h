@@ -74,6 +74,10 @@ struct RunFlags : SettingTable {
               {.flag = "--power",
                .argument = "SOURCE...",
                .help = "Measure power: a meter's CSV, redfish:URL, ipmi[:HOST], cmd:COMMAND, hwmon or rapl"}};
+  Words probe{this,
+              {.flag = "--probe",
+               .argument = "NAME=COMMAND...",
+               .help = "Record the number that a command prints each second, such as the array's CPU"}};
   Words hosts{this,
               {.flag = "--hosts",
                .alias = "-s",
