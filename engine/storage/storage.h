@@ -62,6 +62,10 @@ struct WriteSpec {
   bool replace = false;     ///< otherwise an existing file is an error; never set it for a file not ours
   TimePoint give_up_at = TimePoint::max();  ///< as for reads; the object is then left unfinished
   uint64_t parts_at_once = 1;               ///< of a multipart upload; files ignore it
+  // Objects ignore these three.
+  std::string_view draft_suffix;  ///< write under the path with this appended, and rename after the close
+  bool make_folders = false;      ///< make its missing folders first, without waiting for them to be durable
+  uint64_t reserve_bytes = 0;     ///< fallocate this much, for later overwrites
 };
 
 struct WriteOutcome {
