@@ -40,10 +40,10 @@ Meter::Operation::~Operation() {
   if (meter_.operations_ == nullptr) meter_.waiting_since_.store(TimePoint::max(), std::memory_order_relaxed);
 }
 
-void Meter::Operation::read(uint64_t bytes) { advance(bytes, 0); }
-void Meter::Operation::wrote(uint64_t bytes) { advance(0, bytes); }
+void Meter::Operation::read(uint64_t bytes, uint64_t requests) { advance(bytes, 0, requests); }
+void Meter::Operation::wrote(uint64_t bytes) { advance(0, bytes, 1); }
 
-void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes) {
+void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes, uint64_t requests) {
   const TimePoint now = meter_.loop_.now();
   const bool is_transfer = !streams_ || !std::exchange(has_moved_, true);
   if (!streams_ && meter_.interval_.latency.count() == 0)
@@ -56,7 +56,7 @@ void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes) {
   Interval& interval = meter_.interval_at(now);
   interval.read_bytes += read_bytes;
   interval.write_bytes += write_bytes;
-  interval.transfers += is_transfer ? 1 : 0;
+  interval.transfers += is_transfer ? requests : 0;
 }
 
 Meter::Meter(Loop& loop, Timeline& timeline)

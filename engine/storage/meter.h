@@ -77,7 +77,7 @@ class Meter {
     Operation(const Operation&) = delete;
     ~Operation();
     /// Counts bytes that have moved. That is progress: the time-out starts again.
-    void read(uint64_t bytes);
+    void read(uint64_t bytes, uint64_t requests = 1);
     void wrote(uint64_t bytes);
     /// Says that the bytes to come are one request's, however many pieces they arrive in.
     void stream() { streams_ = true; }
@@ -86,7 +86,7 @@ class Meter {
 
    private:
     friend class Meter;
-    void advance(uint64_t read_bytes, uint64_t write_bytes);
+    void advance(uint64_t read_bytes, uint64_t write_bytes, uint64_t requests);
 
     Meter& meter_;
     Kind kind_;

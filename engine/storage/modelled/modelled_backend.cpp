@@ -134,7 +134,7 @@ class ModelledStorage final : public ForgetfulStorage {
       bytes += extent.into.size();
     }
     co_await loop_.sleep_until(last);
-    operation.read(bytes);
+    operation.read(bytes, extents.size());
   }
 
   ModelState& state_;

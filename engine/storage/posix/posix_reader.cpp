@@ -61,7 +61,7 @@ class PosixFile final : public File {
     co_await completion.all();
     uint64_t bytes = 0;
     for (const Call& call : calls) bytes += std::max(call.result, 0);
-    operation.read(bytes);
+    operation.read(bytes, calls.size());
     for (size_t i = 0; i < extents.size(); ++i) {
       int tries = 0;
       if (calls[i].result < 0 && !should_retry(calls[i].result, tries))

@@ -150,6 +150,7 @@ class ObjectFile final : public File {
 
   Task<uint64_t> read(const ReadSpec& spec) override {
     Meter::Operation operation(meter_, Meter::Kind::transfer, path_);
+    operation.stream();
     Download download(client_, path_, spec, &operation);
     const uint64_t bytes = co_await download.run();
     co_return bytes;

@@ -72,6 +72,7 @@ class Upload {
   Task<void> put_whole() {
     {
       Meter::Operation operation(meter_, Meter::Kind::transfer, path_);
+      operation.stream();
       Call call = put_call(0, content_.size(), &operation);
       co_await commit(call);
     }
@@ -165,6 +166,7 @@ class Upload {
       co_return;
     }
     Meter::Operation operation(meter_, Meter::Kind::transfer, path_);
+    operation.stream();
     const uint64_t start = index * part_bytes_;
     Call call = put_call(start, std::min(part_bytes_, content_.size() - start), &operation);
     call.query.emplace_back("partNumber", std::to_string(index + 1));
