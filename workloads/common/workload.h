@@ -10,6 +10,7 @@
 
 namespace stoker {
 
+struct SuiteSupport;
 struct WorkloadReport;
 namespace search {
 class Strategy;
@@ -63,6 +64,7 @@ struct Workload {
   /// For a mix: makes the request ask for enough work. Null if it already lasts until it is ended.
   void (*last_for)(Request& run, const MixSpan& span) = nullptr;
   const WorkloadReport* report = nullptr;
+  const SuiteSupport* suite = nullptr;  ///< see workloads/common/suite_support.h
 
   bool pauses = false;            ///< between bursts, for as long as a mix's `pause` says
   bool prepares_drives = false;   ///< it is no load, lies outside every division, and its files stay
