@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "engine/base/text.h"
 
@@ -70,7 +71,12 @@ std::string format_seconds(double seconds) {
 }
 
 std::string plural(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}", format_count(count), count == 1 ? std::string(noun) : plural_of(noun));
+}
+
+std::string plural_of(std::string_view noun) {
+  const bool drops_y = noun.size() > 1 && noun.back() == 'y' && !std::strchr("aeiou", noun[noun.size() - 2]);
+  return drops_y ? fmt::format("{}ies", noun.substr(0, noun.size() - 1)) : fmt::format("{}s", noun);
 }
 
 std::string comma_advice(std::string_view text) {

@@ -22,6 +22,8 @@ std::string format_rate(double bytes_per_s);  ///< "5.90 GiB/s"
 std::string format_seconds(double seconds);   ///< "130 µs", "2.17 s", "1 h 12 min"
 /// "1 file", "7,200 files".
 std::string plural(uint64_t count, std::string_view noun);
+/// "files", "copies".
+std::string plural_of(std::string_view noun);
 
 /// For a number that was refused for its commas: how to write it. Empty for any other text.
 std::string comma_advice(std::string_view text);

@@ -60,7 +60,7 @@ void add_floor(Chart& chart, const SearchReport& report, const std::vector<Named
 
 std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
   if (searches.empty()) return {};
-  const SearchReport& report = search_report_of(searches.front().result->run.workload);
+  const SearchReport& report = search_report_of(*searches.front().result);
   Chart value = curve_frame(report);
   // Work a second grows as its objects shrink, but bytes a second keep their meaning.
   const bool in_bytes = report.unit == Unit::per_second && is_reduced(*searches.front().result);
@@ -80,7 +80,7 @@ std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
 
 Chart load_chart(const std::vector<NamedRun>& runs) {
   if (runs.empty()) return {};
-  const SearchReport& report = search_report_of(runs.front().result->run.workload);
+  const SearchReport& report = search_report_of(*runs.front().result);
   if (report.run_value == nullptr) return {};
   std::map<std::string, std::map<double, std::vector<double>>> lines;
   for (const NamedRun& run : runs) {

@@ -16,10 +16,12 @@ const WorkloadReport& report_of(std::string_view workload) {
   return workload == of_mixes.workload ? of_mixes : none;
 }
 
-const SearchReport& search_report_of(std::string_view workload) {
+const SearchReport& search_report_of(std::string_view workload, const Json& settings) {
   static constexpr SearchReport kDefaults;
   const SearchReport* own = report_of(workload).search;
-  return own != nullptr ? *own : kDefaults;
+  if (own == nullptr) return kDefaults;
+  const SearchReport* other = own->other_kind != nullptr ? own->other_kind(settings) : nullptr;
+  return other != nullptr ? *other : *own;
 }
 
 const MixReport& mix_report_of(std::string_view workload) {

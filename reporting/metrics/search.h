@@ -70,10 +70,15 @@ struct SearchReport {
   std::string (*aside)(const Result& result) = nullptr;
   /// The line of progress for a probe that tries no load.
   std::string (*describe_step)(const search::Probe& probe) = nullptr;
+  /// For a workload with several kinds of search: the report that goes with these settings, or null for this.
+  const SearchReport* (*other_kind)(const Json& settings) = nullptr;
 };
 
 /// The workload's own, or the defaults.
-const SearchReport& search_report_of(std::string_view workload);
+const SearchReport& search_report_of(std::string_view workload, const Json& settings);
+inline const SearchReport& search_report_of(const Result& result) {
+  return search_report_of(result.run.workload, result.settings);
+}
 
 }  // namespace stoker
 
@@ -83,7 +88,7 @@ namespace stoker::search {
 const Scorer& scorer();
 
 /// One line of progress: "probe: 3 accelerators, AU 76.7%, P99 41 ms: fails".
-std::string describe_probe(const std::string& workload, const Probe& probe);
+std::string describe_probe(const SearchReport& report, const Probe& probe);
 
 // For the functions of a SearchReport:
 

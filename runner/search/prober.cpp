@@ -37,7 +37,7 @@ Probe ProbeRunner::run(const Request& request, const char* kind, uint64_t load, 
     probe.refusal = refusal.what();
   }
   record.probes.push_back(probe);
-  log::info(describe_probe(request.workload, probe));
+  log::info(describe_probe(search_report_of(request.workload, last_plan().settings), probe));
   return probe;
 }
 

@@ -68,7 +68,7 @@ void note_stray_misses(const SearchEvidence& record, const SearchReport& report,
 
 Score score_search(const Evidence& evidence) {
   const auto record = evidence.ranks.at(0).workload.get<SearchEvidence>();
-  const SearchReport& report = search_report_of(evidence.run.workload);
+  const SearchReport& report = search_report_of(evidence.run.workload, evidence.plan.settings);
   const Probes curve = curve_of(record);
   Score score;
   Json& metrics = score.metrics;
@@ -104,9 +104,9 @@ Score score_search(const Evidence& evidence) {
 
 /// Tails at the limit are left out: the better system has them at a heavier load.
 std::vector<Metric> tracked_of_search(const Result& result) {
-  const SearchReport& report = search_report_of(result.run.workload);
+  const SearchReport& report = search_report_of(result);
   Metric most = metric::kMaxLoad;
-  most.label = fmt::format("Most {}s", report.load);
+  most.label = "Most " + plural_of(report.load);
   std::vector<Metric> tracked = report.tracked != nullptr ? report.tracked() : std::vector{most};
   tracked.emplace_back(metric::kUnloadedP99).label = fmt::format("Unloaded {} P99", report.latency);
   return tracked;

@@ -13,7 +13,7 @@ namespace stoker::search {
 namespace {
 
 std::string answer_of(const Result& result) {
-  const SearchReport& report = search_report_of(result.run.workload);
+  const SearchReport& report = search_report_of(result);
   return report.answer != nullptr ? report.answer(result) : loads_within_target(result, metric::kMaxLoad);
 }
 
@@ -33,9 +33,9 @@ std::string point_remarks(const Json& entry) {
 }
 
 Table curve_table(const Result& result) {
-  const SearchReport& report = search_report_of(result.run.workload);
-  Table table{.header = {fmt::format("{}s", report.load), report.value, "storage",
-                         fmt::format("{} P99", report.latency), ""}};
+  const SearchReport& report = search_report_of(result);
+  Table table{
+      .header = {plural_of(report.load), report.value, "storage", fmt::format("{} P99", report.latency), ""}};
   for (const Json& entry : metric::kCurve.in(result.metrics)) {
     table.add({point::kLoad.figure(entry), format_figure(point::kValue.number(entry), report.unit),
                point::kRate.figure(entry), point::kP99.figure(entry), point_remarks(entry)});
@@ -62,12 +62,11 @@ std::string within_target(const Result& result) {
 
 std::string loads_within_target(const Result& result, const Metric& most) {
   return at_least(result, kLimitNotReached) +
-         plural(most.count(result.metrics), search_report_of(result.run.workload).load) +
+         plural(most.count(result.metrics), search_report_of(result).load) +
          (metric::kMaxP99.number(result.metrics) ? " " + within_target(result) : "");
 }
 
-std::string describe_probe(const std::string& workload, const Probe& probe) {
-  const SearchReport& report = search_report_of(workload);
+std::string describe_probe(const SearchReport& report, const Probe& probe) {
   const std::string load = plural(probe.load, report.load);
   if (probe.refusal) return fmt::format("{} cannot start: {}", load, *probe.refusal);
   if (!probe.tries_load() && report.describe_step != nullptr) return report.describe_step(probe);
@@ -79,7 +78,7 @@ std::string describe_probe(const std::string& workload, const Probe& probe) {
 }
 
 Tables describe_search(const Result& result) {
-  const SearchReport& report = search_report_of(result.run.workload);
+  const SearchReport& report = search_report_of(result);
   Table table;
   table.add({"Most", answer_of(result)});
   if (report.add_details != nullptr) report.add_details(result, table);
@@ -89,7 +88,7 @@ Tables describe_search(const Result& result) {
 }
 
 std::string search_headline(const Result& result) {
-  const SearchReport& report = search_report_of(result.run.workload);
+  const SearchReport& report = search_report_of(result);
   std::string text = answer_of(result);
   // If no load could be tried, the answer itself says why.
   const Json& curve = metric::kCurve.in(result.metrics);
