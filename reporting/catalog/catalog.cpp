@@ -93,6 +93,15 @@ std::vector<Result> load_runs(const std::vector<std::string>& roots) {
   return runs;
 }
 
+std::optional<Evidence> evidence_of(const Result& result) {
+  try {
+    if (result.run_dir) return load_evidence(*result.run_dir);
+  } catch (const Refusal&) {
+    // The result's own figures still stand.
+  }
+  return std::nullopt;
+}
+
 bool is_broken(const Result& result) { return has_finding(result.findings, kBrokenRun); }
 
 bool is_from_reference(const Result& result) { return result.run.tool == kReferenceTool; }

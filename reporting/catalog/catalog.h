@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ Result load_run(const std::string& run_folder);
 /// All runs at or under the roots, of every action: oldest first, each once. Refuses a root that is not a
 /// folder; one that holds no runs is no error.
 std::vector<Result> load_runs(const std::vector<std::string>& roots);
+
+/// Nothing if the run's evidence was pruned or cannot be read.
+std::optional<Evidence> evidence_of(const Result& result);
 
 bool is_broken(const Result& result);
 bool is_from_reference(const Result& result);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/record/result.h"
+#include "reporting/catalog/catalog.h"
 #include "reporting/html/chart.h"
 
 // The charts that any workload's runs give. One without data draws as nothing, so callers need not check.
@@ -15,9 +16,6 @@ struct NamedRun {
   std::string name;
   const Result* result;
 };
-
-/// Nothing if the run's evidence was pruned or cannot be read.
-std::optional<Evidence> evidence_of(const Result& result);
 
 double end_of_phases(const Evidence& evidence);
 

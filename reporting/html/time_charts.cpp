@@ -66,15 +66,6 @@ Line spread_line(const std::string& name, const Histogram& histogram) {
 
 }  // namespace
 
-std::optional<Evidence> evidence_of(const Result& result) {
-  try {
-    if (result.run_dir) return load_evidence(*result.run_dir);
-  } catch (const Refusal&) {
-    // The page says that the charts are missing; the result's own figures still stand.
-  }
-  return std::nullopt;
-}
-
 double end_of_phases(const Evidence& evidence) {
   double end = 0;
   for (const RankEvidence& rank : evidence.ranks) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -117,6 +118,19 @@ std::vector<Difference> rig_differences(const Result& before, const Result& afte
     found.push_back(difference);
   }
   return found;
+}
+
+std::vector<Difference> changes_between(const Result& before, const Result& after) {
+  std::vector<Difference> changes = rig_differences(before, after);
+  if (before.run.label != after.run.label) changes.push_back({"label", before.run.label, after.run.label});
+  constexpr double kNotableFill = 0.05;
+  const auto old_fill = fill_level(before);
+  const auto new_fill = fill_level(after);
+  if (old_fill && new_fill && std::abs(*old_fill - *new_fill) >= kNotableFill) {
+    changes.push_back(
+        {"fill_level", fmt::format("{:.0f}%", *old_fill * 100), fmt::format("{:.0f}%", *new_fill * 100)});
+  }
+  return changes;
 }
 
 std::string distinction(const Result& run, const std::vector<const Result*>& others) {

@@ -29,6 +29,9 @@ std::string summarize(const std::vector<Difference>& differences, size_t most = 
 /// version. It leaves out what changes at each boot or run. Hosts that differ alike are given once.
 std::vector<Difference> rig_differences(const Result& before, const Result& after);
 
+/// Those, the label, and the fill level if it moved by five points.
+std::vector<Difference> changes_between(const Result& before, const Result& after);
+
 /// For a title: the settings and tunables in which a run differs from others of its workload, as
 /// ", accelerators=4". Empty if there are none.
 std::string distinction(const Result& run, const std::vector<const Result*>& others);

@@ -58,16 +58,6 @@ std::optional<ClientLoad> load_of(const RankEvidence& rank) {
   return load;
 }
 
-/// The causes overlap, so the largest stands for all.
-double held_share(const Phase& phase) {
-  const Interference seen = interference_of(phase).value_or(Interference{});
-  double paused_s = 0;
-  for (const Stall& pause : seen.pauses) paused_s += pause.length_s;
-  const double held_s =
-      std::max({paused_s, seen.stopped_s + seen.run_queue_s, seen.throttled_s, seen.stolen_s});
-  return std::min(1.0, ratio(held_s, phase.duration_s).value_or(0));
-}
-
 double own_cpu_s(const std::string& machine, const std::vector<const Evidence*>& runs) {
   double cpu_s = 0;
   for (const Evidence* run : runs) {
@@ -176,6 +166,15 @@ void add_rank(const RankEvidence& rank, bool demand_met, const std::vector<const
 }
 
 }  // namespace
+
+double held_share(const Phase& phase) {
+  const Interference seen = interference_of(phase).value_or(Interference{});
+  double paused_s = 0;
+  for (const Stall& pause : seen.pauses) paused_s += pause.length_s;
+  const double held_s =
+      std::max({paused_s, seen.stopped_s + seen.run_queue_s, seen.throttled_s, seen.stolen_s});
+  return std::min(1.0, ratio(held_s, phase.duration_s).value_or(0));
+}
 
 Hindrance hindrance_of(const Evidence& evidence, bool demand_met, const Company& company) {
   const std::vector<const Evidence*> runs = company.runs.empty() ? std::vector{&evidence} : company.runs;

@@ -42,6 +42,10 @@ struct Company {
 /// If storage met the whole demand, a busy or starved client took nothing from the number.
 Hindrance hindrance_of(const Evidence& evidence, bool demand_met = false, const Company& company = {});
 
+/// The share of a phase in which the client was kept from running. The causes overlap, so the largest stands
+/// for all.
+double held_share(const Phase& phase);
+
 /// For a scorer all of whose misses a hindrance explains.
 Finding miss_explained();
 

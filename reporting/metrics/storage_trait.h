@@ -11,6 +11,7 @@ struct StorageTrait {
   Kind kind = Kind::bandwidth;
   Metric metric;  ///< bytes a second, requests a second, or the median time of one operation
   double request_bytes = 0;
+  double depth = 1;  ///< requests in flight
 };
 
 }  // namespace stoker

@@ -52,19 +52,6 @@ Row make_row(const Metric& metric, const History& history, const Result& judged,
   return row;
 }
 
-std::vector<Difference> changes_between(const Result& before, const Result& after) {
-  std::vector<Difference> changes = rig_differences(before, after);
-  if (before.run.label != after.run.label) changes.push_back({"label", before.run.label, after.run.label});
-  constexpr double kNotableFill = 0.05;
-  const auto old_fill = fill_level(before);
-  const auto new_fill = fill_level(after);
-  if (old_fill && new_fill && std::abs(*old_fill - *new_fill) >= kNotableFill) {
-    changes.push_back(
-        {"fill_level", fmt::format("{:.0f}%", *old_fill * 100), fmt::format("{:.0f}%", *new_fill * 100)});
-  }
-  return changes;
-}
-
 /// The rig of the last good night against that of the first bad one. A drift has no
 /// sharp start, so it is held against tonight's.
 Onset onset_of(const Row& row, size_t first_bad) {
