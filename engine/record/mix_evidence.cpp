@@ -4,8 +4,8 @@ namespace stoker::mix {
 
 STOKER_JSON_FIELDS(MemberRecord, name, start_s, duration_s, alone_s, slos, alone, together, generated_bytes)
 STOKER_JSON_FIELDS(CommandRecord, command, started_s, ended_s, exit_code, output)
-STOKER_JSON_FIELDS(EventRecord, at_s, phase, run, undo)
-STOKER_JSON_FIELDS(Record, format_version, duration_s, window_s, members, events)
+STOKER_JSON_FIELDS(EventRecord, at_s, phase, run, undo, until, entry, round)
+STOKER_JSON_FIELDS(Record, format_version, duration_s, window_s, members, events, events_left)
 
 std::optional<std::string> cause_of_break(const Evidence& member) {
   for (const RankEvidence& rank : member.ranks) {

@@ -45,15 +45,20 @@ struct EventRecord {
   std::string phase;  ///< that it begins; empty if none
   CommandRecord run;
   CommandRecord undo;
+  CommandRecord until;  ///< from its first try to the one that succeeded
+  int entry = 0;        ///< its place in the file, from 1, which the rounds of a repeated event share
+  int round = 0;        ///< from 1; 0 if it is not repeated
 };
 STOKER_JSON_CONVERSIONS(EventRecord);
 
 struct Record {
-  int format_version = 2;  ///< in 1, the latencies of scaled workloads were judged as measured
+  /// In 1, the latencies of scaled workloads were judged as measured. Up to 2, recovery went by the SLOs.
+  int format_version = 3;
   double duration_s = 0;
   double window_s = 0;
   std::vector<MemberRecord> members;
   std::vector<EventRecord> events;  ///< in time order
+  uint64_t events_left = 0;         ///< that the mix ended before
 };
 STOKER_JSON_CONVERSIONS(Record);
 

@@ -83,7 +83,8 @@ class Performance {
       }
       if (events != nullptr) events->advance();
       if (events != nullptr && !events->failures().empty()) break;
-      if (all_ended && (events == nullptr || events->has_begun_all())) break;
+      if (all_ended && (events == nullptr || !events->has_more())) break;
+      if (events != nullptr) length_s_ = events->end_s();
       end_those_due(now_s);
       line.update(std::clamp(now_s / length_s_, 0.0, 1.0),
                   (events != nullptr && events->has_begun_any() ? events->phase() : "") + stalled_parts());
@@ -126,7 +127,7 @@ class Performance {
         parts_, [](const Part& part) { return part.bursts() && !part.player->has_ended(); });
     for (const Part& part : parts_) {
       const bool stays = burst_goes_on && !part.bursts() && part.end_s >= length_s_;
-      if (now_s >= part.end_s + part.overtime_s && !stays) part.player->end();
+      if (now_s >= std::min(part.end_s, length_s_) + part.overtime_s && !stays) part.player->end();
     }
   }
 
@@ -219,12 +220,16 @@ class Conductor {
     EventRunner events(mix_, stage_);
     events.begin(together.cue());
     own_.origin = unix_time() + to_seconds(kLeadIn);
-    own_.phases = {{.name = "together", .duration_s = mix_.duration_s}};
     note_error(together.run("together", &events));
+    own_.phases = {{.name = "together", .duration_s = events.end_s()}};
+    record_.duration_s = events.end_s();
+    for (MemberRecord& member : record_.members)
+      member.duration_s = std::clamp(record_.duration_s - member.start_s, 0.0, member.duration_s);
 
     together.abort();
     events.finish(!events.failures().empty());
     record_.events = events.records();
+    record_.events_left = mix_.events.size() - record_.events.size();
     errors_.insert(errors_.end(), events.failures().begin(), events.failures().end());
     note_undoing();
     for (size_t i = 0; i < record_.members.size(); ++i) take_over(record_.members[i], together.evidence(i));

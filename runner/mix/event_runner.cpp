@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 
 #include "engine/base/error.h"
@@ -37,13 +38,20 @@ constexpr auto kReapEvery = std::chrono::milliseconds(10);
 }  // namespace
 
 EventRunner::EventRunner(const Mix& mix, Stage& stage)
-    : stage_(stage), events_(mix.events), folder_(mix.folder) {
+    : stage_(stage),
+      events_(mix.events),
+      folder_(mix.folder),
+      states_(mix.events.size()),
+      end_s_(mix.duration_s) {
   ProcessSpec guard = {.arguments = {"/bin/sh", "-c", kGuardScript, folder_}, .capture_errors = true};
   for (const Event& event : events_) {
     records_.push_back({event.at_s,
                         event.phase,
                         {.command = hide_command(event.run)},
-                        {.command = hide_command(event.undo)}});
+                        {.command = hide_command(event.undo)},
+                        {.command = hide_command(event.until)},
+                        event.entry,
+                        event.round});
     guard.arguments.push_back(event.undo);
   }
   if (std::ranges::all_of(events_, &std::string::empty, &Event::undo)) return;
@@ -68,8 +76,34 @@ bool EventRunner::owes_undo(size_t event) const {
   return record.run.started_s && !record.undo.command.empty() && !record.undo.started_s;
 }
 
-const std::string& EventRunner::text_of(size_t event, bool undoes) const {
-  return undoes ? events_[event].undo : events_[event].run;
+bool EventRunner::awaits_until(size_t event) const {
+  return states_[event].begun && !events_[event].until.empty() && !records_[event].until.ended_s;
+}
+
+bool EventRunner::has_more() const {
+  for (size_t event = 0; event < events_.size() && !overran_ && now_s() < end_s_; ++event) {
+    if (!states_[event].begun || awaits_until(event)) return true;
+  }
+  return false;
+}
+
+std::vector<EventRecord> EventRunner::records() const {
+  std::vector<EventRecord> begun;
+  for (size_t event = 0; event < events_.size(); ++event) {
+    if (states_[event].begun) begun.push_back(records_[event]);
+  }
+  std::ranges::stable_sort(begun, {}, &EventRecord::at_s);
+  return begun;
+}
+
+const std::string& EventRunner::text_of(size_t event, Role role) const {
+  const Event& own = events_[event];
+  return role == Role::run ? own.run : role == Role::undo ? own.undo : own.until;
+}
+
+CommandRecord& EventRunner::record_of(size_t event, Role role) {
+  EventRecord& own = records_[event];
+  return role == Role::run ? own.run : role == Role::undo ? own.undo : own.until;
 }
 
 void EventRunner::brief_guard() {
@@ -83,33 +117,83 @@ void EventRunner::brief_guard() {
 }
 
 // The guard hears of a debt before it is made, and of its payment afterwards.
-void EventRunner::start(size_t event, bool undoes) {
-  CommandRecord& record = undoes ? records_[event].undo : records_[event].run;
-  record.started_s = now_s();
-  if (!undoes) brief_guard();
-  const ProcessSpec spec = {.arguments = {"/bin/sh", "-c", kCommandScript, folder_, text_of(event, undoes)},
+void EventRunner::start(size_t event, Role role) {
+  CommandRecord& record = record_of(event, role);
+  const bool is_first_try = !record.started_s;
+  if (is_first_try) record.started_s = now_s();
+  if (role == Role::run) brief_guard();
+  // An undo need not wait for a command that only looks.
+  const ProcessSpec spec = {.arguments = {"/bin/sh", "-c", kCommandScript, folder_, text_of(event, role)},
                             .capture_errors = true,
-                            .input = guard_line_.get()};
-  running_.push_back({.event = event, .undoes = undoes, .process = std::make_unique<Process>(spec)});
-  if (undoes) brief_guard();
-  log::info(fmt::format("At {:.1f} s: {} {}", *record.started_s, undoes ? "undoing with" : "running",
-                        record.command));
+                            .input = role == Role::until ? -1 : guard_line_.get()};
+  running_.push_back({.event = event, .role = role, .process = std::make_unique<Process>(spec)});
+  if (role == Role::undo) brief_guard();
+  const char* verb = role == Role::run ? "running" : role == Role::undo ? "undoing with" : "waiting for";
+  if (is_first_try) log::info(fmt::format("At {:.1f} s: {} {}", now_s(), verb, record.command));
+}
+
+std::optional<double> EventRunner::due_s(size_t event) const {
+  const Event& own = events_[event];
+  if (!own.waits_for) return own.at_s;
+  if (!states_[*own.waits_for].begun) return std::nullopt;
+  const EventRecord& before = records_[*own.waits_for];
+  const bool is_next_round = own.round > 1;
+  double over_s = before.at_s;
+  for (const CommandRecord* command : {&before.run, &before.until, &before.undo}) {
+    if (command->command.empty() || (command == &before.undo && !is_next_round)) continue;
+    if (!command->ended_s) return std::nullopt;
+    over_s = std::max(over_s, *command->ended_s);
+  }
+  return is_next_round ? std::max(over_s, before.at_s + own.after_s) : over_s + own.after_s;
+}
+
+// Figures are kept by the second, so the last one must be whole.
+void EventRunner::end_mix_at(double at_s) { end_s_ = std::min(end_s_, std::ceil(at_s)); }
+
+void EventRunner::begin_event(size_t event, double at_s) {
+  const Event& own = events_[event];
+  for (size_t other = 0; other < events_.size() && !own.phase.empty(); ++other)
+    overran_ = overran_ || awaits_until(other);
+  if (overran_) return end_mix_at(at_s);
+  states_[event].begun = true;
+  records_[event].at_s = at_s;
+  if (own.end_after_s) end_mix_at(at_s + *own.end_after_s);
+  if (!own.phase.empty()) {
+    phase_ = own.phase;
+    log::info(fmt::format("At {:.1f} s: the phase {} begins", at_s, phase_));
+  }
+  if (!own.run.empty()) start(event, Role::run);
+}
+
+void EventRunner::follow_until(size_t event) {
+  const Event& own = events_[event];
+  const EventRecord& record = records_[event];
+  if (own.limit_s && now_s() >= record.at_s + *own.limit_s) {
+    overran_ = true;
+    return end_mix_at(record.at_s + *own.limit_s);
+  }
+  std::optional<double>& next_try_s = states_[event].next_try_s;
+  if (!next_try_s || now_s() < *next_try_s || (!own.run.empty() && !record.run.ended_s)) return;
+  next_try_s.reset();
+  start(event, Role::until);
 }
 
 void EventRunner::advance() {
   reap();
-  for (size_t event = 0; event < next_; ++event) {
-    const std::optional<double>& due_s = events_[event].undo_at_s;
-    if (due_s && now_s() >= *due_s && owes_undo(event) && records_[event].run.ended_s) start(event, true);
+  for (size_t event = 0; event < events_.size(); ++event) {
+    const Event& own = events_[event];
+    const double late_s = records_[event].at_s - own.at_s;
+    if (own.undo_at_s && now_s() >= *own.undo_at_s + late_s && owes_undo(event) &&
+        records_[event].run.ended_s)
+      start(event, Role::undo);
+    if (!failures_.empty() || overran_) continue;
+    const std::optional<double> at_s = states_[event].begun ? std::nullopt : due_s(event);
+    if (at_s && now_s() >= *at_s && *at_s < end_s_) begin_event(event, *at_s);
+    if (awaits_until(event) && now_s() < end_s_) follow_until(event);
   }
-  for (; failures_.empty() && next_ < events_.size() && now_s() >= events_[next_].at_s; ++next_) {
-    const Event& event = events_[next_];
-    if (!event.phase.empty()) {
-      phase_ = event.phase;
-      log::info(fmt::format("At {:.1f} s: the phase {} begins", event.at_s, phase_));
-    }
-    if (!event.run.empty()) start(next_, false);
-  }
+  // An answer that comes too late must not make the phase look finished.
+  if (overran_ || now_s() >= end_s_)
+    std::erase_if(running_, [](const Running& running) { return running.role == Role::until; });
 }
 
 void EventRunner::end_early(Running& running, const std::string& why) const {
@@ -121,10 +205,10 @@ void EventRunner::end_early(Running& running, const std::string& why) const {
 
 void EventRunner::reap() {
   for (Running& running : running_) {
-    const EventRecord& record = records_[running.event];
+    const double took_s = now_s() - record_of(running.event, running.role).started_s.value_or(0);
     const double timeout_s = events_[running.event].timeout_s;
     std::optional<ProcessOutcome> outcome = running.process->poll();
-    if (!outcome && now_s() - (running.undoes ? record.undo : record.run).started_s.value_or(0) > timeout_s)
+    if (!outcome && running.role != Role::until && took_s > timeout_s)
       end_early(running, "was still running after its timeout of " + format_seconds(timeout_s));
     if (!outcome && !running.why_ended.empty() && now_s() > running.kill_at_s)
       outcome = ProcessOutcome{.exit_code = 128 + SIGKILL, .output = running.process->output_from(0)};
@@ -136,33 +220,45 @@ void EventRunner::reap() {
 }
 
 void EventRunner::conclude(const Running& running, const ProcessOutcome& outcome) {
-  CommandRecord& record = running.undoes ? records_[running.event].undo : records_[running.event].run;
+  CommandRecord& record = record_of(running.event, running.role);
+  // With these the shell says that it cannot run the command. Any other code is a "not yet".
+  const bool cannot_run = outcome.exit_code == 126 || outcome.exit_code == 127;
+  if (running.role == Role::until && outcome.exit_code != 0 && !cannot_run) {
+    // Often enough to know the phase's length within a hundredth.
+    states_[running.event].next_try_s =
+        now_s() + std::clamp((now_s() - records_[running.event].at_s) / 100, 0.2, 5.0);
+    return;
+  }
+  const bool undoes = running.role == Role::undo;
   record.ended_s = now_s();
   record.exit_code = outcome.exit_code;
   if (outcome.exit_code == 0 && running.why_ended.empty()) return;
-  const std::string said =
-      last_words(outcome.output + outcome.errors, text_of(running.event, running.undoes));
+  const std::string said = last_words(outcome.output + outcome.errors, text_of(running.event, running.role));
   if (!said.empty()) log::warn_unsaved(fmt::format("`{}` said: {}", record.command, said));
   failures_.push_back(fmt::format(
-      "the {} `{}` of the event at {} {}.\n{}", running.undoes ? "undo command" : "command", record.command,
-      format_seconds(events_[running.event].at_s),
+      "the {} `{}` of the event at {} {}.\n{}",
+      undoes                        ? "undo command"
+      : running.role == Role::until ? "`until` command"
+                                    : "command",
+      record.command, format_seconds(records_[running.event].at_s),
       running.why_ended.empty() ? fmt::format("ended with code {}", outcome.exit_code) : running.why_ended,
-      running.undoes ? "The storage may still be as the event left it: check it by hand."
-                     : "Make it work by hand, and run the mix again."));
+      undoes ? "The storage may still be as the event left it: check it by hand."
+             : "Make it work by hand, and run the mix again."));
 }
 
 void EventRunner::finish(bool in_a_hurry) {
   const double patient_until_s = now_s() + kCommandGraceS;
+  std::erase_if(running_, [](const Running& running) { return running.role == Role::until; });
   if (reap(); !running_.empty()) log::info("Waiting for the events' commands to end.");
   for (; !running_.empty(); reap()) {
     for (Running& running : running_) {
-      if ((in_a_hurry || stop_signal() != 0) && !running.undoes && now_s() > patient_until_s)
+      if ((in_a_hurry || stop_signal() != 0) && running.role == Role::run && now_s() > patient_until_s)
         end_early(running, "was cut short");
     }
     stage_.wait(kReapEvery);
   }
   for (size_t event = events_.size(); event-- > 0;) {
-    if (owes_undo(event)) start(event, true);
+    if (owes_undo(event)) start(event, Role::undo);
     for (; !running_.empty(); reap()) stage_.wait(kReapEvery);
   }
 }

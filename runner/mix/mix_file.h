@@ -35,13 +35,23 @@ decltype(auto) in_the_name_of(const Member& member, const Work& work) {
   }
 }
 
+/// One entry of the file's events, or one round of an entry that repeats.
 struct Event {
-  double at_s = 0;
+  double at_s = 0;    ///< the soonest, if it waits for another
   std::string phase;  ///< that it begins; empty if none
-  std::string run;    ///< for /bin/sh, like `undo`; empty if none
+  std::string run;    ///< for /bin/sh, like `undo` and `until`; empty if none
   std::string undo;
-  std::optional<double> undo_at_s;  ///< otherwise when the mix ends
-  double timeout_s = 0;             ///< of each command
+  std::optional<double> undo_at_s;  ///< otherwise when the mix ends; it moves with an event that is late
+  double timeout_s = 0;             ///< of `run` and of `undo`
+  std::string until;                ///< is tried after `run` until it succeeds
+  std::optional<double> limit_s;    ///< how long after the event's start that may be
+  /// The event whose commands must be over first. `after_s` counts from then, or in a later round from the
+  /// start of the one before.
+  std::optional<size_t> waits_for;
+  double after_s = 0;
+  std::optional<double> end_after_s;  ///< the mix ends this long after it begins
+  int entry = 0;                      ///< as in EventRecord
+  int round = 0;
 };
 
 struct Mix {

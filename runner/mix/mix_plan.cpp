@@ -61,13 +61,16 @@ void add_member(Evidence& whole, const Member& member, const Evidence& own, cons
   }
 }
 
-void add_event(Plan& plan, Event event) {
-  event.run = hide_command(event.run);
-  event.undo = hide_command(event.undo);
-  plan.settings["events"].push_back(
-      {{"at_s", event.at_s}, {"phase", event.phase}, {"undo_at_s", event.undo_at_s}});
-  plan.configuration["events"].push_back(
-      {{"at_s", event.at_s}, {"phase", event.phase}, {"run", event.run}, {"undo", event.undo}});
+/// What only some events have is left out of the others' settings, so that their hashes stay.
+Json settings_of(const Event& event) {
+  Json settings = {{"at_s", event.at_s}, {"phase", event.phase}, {"undo_at_s", event.undo_at_s}};
+  if (!event.until.empty()) settings["until"] = true;
+  if (event.waits_for) settings["after_s"] = event.after_s;
+  if (event.end_after_s) settings["end_after_s"] = *event.end_after_s;
+  return settings;
+}
+
+Fact fact_of(const Event& event, const std::vector<Event>& all) {
   std::vector<std::string> parts;
   if (!event.phase.empty()) parts.push_back("begins " + event.phase);
   if (!event.run.empty()) parts.push_back("runs " + event.run);
@@ -76,7 +79,29 @@ void add_event(Plan& plan, Event event) {
                                 event.undo_at_s ? fmt::format("{:g} s", *event.undo_at_s) : "the end",
                                 event.undo));
   }
-  plan.facts.push_back({fmt::format("At {:g} s", event.at_s), join(parts, "; ")});
+  if (!event.until.empty()) {
+    parts.push_back(fmt::format("lasts until {} succeeds{}", event.until,
+                                event.limit_s ? fmt::format(", at most {:g} s", *event.limit_s) : ""));
+  }
+  const auto rounds = std::ranges::count(all, event.entry, &Event::entry);
+  const Event& last = *std::ranges::find(all.rbegin(), all.rend(), event.entry, &Event::entry);
+  if (rounds > 1) parts.push_back(fmt::format("{} times, every {:g} s", rounds, last.after_s));
+  if (last.end_after_s) parts.push_back(fmt::format("the mix ends {:g} s later", *last.end_after_s));
+  return {!event.waits_for     ? fmt::format("At {:g} s", event.at_s)
+          : event.after_s == 0 ? "Then"
+                               : fmt::format("{:g} s later", event.after_s),
+          join(parts, "; ")};
+}
+
+void add_event(Plan& plan, Event event, const std::vector<Event>& all) {
+  for (std::string* command : {&event.run, &event.undo, &event.until}) *command = hide_command(*command);
+  plan.settings["events"].push_back(settings_of(event));
+  plan.configuration["events"].push_back({{"at_s", event.at_s},
+                                          {"phase", event.phase},
+                                          {"run", event.run},
+                                          {"undo", event.undo},
+                                          {"until", event.until}});
+  if (event.round <= 1) plan.facts.push_back(fact_of(event, all));
 }
 
 }  // namespace
@@ -110,7 +135,7 @@ Evidence plan_mix(const Mix& mix, const Environment& environment) {
         member.datagen ? plan_member(member, *member.datagen, environment).plan.needs : Needs();
     add_member(whole, member, own, made);
   }
-  for (const Event& event : mix.events) add_event(whole.plan, event);
+  for (const Event& event : mix.events) add_event(whole.plan, event, mix.events);
   whole.run.workload = kWorkloadName;
   whole.run.model = mix.name;
   whole.run.system = flags.system.value_or(whole.plan.hosts[0].name);

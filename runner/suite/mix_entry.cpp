@@ -45,6 +45,8 @@ std::vector<std::string> defining_words(const mix::Mix& planned) {
   for (const mix::Event& event : planned.events) {
     words.push_back(fmt::format("{} {} {} {} {}", event.at_s, event.phase, event.run, event.undo,
                                 event.undo_at_s.value_or(0)));
+    if (!event.until.empty()) words.push_back(fmt::format("{} {}", event.until, event.limit_s.value_or(0)));
+    if (event.end_after_s) words.push_back(fmt::format("{}", *event.end_after_s));
   }
   return words;
 }
