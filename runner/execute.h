@@ -25,7 +25,8 @@ struct Environment {
   std::optional<Duration> time_limit;
   /// On the virtual clock: the moment that the run is said to start.
   std::optional<double> started;
-  StartGate* gate = nullptr;  ///< for one workload of a mix
+  StartGate* gate = nullptr;     ///< for one workload of a mix
+  bool outlasts_errors = false;  ///< as one of those does
 };
 
 /// Plans the request and checks the rules, touching nothing. The evidence has no ranks. Throws a Refusal.

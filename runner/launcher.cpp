@@ -253,7 +253,8 @@ void serve_launcher(Request request) {
   Cluster& cluster = gate != nullptr && gate->terms().without_mpi ? *local : mpi_world();
   const auto report = [](const Evidence& evidence) { report_to_launcher({{"evidence", evidence}}); };
   try {
-    const Evidence evidence = run_on_cluster(request, {.save = false, .gate = gate}, cluster, report);
+    const Evidence evidence = run_on_cluster(
+        request, {.save = false, .gate = gate, .outlasts_errors = gate != nullptr}, cluster, report);
     if (cluster.rank() == 0) report(evidence);
   } catch (const Refusal& refusal) {
     if (cluster.rank() == 0) report_to_launcher({{"cause", refusal.what()}, {"fix", refusal.fix()}});

@@ -70,7 +70,8 @@ RunSettings read_run_settings(const Request& request, const Environment& environ
           .on_files = request.store_kind().has_file_system && !environment.model,
           .io_timeout = from_seconds(*flags.io_timeout),
           .time_limit = environment.time_limit,
-          .gate = environment.gate};
+          .gate = environment.gate,
+          .outlasts_errors = environment.outlasts_errors};
 }
 
 RunIdentity identify(const Request& request, const Environment& environment, const Plan& plan) {

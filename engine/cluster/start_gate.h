@@ -55,6 +55,7 @@ class StartGate {
   void report_stall(bool stalled);
   /// Brackets a timed phase on all ranks.
   void set_in_phase(bool in_phase) { in_phase_ = in_phase; }
+  bool was_told_to_end() const { return told_to_end_; }
   bool time_is_up() const { return told_to_end_ && !(terms_.whole_phases && in_phase_); }
 
  private:

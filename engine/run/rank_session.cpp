@@ -15,6 +15,7 @@
 #include "engine/run/cache_control.h"
 #include "engine/run/preflight.h"
 #include "engine/run/shared_proof.h"
+#include "engine/storage/retrying_storage.h"
 
 namespace stoker {
 namespace {
@@ -49,8 +50,10 @@ RankSession::RankSession(std::shared_ptr<Job> job, std::unique_ptr<Backend> back
       loop_(backend_->make_poller()),
       meter_(loop_, untimed_),
       storage_(backend_->make_storage(loop_, meter_)),
-      lane_group_(settings_.lanes, loop_, *backend_, cluster,
+      lane_group_(settings_.lanes, loop_, *backend_, cluster, settings_.outlasts_errors ? &errors_ : nullptr,
                   [this](const std::exception_ptr& cause) { stop(cause); }) {
+  if (settings_.outlasts_errors)
+    storage_ = make_retrying_storage(std::move(storage_), loop_, meter_, errors_);
   evidence_.rank = cluster.rank();
   evidence_.host = job_->plan().hosts.at(cluster.rank());
   evidence_.driver = backend_->driver();
@@ -129,6 +132,7 @@ Task<void> RankSession::stages() {
   if (!began_) co_return;
 
   tidying_ = true;
+  errors_.close_at(loop_.now());
   abandon_at_.reset();
   loop_.recover();
   lane_group_.recover();
@@ -183,6 +187,9 @@ void RankSession::watch() {
   if (!tidying_) heed_mounts();
   if (!tidying_ && (loop_.cancelled() || another_gave_up)) stop(nullptr);
   if (!tidying_ && is_in_mix() && settings_.gate->time_is_up()) stop(nullptr);
+  // A burst that is under way at the end gets to finish, but not to fail for long.
+  if (is_in_mix() && settings_.gate->was_told_to_end()) errors_.close_at(now + kGrace);
+  errors_.keep_alive();
   if (!tidying_ && settings_.time_limit && now - started_ >= *settings_.time_limit)
     stop(std::make_exception_ptr(Failure("the time is up.", "This storage is slower than it first seemed.")));
 
@@ -216,6 +223,7 @@ Task<void> RankSession::run_phase(const PhaseSpec& asked, const LaneWork& work) 
     if (interference_) interference_->begin_phase();
     if (evidence_.phases.empty()) evidence_.origin = unix_time();
     lane_group_.timeline().start(loop_.now());
+    errors_.open(lane_group_.timeline().origin());
   }
   phase_.emplace(spec, loop_, lane_group_, counter_ && spec.timed ? &*counter_ : nullptr,
                  cluster_.rank() == 0 && !loop_.is_virtual());
@@ -235,6 +243,7 @@ void RankSession::end_phase() {
     lane_group_.timeline().note_stall(loop_.now());
     lane_group_.timeline().stop();
     Phase& phase = evidence_.phases.emplace_back(phase_->finish());
+    phase.write_bytes -= std::min(phase.write_bytes, errors_.take_wasted_bytes());
     phase.cache_method = std::exchange(cache_method_, {});
     if (!abandoned_ && !loop_.is_virtual())
       phase.busiest_loop = ratio(to_seconds(lane_group_.busiest_time()), phase.duration_s);
@@ -315,6 +324,8 @@ RankEvidence RankSession::take_evidence() {
   }
   if (abandoned_ && !evidence_.error) evidence_.error = "";
   evidence_.series = lane_group_.timeline().series();
+  errors_.discount_waste(evidence_.series);
+  evidence_.io_errors = errors_.evidence();
   evidence_.stalls = lane_group_.timeline().stalls();
   evidence_.longest_stall_s = to_seconds(lane_group_.timeline().longest_stall());
   discount_pauses(evidence_);

@@ -7,6 +7,7 @@
 #include "engine/run/mount_watch.h"
 #include "engine/run/phase_watch.h"
 #include "engine/run/run_job.h"
+#include "engine/storage/error_log.h"
 
 namespace stoker {
 
@@ -56,6 +57,7 @@ class RankSession final : public Session {
   TimePoint started_ = loop_.now();
   Timeline untimed_;
   Meter meter_;
+  ErrorLog errors_{settings_.io_timeout};
   std::unique_ptr<Storage> storage_;
   std::optional<TrafficCounter> counter_;
   std::vector<Descriptor> locks_;

@@ -19,8 +19,9 @@ struct RunSettings {
   Duration io_timeout = std::chrono::seconds(600);
   std::optional<Duration> time_limit;  ///< for the whole job, which then ends with an error
   int lanes = 1;
-  bool heeds_signals = true;  ///< false for cleaning up after one
-  StartGate* gate = nullptr;  ///< in a mix
+  bool heeds_signals = true;     ///< false for cleaning up after one
+  StartGate* gate = nullptr;     ///< in a mix
+  bool outlasts_errors = false;  ///< from the first timed phase on, I/O that fails is tried again
   /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.
   std::function<void()> on_start;
 };

@@ -2,11 +2,13 @@
 
 #include <future>
 
+#include "engine/storage/retrying_storage.h"
+
 namespace stoker {
 
 WorkerLane::WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline,
-                       Listener listener)
-    : index_(index), count_(count), listener_(std::move(listener)) {
+                       ErrorLog* errors, Listener listener)
+    : index_(index), count_(count), errors_(errors), listener_(std::move(listener)) {
   if (main_loop.is_virtual()) {
     loop_ = &main_loop;
     equip(backend, timeline);
@@ -54,6 +56,7 @@ WorkerLane::~WorkerLane() {
 void WorkerLane::equip(Backend& backend, Timeline& timeline) {
   meter_.emplace(*loop_, timeline);
   storage_ = backend.make_storage(*loop_, *meter_);
+  if (errors_ != nullptr) storage_ = make_retrying_storage(std::move(storage_), *loop_, *meter_, *errors_);
   at_barrier_.emplace(*loop_);
 }
 

@@ -9,6 +9,8 @@
 
 namespace stoker {
 
+class ErrorLog;
+
 /// A lane with a thread and a loop of its own. On the virtual clock, all lanes borrow the main loop.
 class WorkerLane final : public Lane {
  public:
@@ -19,7 +21,9 @@ class WorkerLane final : public Lane {
     std::function<void()> finished;  ///< the work has ended, well or not
   };
 
-  WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline, Listener listener);
+  /// With a log of `errors`, its storage goes on after them.
+  WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline, ErrorLog* errors,
+             Listener listener);
   ~WorkerLane() override;
 
   int index() const override { return index_; }
@@ -43,6 +47,7 @@ class WorkerLane final : public Lane {
 
   int index_;
   int count_;
+  ErrorLog* errors_;
   Listener listener_;
   std::unique_ptr<Loop> own_loop_;
   Loop* loop_ = nullptr;

@@ -6,6 +6,7 @@
 
 #include "engine/record/store_kind.h"
 #include "engine/storage/forgetful_storage.h"
+#include "engine/storage/io_error.h"
 
 namespace stoker {
 namespace {
@@ -38,9 +39,14 @@ class ModelledStorage final : public ForgetfulStorage {
     outcome.bytes = co_await transfer(OperationKind::write, path, range);
     outcome.finished = outcome.bytes == content.size();
     outcome.writing = loop_.now() - started;
-    if (outcome.finished && spec.sync)
-      co_await step(OperationKind::sync, Meter::Kind::sync, path, state_.model.sync_time);
-    co_await step(OperationKind::close, Meter::Kind::close, path, instant);
+    try {
+      if (outcome.finished && spec.sync)
+        co_await step(OperationKind::sync, Meter::Kind::sync, path, state_.model.sync_time);
+      co_await step(OperationKind::close, Meter::Kind::close, path, instant);
+    } catch (IoError& error) {
+      error.moved_bytes = outcome.bytes;
+      throw;
+    }
     outcome.syncing = loop_.now() - started - outcome.writing;
     co_return outcome;
   }
@@ -111,8 +117,13 @@ class ModelledStorage final : public ForgetfulStorage {
       TimePoint ready = loop_.now();
       if (done == request_end) {
         request_end = spec.request_bytes == 0 ? length : std::min(length, done + spec.request_bytes);
-        ready += (reads ? state_.model.read_time : state_.model.write_time) +
-                 begin(kind, path, spec.offset + done, request_end - done);
+        try {
+          ready += (reads ? state_.model.read_time : state_.model.write_time) +
+                   begin(kind, path, spec.offset + done, request_end - done);
+        } catch (IoError& error) {
+          error.moved_bytes = done;
+          throw;
+        }
       }
       const uint64_t part = std::min(request_end - done, state_.model.largest_transfer);
       const TimePoint arrives = across_link(ready, part);

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/threads.h"
 #include "engine/base/units.h"
+#include "engine/storage/io_error.h"
 #include "engine/storage/storage.h"
 
 namespace stoker {
@@ -33,6 +36,15 @@ const char* fix_for(int error_number) {
     default:
       return "Check the storage and the kernel's log (dmesg).";
   }
+}
+
+/// What block devices, NFS, SMB, FUSE and Lustre answer while a path or a server is away.
+bool may_pass(int error_number) {
+  constexpr int kPassing[] = {EIO,          ESTALE,       ETIMEDOUT, ENOTCONN,    ENODEV,
+                              ENXIO,        EREMOTEIO,    ENOLINK,   EBADE,       ENODATA,
+                              EHOSTDOWN,    EHOSTUNREACH, ENETDOWN,  ENETUNREACH, ECONNRESET,
+                              ECONNREFUSED, ECONNABORTED, ESHUTDOWN, EAGAIN,      EROFS};
+  return std::ranges::count(kPassing, error_number) > 0;
 }
 
 }  // namespace
@@ -86,8 +98,9 @@ void throw_io_failure(std::string_view verb, std::string_view path, int error_nu
   if (error_number == EUSERS || error_number == ECANCELED) {
     throw Failure(fmt::format("no thread could be started to {} {}.", verb, path), kRaiseThreadLimit);
   }
-  throw Failure(fmt::format("cannot {} {}: {}.", verb, path, errno_text(error_number)),
-                fix_for(error_number));
+  const std::string cause = fmt::format("cannot {} {}: {}.", verb, path, errno_text(error_number));
+  if (may_pass(error_number)) throw IoError(cause, fix_for(error_number));
+  throw Failure(cause, fix_for(error_number));
 }
 
 }  // namespace stoker

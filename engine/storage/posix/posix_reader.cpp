@@ -10,6 +10,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/storage/io_error.h"
 #include "engine/storage/posix/posix_file.h"
 
 namespace stoker {
@@ -46,7 +47,15 @@ class PosixFile final : public File {
   }
 
   Task<uint64_t> read(const ReadSpec& spec) override {
-    return direct_ ? read_direct(spec) : read_buffered(spec);
+    uint64_t done = 0;
+    try {
+      Task<void> reading = direct_ ? read_direct(spec, done) : read_buffered(spec, done);
+      co_await reading;
+    } catch (IoError& error) {
+      error.moved_bytes = done;
+      throw;
+    }
+    co_return done;
   }
 
   Task<void> read_batch(std::span<const Extent> extents) override {
@@ -60,12 +69,13 @@ class PosixFile final : public File {
     }
     co_await completion.all();
     uint64_t bytes = 0;
-    for (const Call& call : calls) bytes += std::max(call.result, 0);
+    for (const Call& call : calls) {
+      if (int tries = 0; call.result < 0 && !should_retry(call.result, tries))
+        throw_io_failure("read", path_, -call.result);
+      bytes += std::max(call.result, 0);
+    }
     operation.read(bytes, calls.size());
     for (size_t i = 0; i < extents.size(); ++i) {
-      int tries = 0;
-      if (calls[i].result < 0 && !should_retry(calls[i].result, tries))
-        throw_io_failure("read", path_, -calls[i].result);
       const size_t got = std::max(calls[i].result, 0);
       const std::span<std::byte> rest = extents[i].into.subspan(got);
       if (!rest.empty()) co_await fill(operation, extents[i].offset + got, rest, rest.size());
@@ -126,7 +136,7 @@ class PosixFile final : public File {
     }
   }
 
-  Task<uint64_t> read_buffered(const ReadSpec& spec) {
+  Task<void> read_buffered(const ReadSpec& spec, uint64_t& done) {
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
     const uint64_t request_bytes = spec.request_bytes == 0 ? kToEnd : spec.request_bytes;
     const uint64_t piece_bytes = std::min({spec.length, request_bytes, Storage::kPieceBytes});
@@ -136,7 +146,6 @@ class PosixFile final : public File {
     const std::span<std::byte> buffer =
         own ? own->first(piece_bytes) : context_.discard.bytes().first(piece_bytes);
 
-    uint64_t done = 0;
     while (done < spec.length && !gives_up(spec)) {
       const uint64_t pieces = std::min(request_bytes, spec.length - done) / Storage::kPieceBytes;
       if (!own && pieces > 1) {
@@ -151,7 +160,6 @@ class PosixFile final : public File {
       if (spec.sink != nullptr) spec.sink->take(spec.offset + done, piece.first(got));
       done += got;
     }
-    co_return done;
   }
 
   /// One call that reads several pieces over each other, since storage idles between calls.
@@ -175,10 +183,10 @@ class PosixFile final : public File {
     co_return call.result;
   }
 
-  Task<uint64_t> read_direct(const ReadSpec& spec) {
+  Task<void> read_direct(const ReadSpec& spec, uint64_t& done) {
     uint64_t end = spec.offset + spec.length;
     if (spec.length == kToEnd) end = co_await size();
-    if (end <= spec.offset) co_return 0;
+    if (end <= spec.offset) co_return;
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
     const uint64_t first = spec.offset / alignment_ * alignment_;
     const uint64_t request_bytes = round_up(
@@ -197,8 +205,8 @@ class PosixFile final : public File {
         co_await context_.loop.yield();
       }
       delivered = at + needed;
+      done = delivered - spec.offset;
     }
-    co_return delivered - spec.offset;
   }
 
   /// Reads until it has `needed` bytes, or once if that is 0. Returns how many it has.

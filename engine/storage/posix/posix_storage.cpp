@@ -11,6 +11,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
 #include "engine/storage/direct_buffers.h"
+#include "engine/storage/io_error.h"
 #include "engine/storage/posix/posix_file.h"
 
 namespace stoker {
@@ -143,6 +144,8 @@ class PosixStorage final : public Storage, public DirectBuffers {
     const std::function<void()> bound = [&] {
       try {
         work(context_.held.pinned_path(terminated), operation);
+      } catch (const IoError& error) {
+        throw IoError(context_.held.unpin(error.what()), error.fix());
       } catch (const Failure& failure) {
         throw Failure(context_.held.unpin(failure.what()), failure.fix());
       }

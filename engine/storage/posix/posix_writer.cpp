@@ -4,6 +4,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/storage/io_error.h"
 #include "engine/storage/posix/posix_file.h"
 
 namespace stoker {
@@ -21,6 +22,7 @@ class PosixWriter {
         O_WRONLY | O_CREAT | O_NOFOLLOW | (spec_.replace ? O_TRUNC : O_EXCL) | (spec_.direct ? O_DIRECT : 0);
     const int fd = co_await context_.open(path_, flags);
     file_ = Descriptor(fd);
+    created_ = true;
     choose_sizes();
     if (size_ > 0) co_await write_pieces();
     WriteOutcome outcome{
@@ -37,6 +39,11 @@ class PosixWriter {
     if (closed < 0) throw_io_failure("close", path_, -closed);
     outcome.syncing = context_.loop.now() - started - outcome.writing;
     co_return outcome;
+  }
+
+  void describe_progress(IoError& error) const {
+    error.moved_bytes = written_;
+    error.may_replace = created_;
   }
 
  private:
@@ -125,6 +132,7 @@ class PosixWriter {
   uint64_t request_bytes_ = 0;
   uint64_t piece_bytes_ = 0;
   Descriptor file_;
+  bool created_ = false;
   uint64_t written_ = 0;
 };
 
@@ -133,8 +141,13 @@ class PosixWriter {
 Task<WriteOutcome> write_posix_file(PosixContext& context, std::string_view path, Content& content,
                                     const WriteSpec& spec) {
   PosixWriter writer(context, path, content, spec);
-  const WriteOutcome outcome = co_await writer.run();
-  co_return outcome;
+  try {
+    const WriteOutcome outcome = co_await writer.run();
+    co_return outcome;
+  } catch (IoError& error) {
+    writer.describe_progress(error);
+    throw;
+  }
 }
 
 }  // namespace stoker

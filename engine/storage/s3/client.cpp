@@ -9,6 +9,7 @@
 
 #include "engine/async/group.h"
 #include "engine/base/units.h"
+#include "engine/storage/io_error.h"
 
 namespace stoker::s3 {
 namespace {
@@ -157,7 +158,10 @@ Duration Client::backoff_after(int attempts) {
 }
 
 void Client::require(const Reply& reply, std::string_view action, std::string_view path) const {
-  if (!reply.ok()) throw failure_of(reply, action, path, store_.settings);
+  if (reply.ok()) return;
+  const Failure failure = failure_of(reply, action, path, store_.settings);
+  if (reply.transient()) throw IoError(failure.what(), failure.fix());
+  throw Failure(failure.what(), failure.fix());
 }
 
 Task<std::optional<uint64_t>> Client::head(std::string_view path) {

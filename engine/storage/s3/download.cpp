@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "engine/base/text.h"
+#include "engine/storage/io_error.h"
 
 namespace stoker::s3 {
 namespace {
@@ -35,7 +36,12 @@ class Download {
   Task<uint64_t> run() {
     while (position_ < std::min(end_, size_.value_or(kToEnd))) {
       if (client_.loop().now() >= spec_.give_up_at) co_return position_ - spec_.offset;
-      co_await get_next();
+      try {
+        co_await get_next();
+      } catch (IoError& error) {
+        error.moved_bytes = position_ - spec_.offset;
+        throw;
+      }
     }
     if (end_ != kToEnd && position_ < end_) {
       throw problem(fmt::format("it ends before byte {}", end_),

@@ -7,6 +7,7 @@
 #include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/storage/io_error.h"
 #include "engine/storage/s3/download.h"
 
 namespace stoker::s3 {
@@ -37,10 +38,13 @@ class Upload {
   Task<WriteOutcome> run() {
     if (started_ >= spec_.give_up_at) co_return outcome_;
     if (!spec_.replace && !guarded_) co_await require_absent();
-    if (single_) {
-      co_await put_whole();
-    } else {
-      co_await put_in_parts();
+    try {
+      Task<void> putting = single_ ? put_whole() : put_in_parts();
+      co_await putting;
+    } catch (IoError& error) {
+      error.moved_bytes = outcome_.bytes;
+      error.may_replace = !guarded_;
+      throw;
     }
     co_return outcome_;
   }

@@ -13,7 +13,8 @@ class MilvusSearcher final : public vectordb::Searcher {
       : lane_(lane),
         spec_(spec),
         collection_(server, name, [&session] { return session.stopping(); }),
-        title_(collection_.title()) {}
+        title_(collection_.title()),
+        in_mix_(session.is_in_mix()) {}
 
   /// So that no query pays for the handshake.
   Task<void> greet() {
@@ -28,8 +29,10 @@ class MilvusSearcher final : public vectordb::Searcher {
     const std::function<void()> work = [this, &batch, &outcome] {
       try {
         collection_.search(spec_.dataset, spec_.query.top_k, batch);
-      } catch (const Unreachable&) {
-        throw;  // The server is gone: going on would only count failures as fast as they come.
+      } catch (const Unreachable& failure) {
+        // The server is gone. Only a mix, which may have made it go, waits for it to come back.
+        if (!in_mix_) throw;
+        outcome.error = failure.what();
       } catch (const Failure& failure) {
         outcome.error = failure.what();
       }
@@ -43,6 +46,7 @@ class MilvusSearcher final : public vectordb::Searcher {
   const vectordb::JobSpec& spec_;
   Collection collection_;
   std::string title_;
+  bool in_mix_;
 };
 
 }  // namespace
