@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "engine/async/group.h"
 #include "workloads/training/config.h"
 #include "workloads/training/dataset_check.h"
+#include "workloads/training/depth_meter.h"
 #include "workloads/training/run_plan.h"
 #include "workloads/training/saves.h"
 #include "workloads/training/workload.h"
@@ -58,6 +61,8 @@ class TrainingJob final : public Job {
   Json evidence() const override {
     RunEvidence evidence = evidence_;
     if (saves_) evidence.checkpoints = saves_->evidence();
+    for (const auto& [lane, meter] : depth_meters_) meter.add_to(evidence.by_depth);
+    std::erase_if(evidence.by_depth, [](const ReadsAtDepth& bin) { return bin.reads == 0; });
     return evidence;
   }
 
@@ -102,15 +107,23 @@ class TrainingJob final : public Job {
             .accelerators = step.law.mean > 0 ? accelerators : 0};
   }
 
+  DepthMeter& depth_meter_of(const Lane& lane) {
+    const std::scoped_lock lock(depth_mutex_);
+    const uint64_t most = run_.accelerators.count * run_.epoch.loader.in_flight();
+    return depth_meters_.try_emplace(lane.index(), busy_readers_, most).first->second;
+  }
+
   Task<void> train(Lane& lane, const PassPlan& pass, const Schedule& schedule, std::vector<EpochTimes>& times,
                    uint64_t seed) {
     const Share own = lane.share_of(run_.accelerators);
     const StepSpec& step = pass.loader.step;
+    ReadMode mode = pass.mode;
+    if (!step.evaluates) mode.depths = &depth_meter_of(lane);
     std::vector<std::unique_ptr<Loader>> loaders;
     std::vector<std::unique_ptr<Interlude>> interludes;
     TaskGroup group(lane.loop());
     for (uint64_t accelerator = own.first; accelerator < own.end(); ++accelerator) {
-      const SampleReader reader(lane, schedule, accelerator, pass.mode, derive_seed(seed, 2 * accelerator));
+      const SampleReader reader(lane, schedule, accelerator, mode, derive_seed(seed, 2 * accelerator));
       Loader& loader = *loaders.emplace_back(make_loader(pass.loader, reader));
       const uint64_t nth = accelerator - run_.accelerators.first;
       interludes.push_back(saves_ && !step.evaluates ? saves_->interlude_for(lane, group, nth) : nullptr);
@@ -125,6 +138,9 @@ class TrainingJob final : public Job {
   Dataset dataset_;
   RunPlan run_;
   RunEvidence evidence_;
+  std::atomic<uint64_t> busy_readers_ = 0;
+  std::mutex depth_mutex_;
+  std::map<int, DepthMeter> depth_meters_;  ///< by lane
   std::optional<checkpoint::TrainingSaves> saves_;
 };
 

@@ -8,6 +8,7 @@
 #include "engine/base/units.h"
 #include "workloads/formats/hdf5.h"
 #include "workloads/formats/parquet.h"
+#include "workloads/training/depth_meter.h"
 
 namespace stoker::training {
 namespace {
@@ -48,6 +49,7 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
   const OpenSpec how = open_spec();
   Storage& store = storage();
   std::string path;
+  DepthMeter::Reader busy(mode_.depths);
   TimePoint started = loop().now();
   for (uint64_t nth = 0; nth < count; ++nth) {
     const Portion sample = schedule_.at(accelerator_, position + nth);
@@ -61,6 +63,7 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
       const uint64_t got = co_await store.read(path, how, whole);
       check_length(path, got, length);
       if (inspection.checker) inspection.checker->finish();
+      busy.add_read(got, to_seconds(loop().now() - started));
     }
     started = record_read(started);
     if (mode_.preprocessing.mean == 0 && mode_.preprocessing.spread == 0) continue;

@@ -6,11 +6,14 @@
 
 namespace stoker::training {
 
+class DepthMeter;
+
 struct ReadMode {
   bool direct = false;
   bool verify = false;
   TimeLaw preprocessing;  ///< after each sample of read()
   const char* latency_name = "sample_read";
+  DepthMeter* depths = nullptr;
 };
 
 /// What watches a file's bytes go by: --verify, the check of a found file's format, or nothing.

@@ -6,6 +6,7 @@
 
 #include "accelerators/time_law.h"
 #include "engine/base/settings.h"
+#include "engine/run/client_profile_flag.h"
 #include "workloads/common/reference_flags.h"
 #include "workloads/common/search.h"
 
@@ -93,6 +94,7 @@ struct TrainingSettings : SettingTable {
                           .other_keys = "max_accelerators",
                           .help = "The most that the dataset is sized for, or a search tries"}};
   TimeSpan probe_time{this, search::kProbeTimeField, 10};
+  Text client_profile{this, kClientProfileField};
   Count writers{this,
                 {.flag = "--num-processes",
                  .alias = "-np",

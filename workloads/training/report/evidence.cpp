@@ -7,7 +7,8 @@
 
 namespace stoker::training {
 
-STOKER_JSON_FIELDS(RunEvidence, epochs, evaluations, checkpoints)
+STOKER_JSON_FIELDS(ReadsAtDepth, reads, depths, bytes, seconds, squared_seconds)
+STOKER_JSON_FIELDS(RunEvidence, epochs, evaluations, checkpoints, by_depth)
 STOKER_JSON_FIELDS(DatasetSizing, accelerators, batch_size, samples_per_file, record_length_bytes,
                    client_memory_bytes)
 

@@ -9,11 +9,30 @@
 
 namespace stoker::training {
 
+/// Sums over the reads that had about as many others beside them. They tell a latency from a full link.
+struct ReadsAtDepth {
+  double reads = 0;
+  double depths = 0;  ///< the rank's busy readers
+  double bytes = 0;
+  double seconds = 0;
+  double squared_seconds = 0;
+
+  void add(const ReadsAtDepth& other) {
+    reads += other.reads;
+    depths += other.depths;
+    bytes += other.bytes;
+    seconds += other.seconds;
+    squared_seconds += other.squared_seconds;
+  }
+};
+STOKER_JSON_CONVERSIONS(ReadsAtDepth);
+
 /// RankEvidence::workload of a training run.
 struct RunEvidence {
   std::vector<std::vector<EpochTimes>> epochs;       ///< for each epoch, for each of the rank's accelerators
   std::vector<std::vector<EpochTimes>> evaluations;  ///< likewise
   Json checkpoints;                                  ///< a CheckpointEvidence, or null
+  std::vector<ReadsAtDepth> by_depth;                ///< of all epochs, if whole files were read
 };
 STOKER_JSON_CONVERSIONS(RunEvidence);
 
