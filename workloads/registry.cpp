@@ -15,6 +15,7 @@ namespace stoker {
   ADD(kvcache)                \
   ADD(modelload)              \
   ADD(scratch)                \
+  ADD(io)                     \
   ADD(precondition)
 
 #define STOKER_DECLARE_WORKLOAD(folder) \

@@ -59,8 +59,9 @@ void check_threads(const Plan& plan, int rank, int lanes) {
 /// Rounding the size up instead would be another workload.
 void check_alignment(const Plan& plan, const std::string& folder) {
   if (!plan.direct || plan.direct_unit_bytes == 0) return;
+  if (!plan.writes && !path_exists(folder)) return;
   std::string probed = folder;
-  if (!plan.writes) {
+  if (!plan.writes && is_folder(folder)) {
     // A run that only reads may have no right to make a file.
     const std::vector<std::string> names = list_folder(folder);
     std::error_code ignored;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/record/result.h"
+#include "engine/record/search_evidence.h"
 #include "reporting/metrics/metric.h"
 
 // Latency against the rate at which requests arrive. A search finds the most that the storage does, and then
@@ -34,6 +35,19 @@ inline const ListedMetric kLoadPercent{
 inline const ListedMetric kLatency{kGroup, {"latency_s", "Latency", Unit::seconds}};
 inline const ListedMetric kTailRatio{kGroup, {"p99_over_p50", "P99 ÷ P50"}};
 inline const ListedMetric kKeptUp{kGroup, {"kept_up", "Kept up"}};
+inline const ListedMetric kClientLate{kGroup,
+                                      {"client_behind", "Client behind"},
+                                      "Whether the client's own delay is much of that entry's tail"};
+
+inline const FindingKind kRateNotMet{"rate_not_met", Effect::fails,
+                                     "Fewer queries or requests were answered than arrived."};
+inline const FindingKind kClientBehind{
+    "client_behind", Effect::bounds,
+    "The client sent requests late, and its delay is a large part of the latency's tail."};
+
+// The kinds of probe. Their `load` is in tenths of a percent of the most.
+inline constexpr const char* kOffered = "offered";      ///< a point of the curve
+inline constexpr const char* kNarrowing = "narrowing";  ///< between two points, for the most within a P99
 
 struct Point {
   double load_percent = 0;
@@ -62,5 +76,14 @@ inline constexpr const char* kBesideOwnCurve = "arrivals";
 
 /// Nothing unless the result is a search with such a curve.
 std::optional<Curve> curve_in(const Result& result);
+/// With the knee and the most within the P99 as notes. Empty if there is no curve.
+Table table_of(const Result& result);
+
+bool is_offer(const search::Probe& probe);
+/// One line of progress.
+std::string describe_offer(const search::Probe& probe);
+/// The metrics above, from a search's probes. `achieved` is the workload's own name for an entry's value.
+Json score(const search::SearchEvidence& record, const char* unit, const Metric& achieved,
+           std::optional<double> max_p99_s);
 
 }  // namespace stoker::load_curve

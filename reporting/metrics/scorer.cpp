@@ -32,11 +32,10 @@ const MixReport& mix_report_of(std::string_view workload) {
 
 const Scorer* find_scorer(const std::string& workload, Action action) {
   const WorkloadReport& report = report_of(workload);
-  if (action == Action::search && !report.workload.empty()) return &search::scorer();
   for (const Scorer& scorer : report.scorers) {
     if (scorer.action == action) return &scorer;
   }
-  return nullptr;
+  return action == Action::search && !report.workload.empty() ? &search::scorer() : nullptr;
 }
 
 }  // namespace stoker

@@ -21,6 +21,9 @@ inline const FindingKind kLimitNotReached{"limit_not_reached", Effect::informs,
 
 namespace search {
 
+inline const FindingKind kNoLoadHeld{"no_load_held", Effect::fails,
+                                     "A search found no load that meets its criterion."};
+
 /// Why the search found no more.
 struct Limit {
   /// bandwidth, latency, opens, client, other_traffic or a workload's own word; or flag, dataset or slots if

@@ -27,6 +27,7 @@ constexpr MetricName kMetricNames[] = {
     {"write_bandwidth", Measure::write_bandwidth, Dimension::bytes_per_s, true},
     {"rate", Measure::rate, Dimension::per_second, true},
     {"qps", Measure::rate, Dimension::per_second, true},
+    {"iops", Measure::rate, Dimension::per_second, true},
     {"au", Measure::au, Dimension::percent, true},
     {"wait", Measure::wait, Dimension::percent, false},
     {"stall", Measure::stall, Dimension::seconds, false},

@@ -18,9 +18,6 @@ namespace {
 const FindingKind kStrayMiss{"stray_miss", Effect::informs,
                              "A search's probe missed once, and its load held when it was tried again."};
 
-const FindingKind kNoLoadHeld{"no_load_held", Effect::fails,
-                              "A search found no load that meets its criterion."};
-
 Json curve_metrics(const SearchEvidence& record) {
   const Probes curve = curve_of(record);
   const std::optional<uint64_t> knee = knee_of(curve);

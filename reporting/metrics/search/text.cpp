@@ -4,6 +4,7 @@
 
 #include "engine/base/units.h"
 #include "engine/record/common_findings.h"
+#include "reporting/metrics/load_curve.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"
@@ -68,6 +69,7 @@ std::string loads_within_target(const Result& result, const Metric& most) {
 
 std::string describe_probe(const SearchReport& report, const Probe& probe) {
   const std::string load = plural(probe.load, report.load);
+  if (load_curve::is_offer(probe)) return load_curve::describe_offer(probe);
   if (probe.refusal) return fmt::format("{} cannot start: {}", load, *probe.refusal);
   if (!probe.tries_load() && report.describe_step != nullptr) return report.describe_step(probe);
   const auto remark = sustained_remark(probe.value, probe.sustained_au_percent);
@@ -84,7 +86,7 @@ Tables describe_search(const Result& result) {
   if (report.add_details != nullptr) report.add_details(result, table);
   if (const uint64_t knee = metric::kKnee.count(result.metrics); knee > 0)
     table.add({"Knee", "latency bends upward after " + plural(knee, report.load)});
-  return {table, curve_table(result)};
+  return {table, curve_table(result), load_curve::table_of(result)};
 }
 
 std::string search_headline(const Result& result) {

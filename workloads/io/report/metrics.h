@@ -52,5 +52,7 @@ inline const ListedMetric kMaxIops{
     {"max_iops", "Most IOPS", Unit::per_second, Role::limit},
     "Of a search: the most IOPS at any depth, and the least depth that gave about as many."};
 inline const ListedMetric kDepth{kGroup, {"depth", "Depth"}};
+inline const ListedMetric kUnloaded{
+    kGroup, {"latency_s.unloaded", "Unloaded", Unit::seconds, Role::latency}, "Of a search: at depth 1."};
 
 }  // namespace stoker::io::metric

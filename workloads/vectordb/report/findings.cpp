@@ -6,6 +6,7 @@
 #include "engine/base/units.h"
 #include "engine/record/common_findings.h"
 #include "reporting/metrics/hindrance.h"
+#include "reporting/metrics/load_curve.h"
 #include "workloads/vectordb/report/metrics.h"
 #include "workloads/vectordb/report/score.h"
 
@@ -16,7 +17,6 @@ const FindingKind kSyntheticGraph{"synthetic_graph", Effect::informs,
                                   "The index has a real one's layout but no vectors, so there is no recall."};
 const FindingKind kLowRecall{"low_recall", Effect::informs,
                              "Recall is low: compare query rates only at equal recall."};
-const FindingKind kRateNotMet{"rate_not_met", Effect::fails, "Fewer queries were answered than arrived."};
 const FindingKind kStorageUnverified{"storage_unverified", Effect::informs,
                                      "No device counted what the vector server read."};
 const FindingKind kSearchedInMemory{
@@ -84,7 +84,7 @@ void judge_completion(const Evidence& evidence, const VectorEvidence& all, Score
   score.demand_met = behind == all.points.end();
   if (score.demand_met) return;
   score.findings.push_back(
-      {kRateNotMet,
+      {load_curve::kRateNotMet,
        fmt::format(
            "With a list of {}, {} queries a second were answered of the {} that arrived, so latency grew "
            "with the queue. Add clients, or lower --arrival-rate.",

@@ -1,0 +1,61 @@
+#include "workloads/io/report/report.h"
+
+#include <fmt/core.h>
+
+#include "reporting/metrics/mix_report.h"
+#include "workloads/io/report/load.h"
+#include "workloads/io/report/metrics.h"
+
+namespace stoker::io {
+namespace {
+
+Score score_datagen(const Evidence& evidence) {
+  const auto written = static_cast<double>(evidence.written_bytes());
+  // Over the whole command, since data is not written until the last sync has ended.
+  return {.metrics = metrics_of(
+              {{metric::kDataBytes, evidence.plan.settings.get<Load>().data_bytes},
+               {metric::kWriteBytes, evidence.written_bytes()},
+               {metric::kWriteRate, written > 0 ? ratio(written, evidence.run.elapsed_s) : std::nullopt}})};
+}
+
+std::string datagen_headline(const Result& result) {
+  if (metric::kWriteBytes.count(result.metrics) == 0)
+    return fmt::format("kept {} that was whole", metric::kDataBytes.figure(result.metrics));
+  return fmt::format("wrote {} at {}", metric::kWriteBytes.figure(result.metrics),
+                     metric::kWriteRate.figure(result.metrics));
+}
+
+Tables describe_datagen(const Result& result) {
+  return {{.caption = "The data is ready: " + datagen_headline(result) + "."}};
+}
+
+Arrivals arrivals_of_requests(const Evidence& evidence, const RankEvidence& /*rank*/) {
+  return evidence.plan.settings.get<Load>().rate ? Arrivals::paced : Arrivals::closed_loop;
+}
+
+}  // namespace
+
+std::string load_title(const Result& result) {
+  const auto load = result.settings.get<Load>();
+  return fmt::format("{} on {}", load.describe(), short_bytes(load.data_bytes));
+}
+
+const WorkloadReport& report() {
+  using enum Tunable::Bearing;
+  static const MixReport kInMixes = {.work = "requests"};
+  static const WorkloadReport report = {
+      .workload = kName,
+      .scorers = {{.action = Action::datagen,
+                   .score = score_datagen,
+                   .describe = describe_datagen,
+                   .headline = datagen_headline},
+                  run_scorer(),
+                  search_scorer()},
+      .search = &kSearchReport,
+      .mix = &kInMixes,
+      .tunables = {{"duration", none}, {"threads", none}, {kOnDevice, none}},
+      .arrivals = arrivals_of_requests};
+  return report;
+}
+
+}  // namespace stoker::io

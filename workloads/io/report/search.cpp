@@ -1,0 +1,136 @@
+// The most IOPS, and latency against load below that.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/units.h"
+#include "engine/record/common_findings.h"
+#include "reporting/metrics/hindrance.h"
+#include "reporting/metrics/load_curve.h"
+#include "reporting/metrics/search_metrics.h"
+#include "workloads/io/report/load.h"
+#include "workloads/io/report/metrics.h"
+#include "workloads/io/report/report.h"
+
+namespace stoker::io {
+namespace {
+
+constexpr const char* kLoadUnit = "IOPS";
+
+search::Limit limit_of(const search::SearchEvidence& record, const search::Probe& most, const Load& load) {
+  // From here on, moving the bytes costs most storage more than the request does.
+  constexpr uint64_t kLargeBlock = 64 * kKiB;
+  if (most.client_limited) return {"client", "The limit is the client: its processors were busy."};
+  if (!record.saturated) {
+    return {"flag",
+            fmt::format("IOPS still rose at a depth of {}, so the limit may be higher. Raise --max-depth.",
+                        format_count(record.confirmed))};
+  }
+  const bool by_bytes = load.block_bytes >= kLargeBlock;
+  return {by_bytes ? "bandwidth" : "iops",
+          fmt::format("The limit is {}: beyond a depth of {}, further requests only queue.",
+                      by_bytes ? "bandwidth" : "IOPS", format_count(record.confirmed))};
+}
+
+void judge_curve(const search::SearchEvidence& record, Score& score) {
+  const search::Probes offers = search::probes_of(record, load_curve::kOffered);
+  const auto late = std::ranges::count_if(offers, [](const search::Probe* probe) {
+    return probe->passed && has_finding(probe->findings, load_curve::kClientBehind);
+  });
+  if (3 * late > std::ssize(offers)) {
+    score.findings.push_back(
+        {load_curve::kClientBehind,
+         fmt::format("At {} of the loads the client sent requests late, and that is a part of "
+                     "their latency. Give it idle cores, or raise --threads.",
+                     late)});
+  }
+  if (load_curve::kMostWithinP99.number(score.metrics) != 0) return;
+  score.findings.push_back({search::kNoLoadHeld, "Not even the lightest load kept the P99."});
+  if (has_finding(record.probes.back().findings, kMissExplained)) score.findings.push_back(miss_explained());
+}
+
+Score score_curve(const Evidence& evidence) {
+  const auto record = evidence.ranks.at(0).workload.get<search::SearchEvidence>();
+  const auto load = evidence.plan.settings.get<Load>();
+  const search::Probe& most = *search::probes_of(record, search::kSaturated).at(0);
+  const search::Probe& alone = *search::probes_of(record, search::kRamp).at(0);
+  const std::optional<double> max_p99_s = lookup_number(evidence.plan.settings, "max_p99_s");
+  const search::Limit limit = limit_of(record, most, load);
+  // Polling for the next arrival keeps a core busy. Only the run that found the most tells of the client.
+  Score score{.metrics = load_curve::score(record, kLoadUnit, metric::kIops, max_p99_s), .demand_met = true};
+  score.metrics.update(metrics_of({{metric::kMaxIops, most.value},
+                                   {metric::kDepth, record.confirmed},
+                                   {metric::kRate, most.bytes_per_s},
+                                   {metric::kDataBytes, load.data_bytes},
+                                   {metric::kBlockBytes, load.block_bytes},
+                                   {metric::kUnloaded, alone.latency_s},
+                                   {search::metric::kUnloadedP99, alone.p99_s()},
+                                   {search::metric::kMaxP99, max_p99_s},
+                                   {search::metric::kLimitedBy, limit.cause},
+                                   {search::metric::kProbes, record.probes.size()}}));
+  score.findings.push_back({limit.was_reached() ? kLimitFound : kLimitNotReached, limit.message});
+  for (const Finding& finding : most.findings) add_once(score.findings, finding);
+  judge_curve(record, score);
+  return score;
+}
+
+std::string most_iops(const Result& result) {
+  return fmt::format("{}{} IOPS", search::at_least(result, kLimitNotReached),
+                     format_number(metric::kMaxIops.number(result.metrics).value_or(0)));
+}
+
+std::string curve_headline(const Result& result) {
+  const Json& metrics = result.metrics;
+  std::string text = most_iops(result);
+  if (const auto knee = load_curve::kKnee.number(metrics)) text += ", knee at " + format_number(*knee);
+  if (const auto held = load_curve::kMostWithinP99.number(metrics))
+    text += fmt::format(", {} {}", format_number(*held), search::within_target(result));
+  return fmt::format("{}, on {}", text, short_bytes(metric::kDataBytes.count(metrics)));
+}
+
+Tables describe_curve(const Result& result) {
+  const Json& metrics = result.metrics;
+  Table lines;
+  lines.add({"Most", fmt::format("{}, {}, at depth {}", most_iops(result), metric::kRate.figure(metrics),
+                                 metric::kDepth.figure(metrics))});
+  lines.add(
+      {"At depth 1", fmt::format("P50 {}, P99 {}", metric::kUnloaded.at(Percentile::p50).figure(metrics),
+                                 metric::kUnloaded.at(Percentile::p99).figure(metrics))});
+  lines.add({"Data", short_bytes(metric::kDataBytes.count(metrics))});
+  return {lines, load_curve::table_of(result)};
+}
+
+std::vector<Metric> tracked_of_curve(const Result& /*result*/) {
+  return {metric::kMaxIops, load_curve::kMostWithinP99, metric::kUnloaded.at(Percentile::p50),
+          search::metric::kUnloadedP99};
+}
+
+std::string describe_depth(const search::Probe& probe) {
+  return fmt::format("{}depth {}: {} IOPS, P99 {}", probe.kind == search::kSaturated ? "confirming " : "",
+                     format_count(probe.load), format_number(probe.value.value_or(0)),
+                     format_figure(probe.p99_s(), Unit::seconds));
+}
+
+}  // namespace
+
+const SearchReport kSearchReport = {.load = "request",
+                                    .value = kLoadUnit,
+                                    .ceiling_flag = "--max-depth",
+                                    .value_chart = "IOPS against load",
+                                    .load_axis = "IOPS offered",
+                                    .value_axis = "IOPS served",
+                                    .describe_step = describe_depth};
+
+Scorer search_scorer() {
+  return {.action = Action::search,
+          .score = score_curve,
+          .describe = describe_curve,
+          .headline = curve_headline,
+          .tracked = tracked_of_curve,
+          .title = load_title,
+          .has_criterion = [](const Result& result) {
+            return search::metric::kMaxP99.number(result.metrics).has_value();
+          }};
+}
+
+}  // namespace stoker::io
