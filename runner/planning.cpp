@@ -92,6 +92,8 @@ RunIdentity identify(const Request& request, const Environment& environment, con
       .command = hide_commands(request.arguments())};
   if (trim(run.system).empty()) flags.system.refuse("is empty.", "Name the system under test.");
   run.declared_memory_gib = flags.host_memory_gib.optional();
+  run.method = kMethod;
+  run.sweep = flags.sweep.value_or("");
   run.cache_allowed = *flags.cache_control == "none";
   if (run.store_kind().has_file_system && request.action == Action::run) {
     const uint64_t results_device = file_system_of(results_dir_of(options)).device;

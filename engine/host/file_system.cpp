@@ -15,6 +15,7 @@
 #include "engine/base/text.h"
 #include "engine/host/mount_table.h"
 #include "engine/host/stack.h"
+#include "engine/record/mounts.h"
 
 namespace stoker {
 namespace {
@@ -82,10 +83,7 @@ bool FileSystem::is_memory() const {
          source.starts_with("/dev/ram");
 }
 
-bool FileSystem::is_network() const {
-  return type.starts_with("nfs") || type == "lustre" || type == "ceph" || type == "cifs" || type == "smb3" ||
-         type == "beegfs";
-}
+bool FileSystem::is_network() const { return is_network_file_system(type); }
 
 FileSystem file_system_of(const std::string& path) {
   if (struct stat node{}; stat(path.c_str(), &node) == 0 && S_ISBLK(node.st_mode))

@@ -14,6 +14,11 @@ std::string describe_mount(const Mount& mount) {
   return printable(fmt::format("{} ({}, {})", mount.mount_point, mount.type, mount.source));
 }
 
+bool is_network_file_system(std::string_view type) {
+  return type.starts_with("nfs") || type == "lustre" || type == "ceph" || type == "cifs" || type == "smb3" ||
+         type == "beegfs";
+}
+
 bool same_storage(const Mount& a, const Mount& b) {
   if (!a.uuid.empty() && !b.uuid.empty()) return a.uuid == b.uuid;
   if (a.type != b.type) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/record/plan.h"
@@ -13,6 +14,9 @@ inline constexpr const char* kStorageFact = "Storage";
 
 /// "/mnt/array (xfs, /dev/md0)"
 std::string describe_mount(const Mount& mount);
+
+/// Of a type such as "nfs4".
+bool is_network_file_system(std::string_view type);
 
 /// Whether two mounts show the same file system. A device may get another number at each boot, so it is known
 /// by its UUID, or else by its mount point.

@@ -4,13 +4,14 @@
 
 #include "engine/async/group.h"
 #include "engine/async/offload.h"
+#include "engine/base/files.h"
 
 namespace stoker::checkpoint {
 namespace {
 
-/// Ranges start on a page, so that direct reads fetch no byte twice.
+/// Direct ranges start on a page, so that they fetch no byte twice.
 uint64_t range_bytes(uint64_t file_bytes, const IoPattern& pattern) {
-  return round_up(divide_up(file_bytes, pattern.read_streams), kDirectAlignment);
+  return round_up(divide_up(file_bytes, pattern.read_streams), pattern.direct ? kDirectAlignment : 1);
 }
 
 uint64_t largest_file(const Layout& layout, uint64_t process) {
@@ -21,6 +22,12 @@ uint64_t largest_file(const Layout& layout, uint64_t process) {
 
 uint64_t buffer_bytes(uint64_t length, uint64_t request_bytes, const IoPattern& pattern) {
   return std::min({length, request_bytes, pattern.direct ? kToEnd : Storage::kPieceBytes});
+}
+
+/// The reference makes the checkpoint's folder in each process, and again for each file that it writes.
+Task<void> remake_folder(Lane& lane, const Target& target, uint64_t process) {
+  const std::string folder = parent_path(target.folders.path_of(process, target.subfolder, "file"));
+  co_await lane.storage().remake_folder(folder);
 }
 
 }  // namespace
@@ -59,7 +66,9 @@ Task<void> save_process(Lane& lane, const Target& target, uint64_t process, Time
                        .parts_at_once = target.pattern.write_streams};
   Histogram& latencies = lane.meter().histogram("file_write");
   const std::vector<FileSpec> files = target.layout.files_of(process);
+  co_await remake_folder(lane, target, process);
   for (const FileSpec& file : files) {
+    co_await remake_folder(lane, target, process);
     const std::string path = target.path(process, file);
     RandomContent content(file_seed(target.seed, target.subfolder, file.name), file.bytes);
     const WriteOutcome outcome = co_await lane.storage().write(path, content, spec);
@@ -74,10 +83,12 @@ Task<void> load_process(Lane& lane, const Target& target, uint64_t process, Time
                         ProcessTime& time) {
   Histogram& latencies = lane.meter().histogram("file_read");
   const std::vector<FileSpec> files = target.layout.files_of(process);
+  co_await remake_folder(lane, target, process);
   for (const FileSpec& file : files) {
     const TimePoint asked = lane.loop().now();
     const uint64_t stride = range_bytes(file.bytes, target.pattern);
     RangeRead range{target.path(process, file), file_seed(target.seed, target.subfolder, file.name)};
+    range.avoids_cache = !target.pattern.direct;
     TaskGroup streams(lane.loop());
     for (; range.offset < file.bytes; range.offset += stride) {
       range.length = std::min(stride, file.bytes - range.offset);
@@ -92,11 +103,12 @@ Task<void> load_process(Lane& lane, const Target& target, uint64_t process, Time
 Task<void> read_range(Lane& lane, RangeRead range, const IoPattern& pattern, uint64_t& counted) {
   RandomContent expected(range.seed, range.offset + range.length);
   Verifier verifier(expected, range.path);
-  const OpenSpec how{.direct = pattern.direct};
+  const OpenSpec how{.direct = pattern.direct, .no_read_ahead = range.avoids_cache};
   const ReadSpec spec{.offset = range.offset,
                       .length = range.length,
                       .request_bytes = pattern.read_request_bytes,
-                      .sink = pattern.verify ? &verifier : nullptr};
+                      .sink = pattern.verify ? &verifier : nullptr,
+                      .drop_cache = range.avoids_cache};
   const uint64_t bytes = co_await lane.storage().read(range.path, how, spec);
   counted += bytes;
 }

@@ -51,6 +51,8 @@ struct RangeRead {
   uint64_t seed = 0;
   uint64_t offset = 0;
   uint64_t length = 0;
+  /// As the reference restores: no read-ahead, and each request's pages are dropped after it.
+  bool avoids_cache = false;
 };
 /// Opens the file, reads the range and closes it. Adds the bytes to `counted`.
 Task<void> read_range(Lane& lane, RangeRead range, const IoPattern& pattern, uint64_t& counted);

@@ -9,13 +9,13 @@ class EndsChecker final : public Checker {
  public:
   EndsChecker(std::string path, void (*check)(const FileEnds&)) : ends_{std::move(path)}, check_(check) {}
 
-  void take(uint64_t /*offset*/, std::span<const std::byte> bytes) override {
+  void take(uint64_t offset, std::span<const std::byte> bytes) override {
     constexpr size_t kKept = 4096;
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     ends_.head += text.substr(0, kKept - ends_.head.size());
     ends_.tail += text.substr(text.size() - std::min(text.size(), kKept));
     ends_.tail.erase(0, ends_.tail.size() - std::min(ends_.tail.size(), kKept));
-    ends_.size += text.size();
+    ends_.size = offset + text.size();
   }
 
   void finish() override { check_(ends_); }

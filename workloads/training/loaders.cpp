@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "engine/base/units.h"
+#include "workloads/training/report/method.h"
 
 namespace stoker::training {
 
 const char* LoaderSpec::name() const {
   if (kind == Kind::batch) return "batch";
   if (kind == Kind::stream) return "stream";
+  if (slides) return kSlidingWindow;
   return kind == Kind::row_group ? "row group" : "window";
 }
 
@@ -16,17 +18,17 @@ uint64_t LoaderSpec::in_flight() const {
   const uint64_t busy_workers = std::clamp<uint64_t>(workers, 1, step.steps);
   if (kind == Kind::batch) return busy_workers;
   if (kind == Kind::window)
-    return std::min(busy_workers * std::min(window, kMostFetchesOfAWorker), step.steps * step.batch_size);
+    return std::min(busy_workers * std::min(window, fetchers), step.steps * step.batch_size);
   const uint64_t with_files = std::clamp<uint64_t>(workers, 1, files);
   return kind == Kind::stream ? with_files : std::min(with_files * std::min(window, fetchers), fetches);
 }
 
 uint64_t LoaderSpec::batches_ahead() const {
-  if (kind == Kind::window) return std::max<uint64_t>(workers, 1) * divide_up(window, step.batch_size);
+  if (kind == Kind::window) return std::max<uint64_t>(workers, 1) * divide_up(reach(), step.batch_size);
   if (kind == Kind::batch)
     return workers == 0 ? 0 : workers * (prefetch_size == 0 ? 2 : divide_up(prefetch_size, workers));
   if (kind == Kind::stream) return prefetch_size + shuffle_size / step.batch_size;
-  return std::min(std::clamp<uint64_t>(workers, 1, files) * window, fetches) * rows_in_fetch /
+  return std::min(std::clamp<uint64_t>(workers, 1, files) * reach(), fetches) * rows_in_fetch /
          step.batch_size;
 }
 

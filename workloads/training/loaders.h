@@ -16,6 +16,10 @@ struct LoaderSpec {
   /// `file_window` is the window loader on files of many samples, which it reads once for all of them.
   enum class Kind { batch, window, file_window, stream, row_group };
   Kind kind = Kind::batch;
+  /// Of the two window loaders: whether a file starts whenever one arrives, as in s3dlio, or a window at a
+  /// time.
+  bool slides = false;
+  uint64_t ranges_at_once = 1;  ///< of one object, at most
   StepSpec step;
   uint64_t workers = 1;                       ///< reader.read_threads
   uint64_t prefetch_size = 2;                 ///< reader.prefetch_size
@@ -31,6 +35,9 @@ struct LoaderSpec {
   const char* name() const;
   /// The most files that one accelerator has open at once.
   uint64_t in_flight() const;
+  /// The files or row groups that a worker may have started and not handed out. s3dlio queues one window
+  /// while it fetches another.
+  uint64_t reach() const { return slides ? 2 * window : window; }
   /// The batches that can be read before the first step ends, and so before AU's clock starts.
   uint64_t batches_ahead() const;
 };
@@ -38,7 +45,8 @@ struct LoaderSpec {
 /// Whole batches go round-robin to workers, each of which reads one file at a time.
 std::unique_ptr<Loader> make_batch_loader(const LoaderSpec& spec, const SampleReader& reader);
 
-/// Each worker fetches a window of its files at a time, up to 64 of them at once.
+/// Each worker fetches a window of its files at a time, up to 64 of them at once; or keeps a whole window
+/// in flight, if that slides.
 std::unique_ptr<Loader> make_window_loader(const LoaderSpec& spec, const SampleReader& reader);
 
 /// Each worker reads one file at a time from front to back, and their records are interleaved.

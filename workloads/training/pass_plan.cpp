@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/run/run_flags.h"
+#include "workloads/training/object_ranges.h"
 
 namespace stoker::training {
 namespace {
@@ -33,12 +34,17 @@ Schedule::Shuffle choose_shuffle(const Config& config, Kind kind) {
   return config.keys.file_shuffle.json() != "off" ? Schedule::Shuffle::files : Schedule::Shuffle::off;
 }
 
-LoaderSpec read_loader(const Config& config, Kind kind) {
-  constexpr uint64_t kRowGroupWindow = 64;
-  LoaderSpec loader{
-      .kind = kind, .workers = *config.keys.read_threads, .prefetch_size = *config.keys.prefetch_size};
-  loader.window =
-      config.keys.prefetch_window.value_or(kind == Kind::row_group ? kRowGroupWindow : loader.window);
+LoaderSpec read_loader(const Request& request, const Config& config, Kind kind) {
+  constexpr uint64_t kSlidingWindowLength = 64;
+  LoaderSpec loader{.kind = kind,
+                    .slides = (kind == Kind::window || kind == Kind::file_window) &&
+                              request.store_kind().has_objects &&
+                              config.keys.library.value_or("s3dlio") == "s3dlio",
+                    .workers = *config.keys.read_threads,
+                    .prefetch_size = *config.keys.prefetch_size};
+  loader.window = config.keys.prefetch_window.value_or(
+      kind == Kind::row_group || loader.slides ? kSlidingWindowLength : loader.window);
+  if (loader.slides) loader.fetchers = loader.window;
   if (kind == Kind::row_group) loader.fetchers = config.keys.prefetch_workers.value_or(loader.fetchers);
   loader.transfer_bytes = config.keys.transfer_bytes.value_or(loader.transfer_bytes);
   if (config.keys.sample_shuffle.json() != "off")
@@ -130,14 +136,26 @@ void size_reads(const Config& config, const Dataset& dataset, PassPlan& pass) {
   loader.fetches = dataset.has_one_index() ? loader.files * blocks : blocks;
 }
 
+/// s3dlio gives an object more ranges at once on a client with more cores.
+void plan_ranges(const Config& config, const Dataset& dataset, uint64_t cores, PassPlan& pass) {
+  const DatasetSpec& spec = dataset.spec();
+  const double file_bytes = dataset.mean_file_bytes(config.files);
+  const auto samples = static_cast<double>(spec.samples_per_file);
+  const double record_bytes = dataset.is_found() ? file_bytes / samples : spec.record_length_bytes;
+  if (!pass.loader.slides || record_bytes < ObjectRanges::kLeastRecordBytes) return;
+  pass.mode.ranges = std::make_shared<ObjectRanges>(cores);
+  const double large = file_bytes + samples * spec.record_length_stdev;
+  pass.loader.ranges_at_once = ObjectRanges::at_once(static_cast<uint64_t>(large), cores);
+}
+
 }  // namespace
 
 PassPlan plan_pass(Pass pass, const Request& request, const Config& config, const Dataset& dataset,
-                   const Plan& plan) {
+                   const Plan& plan, uint64_t cores) {
   const Kind kind = choose_loader(request, config, dataset);
   const Share files =
       pass == Pass::epoch ? Share{0, config.files} : Share{dataset.spec().files, config.eval_files};
-  PassPlan planned{.loader = read_loader(config, kind),
+  PassPlan planned{.loader = read_loader(request, config, kind),
                    .files = among_group(dataset.group(), files),
                    .shuffle = choose_shuffle(config, kind),
                    .samples_each = samples_for_each(dataset, files, kind, plan)};
@@ -149,6 +167,7 @@ PassPlan plan_pass(Pass pass, const Request& request, const Config& config, cons
   // DLIO's other loaders skip preprocessing.
   if (kind == Kind::batch) planned.mode.preprocessing = config.keys.preprocess_time.law();
   size_reads(config, dataset, planned);
+  plan_ranges(config, dataset, cores, planned);
   return planned;
 }
 

@@ -111,7 +111,7 @@ class RowGroupLoader final : public Loader {
 
   Task<void> fetch(Worker& worker) {
     while (!finished() && worker.next_portion < worker.portions.size()) {
-      if (worker.window.size() == spec_.window) {
+      if (worker.window.size() == spec_.reach()) {
         co_await worker.window_moved.wait();
         continue;
       }

@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "workloads/training/pass_plan.h"
+#include "workloads/training/report/delivery.h"
 
 namespace stoker::training {
 namespace {
@@ -25,6 +26,9 @@ uint64_t buffer_bytes(const Request& request, const RunPlan& run, const PassPlan
     read_bytes = static_cast<double>(loader.transfer_bytes);
   const double deviation = read_bytes * dataset.record_length_stdev / dataset.record_length_bytes;
   double bytes = in_flight * std::min<double>(read_bytes, Storage::kPieceBytes);
+  // A range holds only its connection's buffer.
+  bytes = std::max(
+      bytes, pass.mode.ranges ? in_flight * static_cast<double>(loader.ranges_at_once * 256 * kKiB) : 0);
   if (pass.mode.direct) bytes = in_flight * read_bytes + 4 * std::sqrt(in_flight) * deviation;
   return static_cast<uint64_t>(
       std::min(0x1p62, in_flight * kBookkeeping + (request.store_kind().keeps_data ? bytes : 0)));
@@ -41,7 +45,8 @@ void add_needs(const Request& request, const Config& config, uint64_t on_this_ho
   needs.read_bytes +=
       static_cast<uint64_t>(std::min(0x1p62, bytes_each * static_cast<double>(config.accelerators * times)));
   needs.seconds = needs.seconds.value_or(0) + static_cast<double>(times * step.steps) * step.law.mean;
-  needs.in_flight = std::max(needs.in_flight, run.accelerators.count * pass.loader.in_flight());
+  needs.in_flight = std::max(needs.in_flight,
+                             run.accelerators.count * pass.loader.in_flight() * pass.loader.ranges_at_once);
   needs.memory_bytes = std::max(needs.memory_bytes, buffer_bytes(request, run, pass, config.dataset));
 }
 
@@ -50,9 +55,11 @@ std::string describe_loader(const Config& config, const PassPlan& pass) {
   const bool skips_preprocessing =
       config.keys.preprocess_time.mean.given() && loader.kind != LoaderSpec::Kind::batch;
   return fmt::format(
-      "{}, {}; up to {} in flight for each accelerator{}", loader.name(),
+      "{}, {}; up to {} in flight for each accelerator{}{}", loader.name(),
       pass.mode.direct ? "direct I/O" : "buffered",
       plural(loader.in_flight(), loader.kind == LoaderSpec::Kind::row_group ? "row group" : "file"),
+      loader.ranges_at_once > 1 ? fmt::format(", each in up to {} ranges at once", loader.ranges_at_once)
+                                : "",
       skips_preprocessing ? "; as in DLIO, this loader skips reader.preprocess_time" : "");
 }
 
@@ -112,10 +119,11 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   }
   run.accelerators.count = plan.units[site.rank];
 
-  run.epoch = plan_pass(Pass::epoch, request, config, dataset, plan);
+  const int cores = site.hosts[site.rank].cores;
+  run.epoch = plan_pass(Pass::epoch, request, config, dataset, plan, cores);
   add_needs(request, config, on_this_host, run.epochs, run.epoch, run);
   if (config.evaluates()) {
-    run.evaluation = plan_pass(Pass::evaluation, request, config, dataset, plan);
+    run.evaluation = plan_pass(Pass::evaluation, request, config, dataset, plan, cores);
     run.first_evaluated_epoch = config.keys.first_evaluated_epoch.value_or(1);
     run.epochs_between_evaluations =
         std::max<uint64_t>(config.keys.epochs_between_evaluations.value_or(1), 1);
@@ -128,6 +136,7 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   plan.tunables["loader"] = run.epoch.loader.name();
   plan.tunables["direct"] = plan.direct;
   plan.sizing["steps"] = run.epoch.loader.step.steps;
+  if (run.epoch.mode.ranges) plan.sizing[kRangesAtOnce] = run.epoch.loader.ranges_at_once;
   plan.sizing["batches_ahead"] = run.epoch.loader.batches_ahead();
   plan.sizing["bytes_per_sample"] = run.epoch.bytes_per_sample;
   plan.facts = describe_run(config, dataset, run);

@@ -9,6 +9,7 @@
 #include "workloads/formats/hdf5.h"
 #include "workloads/formats/parquet.h"
 #include "workloads/training/depth_meter.h"
+#include "workloads/training/object_ranges.h"
 
 namespace stoker::training {
 namespace {
@@ -46,8 +47,6 @@ TimePoint SampleReader::record_read(TimePoint started) {
 
 Task<void> SampleReader::read(uint64_t position, uint64_t count) {
   const Dataset& data = dataset();
-  const OpenSpec how = open_spec();
-  Storage& store = storage();
   std::string path;
   DepthMeter::Reader busy(mode_.depths);
   TimePoint started = loop().now();
@@ -57,12 +56,7 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
     if (data.is_read_in_parts()) {
       co_await read_ranges(path, sample.file, sample.first);
     } else {
-      const Inspection inspection = inspect(sample.file, path, true);
-      const uint64_t length = data.length_to_read(sample.file);
-      const ReadSpec whole{.length = length_to_ask(store, path, length), .sink = inspection.sink()};
-      const uint64_t got = co_await store.read(path, how, whole);
-      check_length(path, got, length);
-      if (inspection.checker) inspection.checker->finish();
+      const uint64_t got = co_await read_whole(path, sample.file);
       busy.add_read(got, to_seconds(loop().now() - started));
     }
     started = record_read(started);
@@ -71,6 +65,26 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
     co_await loop().sleep_for(preprocessing);
     started = loop().now();
   }
+}
+
+Task<uint64_t> SampleReader::read_whole(const std::string& path, uint64_t file) {
+  const Inspection inspection = inspect(file, path, true);
+  const uint64_t length = dataset().length_to_read(file);
+  uint64_t got = 0;
+  if (mode_.ranges) {
+    got = co_await mode_.ranges->fetch(loop(), storage(), path, file, length, inspection.verifier.get(),
+                                       inspection.checker.get());
+  } else {
+    // Python's open() and read() each examine the file. The direct readers ask for its size by its name.
+    const OpenSpec how{.direct = mode_.direct,
+                       .fstats = static_cast<uint8_t>(mode_.direct ? 0 : 2),
+                       .stat_by_path = mode_.direct};
+    const ReadSpec whole{.length = length_to_ask(storage(), path, length), .sink = inspection.sink()};
+    got = co_await storage().read(path, how, whole);
+  }
+  check_length(path, got, length);
+  if (inspection.checker) inspection.checker->finish();
+  co_return got;
 }
 
 /// The superblock stands for the headers that the HDF5 library reads at each open.
@@ -95,15 +109,14 @@ Task<void> SampleReader::read_ranges(const std::string& path, uint64_t file, uin
 Task<void> SampleReader::read_block(uint64_t file, const formats::SampleGroup* block) {
   const TimePoint started = loop().now();
   const std::string path = dataset().path_of(file);
-  const Inspection inspection = inspect(file, path, block == nullptr);
-  const OpenSpec how = open_spec();
-  const uint64_t length = block != nullptr ? block->bytes : dataset().length_to_read(file);
-  const ReadSpec range{.offset = block != nullptr ? block->offset : 0,
-                       .length = block != nullptr ? length : length_to_ask(storage(), path, length),
-                       .sink = inspection.sink()};
-  const uint64_t got = co_await storage().read(path, how, range);
-  check_length(path, got, length);
-  if (inspection.checker) inspection.checker->finish();
+  if (block == nullptr) {
+    co_await read_whole(path, file);
+  } else {
+    const Inspection inspection = inspect(file, path, false);
+    const OpenSpec how = open_spec();
+    const ReadSpec range{.offset = block->offset, .length = block->bytes, .sink = inspection.sink()};
+    co_await storage().read(path, how, range);
+  }
   record_read(started);
 }
 

@@ -8,11 +8,14 @@ namespace stoker::training {
 
 class DepthMeter;
 
+class ObjectRanges;
+
 struct ReadMode {
   bool direct = false;
   bool verify = false;
   TimeLaw preprocessing;  ///< after each sample of read()
   const char* latency_name = "sample_read";
+  std::shared_ptr<ObjectRanges> ranges;  ///< if whole objects are fetched in ranges
   DepthMeter* depths = nullptr;
 };
 
@@ -60,6 +63,8 @@ class SampleReader {
   TimePoint record_read(TimePoint started);
 
  private:
+  /// Returns its size.
+  Task<uint64_t> read_whole(const std::string& path, uint64_t file);
   Task<void> read_ranges(const std::string& path, uint64_t file, uint64_t sample);
 
   Lane& lane_;

@@ -10,6 +10,7 @@
 #include "engine/base/units.h"
 #include "reporting/text/figures.h"
 #include "workloads/training/config.h"
+#include "workloads/training/report/delivery.h"
 #include "workloads/training/report/evidence.h"
 #include "workloads/training/report/metrics.h"
 #include "workloads/training/workload.h"
@@ -43,7 +44,7 @@ class TrainingSearch final : public Strategy {
     floor_percent_ = 100 * lookup_number(plan.settings, "metric.au").value_or(0);
     threads_ = std::max<uint64_t>(count_at(plan.tunables, "reader.read_threads"), 1);
     batches_ahead_ = count_at(plan.sizing, "batches_ahead");
-    in_flight_each_ = static_cast<double>(plan.needs.in_flight) / static_cast<double>(plan.units.at(0));
+    in_flight_each_ = reads_in_flight_each(plan);
     // One epoch says as much as five, unless the user or the rules want them.
     if (!run_.is_whatif() || std::ranges::count(plan.changed, "train.epochs") > 0)
       confirming_epochs_ = count_at(plan.settings, "train.epochs");

@@ -21,7 +21,11 @@ class WindowLoader final : public Loader {
 
   Task<void> run() override {
     TaskGroup group(reader_.loop());
-    for (uint64_t index = 0; index < workers_.size(); ++index) group.spawn(work(index));
+    for (uint64_t index = 0; index < workers_.size(); ++index) {
+      if (!spec_.slides) group.spawn(work(index));
+      for (uint64_t left = std::min(spec_.window, workers_[index].samples); spec_.slides && left > 0; --left)
+        group.spawn(slide(index));
+    }
     co_await group.join();
   }
 
@@ -43,15 +47,33 @@ class WindowLoader final : public Loader {
     // Counts of its own samples:
     uint64_t samples = 0;
     uint64_t started = 0;
-    uint64_t fetched = 0;  ///< in whole windows
+    uint64_t fetched = 0;  ///< in whole windows, unless they slide
     uint64_t handed = 0;
   };
 
   /// Passes fetched samples on as far as batches were asked for.
   void hand_out(Worker& worker) {
-    worker.handed = std::min(worker.fetched, worker.batches_asked * spec_.step.batch_size);
-    worker.window_opened.wake_one();
+    const uint64_t handed = std::min(worker.fetched, worker.batches_asked * spec_.step.batch_size);
+    while (worker.handed < handed && worker.window_opened.wake_one()) ++worker.handed;
+    worker.handed = handed;
     handed_out_.wake_one();
+  }
+
+  /// One place in a sliding window. Samples make batches in the order in which they arrive.
+  Task<void> slide(uint64_t index) {
+    Worker& worker = workers_[index];
+    while (worker.started < worker.samples) {
+      if (worker.started >= worker.handed + spec_.reach()) {
+        co_await worker.window_opened.wait();
+        continue;
+      }
+      const uint64_t position = position_of(index, worker.started++);
+      co_await reader_.read(position);
+      ++worker.fetched;
+      worker.fetched_at = reader_.loop().now();
+      hand_out(worker);
+    }
+    worker.window_opened.wake_all();
   }
 
   Task<void> work(uint64_t index) {
@@ -64,7 +86,7 @@ class WindowLoader final : public Loader {
         co_await worker.window_opened.wait();
       const uint64_t end = std::min(worker.fetched + spec_.window, worker.samples);
       TaskGroup fetches(reader_.loop());
-      for (uint64_t left = std::min(end - worker.fetched, kMostFetchesOfAWorker); left > 0; --left)
+      for (uint64_t left = std::min(end - worker.fetched, spec_.fetchers); left > 0; --left)
         fetches.spawn(fetch(index, end));
       co_await fetches.join();
       worker.fetched = end;

@@ -32,6 +32,8 @@ int perform_blocking(const Call& call) {
       break;
     case Call::Code::drop_cache:
       return -posix_fadvise(call.fd, offset, call.length, POSIX_FADV_DONTNEED);
+    case Call::Code::no_read_ahead:
+      return -posix_fadvise(call.fd, 0, 0, POSIX_FADV_RANDOM);
     case Call::Code::close:
       result = close(call.fd);
       break;

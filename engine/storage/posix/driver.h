@@ -34,7 +34,7 @@ class Completion {
 
 /// One system call. It stays where it is until its completion has been awaited.
 struct Call {
-  enum class Code { open, read, read_vector, write, fsync, fdatasync, drop_cache, close };
+  enum class Code { open, read, read_vector, write, fsync, fdatasync, drop_cache, no_read_ahead, close };
   Code code = Code::read;
   int fd = -1;           ///< the file, or the folder from which an open starts
   void* data = nullptr;  ///< the buffer, the iovecs, or the path of an open

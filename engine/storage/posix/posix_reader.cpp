@@ -27,24 +27,13 @@ class PosixFile final : public File {
     file_ = Descriptor(fd);
     if (spec.busy) slot_ = context_.driver.enlist(fd);
     if (direct_) alignment_ = context_.held.direct_alignment(path_, fd);
-    if (!spec.drop_cache) co_return;
-    const Call advice{.code = Call::Code::drop_cache, .fd = fd};
-    co_await context_.perform(advice, Meter::Kind::close, path_);
+    if (spec.fstats > 0 || spec.stat_by_path) co_await examine(spec.fstats, spec.stat_by_path);
+    if (spec.drop_cache) co_await advise(Call::Code::drop_cache);
+    reads_ahead_ = !spec.no_read_ahead;
+    if (!reads_ahead_) co_await advise(Call::Code::no_read_ahead);
   }
 
-  Task<uint64_t> size() override {
-    const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
-    struct stat status {};
-    const std::function<void()> ask = [&] {
-      if (fstat(file_.get(), &status) != 0) throw_io_failure("examine", path_, errno);
-    };
-    if (context_.mount == MountKind::remote) {
-      co_await offload(context_.loop, ask);
-    } else {
-      ask();
-    }
-    co_return status.st_size;
-  }
+  Task<uint64_t> size() override { return examine(1, false); }
 
   Task<uint64_t> read(const ReadSpec& spec) override {
     uint64_t done = 0;
@@ -116,6 +105,33 @@ class PosixFile final : public File {
   }
 
  private:
+  /// Returns the size.
+  Task<uint64_t> examine(int fstats, bool by_path) {
+    const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
+    struct stat status {};
+    const auto ask = [&] {
+      bool failed = by_path && stat(context_.held.pinned_path(path_).c_str(), &status) != 0;
+      for (int left = fstats; left > 0 && !failed; --left) failed = fstat(file_.get(), &status) != 0;
+      if (failed) throw_io_failure("examine", path_, errno);
+    };
+    if (context_.mount == MountKind::remote) {
+      const std::function<void()> blocking = ask;
+      co_await offload(context_.loop, blocking);
+    } else {
+      ask();
+    }
+    co_return status.st_size;
+  }
+
+  /// A length of 0 reaches the end of the file.
+  Task<int> advise(Call::Code code, uint64_t offset = 0, uint64_t length = 0) {
+    const Call advice{.code = code,
+                      .fd = file_.get(),
+                      .length = static_cast<uint32_t>(std::min(length, 2 * kGiB)),
+                      .offset = offset};
+    return context_.perform(advice, Meter::Kind::close, path_);
+  }
+
   Task<void> move_all(Call::Code code, Extent rest) {
     const bool reads = code == Call::Code::read;
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
@@ -146,32 +162,39 @@ class PosixFile final : public File {
     const std::span<std::byte> buffer =
         own ? own->first(piece_bytes) : context_.discard.bytes().first(piece_bytes);
 
+    // Without read-ahead, the device is given only what one call asks for.
+    const bool in_vectors = spec.sink == nullptr && (!own || !reads_ahead_);
+
+    uint64_t advised = done;
     while (done < spec.length && !gives_up(spec)) {
-      const uint64_t pieces = std::min(request_bytes, spec.length - done) / Storage::kPieceBytes;
-      if (!own && pieces > 1) {
-        const uint64_t dropped = co_await drop_pieces(operation, spec.offset + done, pieces);
-        done += dropped;
-        if (dropped > 0) continue;
+      const uint64_t left = std::min(request_bytes - done % request_bytes, spec.length - done);
+      uint64_t got = 0;
+      if (in_vectors && left >= 2 * Storage::kPieceBytes)
+        got = co_await drop_pieces(operation, spec.offset + done, left / Storage::kPieceBytes, buffer);
+      if (got == 0) {
+        const std::span<std::byte> piece = buffer.first(std::min(piece_bytes, left));
+        got = co_await fill(operation, spec.offset + done, piece, spec.length == kToEnd ? 0 : piece.size());
+        if (got == 0) break;
+        if (spec.sink != nullptr) spec.sink->take(spec.offset + done, piece.first(got));
       }
-      const std::span<std::byte> piece = buffer.first(std::min(piece_bytes, spec.length - done));
-      const uint64_t got =
-          co_await fill(operation, spec.offset + done, piece, spec.length == kToEnd ? 0 : piece.size());
-      if (got == 0) break;
-      if (spec.sink != nullptr) spec.sink->take(spec.offset + done, piece.first(got));
       done += got;
+      if (!spec.drop_cache || got < left) continue;
+      co_await advise(Call::Code::drop_cache, spec.offset + advised, done - advised);
+      advised = done;
     }
   }
 
   /// One call that reads several pieces over each other, since storage idles between calls.
   /// Returns 0 at the end of the file, or if the call should be made again.
-  Task<uint64_t> drop_pieces(Meter::Operation& operation, uint64_t offset, uint64_t pieces) {
+  Task<uint64_t> drop_pieces(Meter::Operation& operation, uint64_t offset, uint64_t pieces,
+                             std::span<std::byte> buffer) {
     context_.loop.throw_if_cancelled();
-    std::array<iovec, 8> parts{};
-    parts.fill({context_.discard.bytes().data(), Storage::kPieceBytes});
+    std::array<iovec, 16> parts{};
+    parts.fill({buffer.data(), buffer.size()});
     Call call{.code = Call::Code::read_vector,
               .fd = file_.get(),
               .data = parts.data(),
-              .length = static_cast<uint32_t>(std::min<uint64_t>(pieces, parts.size())),
+              .length = static_cast<uint32_t>(std::min<uint64_t>(pieces, reads_ahead_ ? 8 : parts.size())),
               .offset = offset,
               .slow = true};
     Completion completion;
@@ -243,6 +266,7 @@ class PosixFile final : public File {
   PosixContext& context_;
   std::string path_;
   bool direct_;
+  bool reads_ahead_ = true;
   uint64_t alignment_ = 1;
   Descriptor file_;
   int slot_ = -1;

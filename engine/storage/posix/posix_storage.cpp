@@ -122,6 +122,12 @@ class PosixStorage final : public Storage, public DirectBuffers {
     return blocking(path, [](const std::string& folder, Meter::Operation&) { make_folder_durably(folder); });
   }
 
+  Task<void> remake_folder(std::string_view path) override {
+    return blocking(path, [](const std::string& folder, Meter::Operation&) {
+      if (is_folder(parent_path(folder)) && mkdir(folder.c_str(), 0777) != 0) is_folder(folder);
+    });
+  }
+
   Task<void> remove_folder(std::string_view path) override {
     return blocking(path, [](const std::string& folder, Meter::Operation&) { rmdir(folder.c_str()); });
   }

@@ -54,6 +54,9 @@ void prepare(io_uring_sqe* entry, Call& call) {
     case Call::Code::drop_cache:
       io_uring_prep_fadvise(entry, call.fd, call.offset, call.length, POSIX_FADV_DONTNEED);
       break;
+    case Call::Code::no_read_ahead:
+      io_uring_prep_fadvise(entry, call.fd, 0, 0, POSIX_FADV_RANDOM);
+      break;
     case Call::Code::close:
       io_uring_prep_close(entry, call.fd);
       break;

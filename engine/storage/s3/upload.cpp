@@ -31,7 +31,7 @@ class Upload {
         content_(content),
         spec_(spec),
         part_bytes_(part_bytes_for(content.size(), spec.request_bytes)),
-        single_(content.size() <= part_bytes_),
+        single_(content.size() <= part_bytes_ && (spec.parts_at_once == 1 || content.size() == 0)),
         guarded_(single_ && !spec.replace && client.store().guard == Guard::honoured),
         started_(client.loop().now()) {}
 
@@ -222,7 +222,7 @@ class Upload {
   Content& content_;
   const WriteSpec& spec_;
   uint64_t part_bytes_;
-  bool single_;
+  bool single_;   ///< one PUT; a writer that asks for parts gets them for any size, as in the reference
   bool guarded_;  ///< never for parts: fewer stores take the header there, and only once all is sent
   TimePoint started_;
   WriteOutcome outcome_;

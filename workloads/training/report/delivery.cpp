@@ -53,9 +53,13 @@ std::optional<double> most_loaders_can_read(const Evidence& evidence, double rea
   if (!of_a_reader || plan.units.empty()) return std::nullopt;
   double accelerators = 0;
   for (const uint64_t own : plan.units) accelerators += static_cast<double>(own);
+  return *of_a_reader * reads_in_flight_each(plan) * accelerators;
+}
+
+double reads_in_flight_each(const Plan& plan) {
   // The plan's needs are those of rank 0.
-  return ratio(*of_a_reader * static_cast<double>(plan.needs.in_flight) * accelerators,
-               static_cast<double>(plan.units[0]));
+  return static_cast<double>(plan.needs.in_flight) / lookup_number(plan.sizing, kRangesAtOnce).value_or(1) /
+         static_cast<double>(std::max<uint64_t>(plan.units.at(0), 1));
 }
 
 }  // namespace stoker::training

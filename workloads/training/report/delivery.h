@@ -26,4 +26,9 @@ std::vector<Delivery> deliveries_of(const Evidence& evidence, PassKind kind, dou
 /// It is too high if they share a bottleneck and were not all at work.
 std::optional<double> most_loaders_can_read(const Evidence& evidence, double read_bytes);
 
+/// The key in a plan's sizing of how many operations one read may be at once.
+inline constexpr const char* kRangesAtOnce = "ranges_at_once";
+/// The most files or row groups that one accelerator reads at once.
+double reads_in_flight_each(const Plan& plan);
+
 }  // namespace stoker::training

@@ -1,5 +1,6 @@
 #include "workloads/training/report/report.h"
 
+#include "workloads/training/report/method.h"
 #include "workloads/training/report/metrics.h"
 #include "workloads/training/report/rules.h"
 #include "workloads/training/report/score.h"
@@ -44,6 +45,7 @@ const WorkloadReport& report() {
                    {"read_streams", load, true},
                    {"direct", load, true},
                    {"odirect", load, true}},
+      .method_changes = method_changes,
       .arrivals = arrivals_of_samples,
       .points_lost_to_timers = au_lost_to_timers};
   return report;
