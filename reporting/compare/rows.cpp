@@ -179,12 +179,21 @@ void add_efficiency_rows(Match& match, const Side& base, const Side& other, doub
   }
 }
 
+/// A side does not track what it had none of, such as an outage, and the other's must still be shown.
+std::vector<Metric> metrics_of_either(const Match& match) {
+  std::vector<Metric> metrics = tracked_metrics(*match.base.back());
+  for (const Metric& metric : tracked_metrics(*match.other.back())) {
+    if (std::ranges::count(metrics, metric.key, &Metric::key) == 0) metrics.push_back(metric);
+  }
+  return metrics;
+}
+
 }  // namespace
 
 void fill_rows(Comparison& comparison) {
   std::vector<double> rows_of_side(comparison.sides.size());
   for (Match& match : comparison.matches) {
-    for (const Metric& metric : tracked_metrics(*match.base.back())) {
+    for (const Metric& metric : metrics_of_either(match)) {
       Row row{.metric = metric,
               .base = figure_of(match.base, metric.key),
               .other = figure_of(match.other, metric.key)};

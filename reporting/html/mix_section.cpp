@@ -7,7 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/units.h"
-#include "reporting/metrics/mix/slo_judge.h"
+#include "reporting/metrics/mix/track.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/stall_charge.h"
@@ -34,7 +34,8 @@ std::vector<Point> along(const mix::Track& track, const Figure& figure) {
 std::vector<Mark> event_marks(const mix::Record& record) {
   std::vector<Mark> marks;
   for (const mix::EventRecord& event : record.events) {
-    marks.push_back({event.at_s, event.phase.empty() ? "command" : event.phase,
+    const std::string unnamed = event.round > 1 ? fmt::format("round {}", event.round) : "command";
+    marks.push_back({event.at_s, event.phase.empty() ? unnamed : event.phase,
                      event.run.command.empty() ? Tone::neutral : Tone::warning});
   }
   for (const mix::EventRecord& event : record.events) {
@@ -60,14 +61,20 @@ Chart all_workloads_lane(const mix::Record& record, const std::vector<mix::Track
     return ratio(static_cast<double>(figures.seen.read_bytes + figures.seen.write_bytes), seconds);
   };
   mix::Spans stalls;
+  mix::Spans errors;
   for (size_t i = 0; i < tracks.size(); ++i) {
     chart.lines.push_back({record.members[i].name, along(tracks[i], moved), Line::Style::filled});
+    errors.insert(errors.end(), tracks[i].error_spells().begin(), tracks[i].error_spells().end());
     for (const Stall& stall : tracks[i].stalls()) {
       if (stall.length_s >= kNotableStallS) stalls.push_back(mix::span_of(stall));
     }
   }
-  for (const mix::Span& stall : mix::joined(stalls))
-    chart.bands.push_back({stall.from_s, stall.to_s, "stall", Tone::bad});
+  stalls.insert(stalls.end(), errors.begin(), errors.end());
+  for (const mix::Span& span : mix::joined(stalls)) {
+    const bool failed = std::ranges::any_of(
+        errors, [&](const mix::Span& spell) { return spell.within(span).length_s() > 0; });
+    chart.bands.push_back({span.from_s, span.to_s, failed ? "errors" : "stall", Tone::bad});
+  }
   return chart;
 }
 
@@ -99,13 +106,19 @@ Chart workload_lane(const mix::Record& record, const mix::MemberRecord& member, 
     if (slo.metric == shown.metric && (!is_latency || slo.share == shown.share))
       chart.levels.push_back({slo.limit, slo.text});
   }
-  mix::Spans missed;
+  const auto shade = [&](const Json& listed, const char* what, Tone tone) {
+    mix::Spans spans;
+    for (const Json& span : listed)
+      spans.push_back({lookup_number(span, "from_s").value_or(0), lookup_number(span, "to_s").value_or(0)});
+    for (const mix::Span& span : mix::joined(spans))
+      chart.bands.push_back({span.from_s, span.to_s, what, tone});
+  };
+  Json missed = Json::array();
   for (const Json& verdict : mix::member_metric::kSlos.in(metrics)) {
-    for (const Json& span : lookup(verdict, "missed"))
-      missed.push_back({lookup_number(span, "from_s").value_or(0), lookup_number(span, "to_s").value_or(0)});
+    for (const Json& span : lookup(verdict, "missed")) missed.push_back(span);
   }
-  for (const mix::Span& span : mix::joined(missed))
-    chart.bands.push_back({span.from_s, span.to_s, "SLO missed", Tone::bad});
+  shade(mix::member_metric::kTrouble.in(metrics), "not healthy", Tone::warning);
+  shade(missed, "SLO missed", Tone::bad);
   for (Mark& event : chart.events) event.label.clear();
   return chart;
 }
@@ -135,9 +148,10 @@ void add_mix(Page& page, const Result& run, const std::optional<Evidence>& evide
   } catch (const Refusal& refusal) {
     page.small_print(fmt::format("There is no timeline: {}", refusal.what()));
   }
-  const std::pair<const char*, Table> tables[] = {{"SLOs", mix::slo_table(run.metrics)},
+  const std::pair<const char*, Table> tables[] = {{"Phases", mix::phase_table(run)},
+                                                  {"Repeated events", mix::repeat_table(run.metrics)},
+                                                  {"SLOs", mix::slo_table(run.metrics)},
                                                   {"What sharing cost", mix::sharing_table(run)},
-                                                  {"Phases", mix::phase_table(run)},
                                                   {"Commands", mix::event_table(run.metrics)}};
   for (const auto& [title, table] : tables) {
     if (table.rows.empty()) continue;

@@ -23,6 +23,7 @@ void add_member_findings(const Record& record, std::vector<Finding>& findings);
 Table sharing_table(const Result& result);
 Table slo_table(const Json& metrics);
 Table phase_table(const Result& result);
+Table repeat_table(const Json& metrics);
 Table event_table(const Json& metrics);
 Tables describe_mix(const Result& result);
 std::string mix_headline(const Result& result);

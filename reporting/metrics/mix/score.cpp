@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/base/units.h"
 #include "engine/record/common_findings.h"
+#include "reporting/metrics/mix/failover.h"
 #include "reporting/metrics/mix/hindrance.h"
 #include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/qualifiers.h"
+#include "reporting/metrics/search_metrics.h"
 #include "reporting/metrics/stall_charge.h"
 
 namespace stoker::mix {
@@ -18,6 +21,9 @@ const FindingKind kMostlyIdle{"mostly_idle", Effect::informs,
                               "A workload of a mix was at work for little of its time."};
 const FindingKind kSloMissed{"slo_missed", Effect::fails, "A workload of a mix missed an SLO."};
 const FindingKind kWorkloadBroke{"workload_broke", Effect::fails, "A workload of a mix ended on an error."};
+const FindingKind kIoErrors{"io_errors", Effect::fails, "A workload of a mix went on after I/O errors."};
+const FindingKind kIoErrorsAllowed{"io_errors_allowed", Effect::informs,
+                                   "A workload of a mix had I/O errors, which an SLO of its own judges."};
 const FindingKind kSloUnjudged{"slo_unjudged", Effect::informs,
                                "An SLO had nothing to be judged on, or only a scaled workload's latency."};
 const FindingKind kSlosIncomplete{"slos_incomplete", Effect::voids,
@@ -35,10 +41,12 @@ Json figures_json(const Figures& figures, const std::string& workload) {
                      {stretch::kAu, figures.au_percent()},
                      {stretch::kLatency, latency_summary(seen.latency)},
                      {stretch::kLongestStall, figures.longest_stall_s},
-                     {stretch::kErrors, figures.errors}});
+                     {stretch::kErrors, figures.errors},
+                     {stretch::kErrorTime, figures.errors_s}});
 }
 
-/// Adds to the figures of a stretch that was shared what was lost against running alone.
+/// Adds to the figures of a stretch that was shared what was lost against running alone, or against being
+/// healthy.
 Json with_cost(Json shared, const Json& alone) {
   if (shared.is_null()) return shared;
   const auto lost = [&](const Metric& metric, double sign) {
@@ -64,33 +72,49 @@ Spans busy_spans(const Track& track, const Span& span) {
   return joined(busy);
 }
 
+Metric median_of_rounds(const std::string& name, const std::string& event, const Metric& figure) {
+  Metric median = spread::kMedian.under(fmt::format("{}.{}.{}.{}.{}", metric::kWorkloads.key, name,
+                                                    member_metric::kRepeats.key, event, figure.key));
+  median.label = fmt::format("{} median {} in {}", name, figure.label, event);
+  return median;
+}
+
 class MixScoring {
  public:
   explicit MixScoring(Record record) : record_(std::move(record)) {
     for (const MemberRecord& member : record_.members)
       tracks_.emplace_back(member.together.value(), Span{member.start_s, member.end_s()});
+    for (size_t i = 0; i < tracks_.size(); ++i) {
+      const MemberRecord& member = record_.members[i];
+      services_.emplace_back(record_, tracks_, i, slos_of(member, member.together.value().run.workload));
+    }
   }
+  MixScoring(const MixScoring&) = delete;
 
   Score score() {
     Json workloads = Json::object();
     double bytes = 0;
+    uint64_t errors = 0;
     for (size_t i = 0; i < tracks_.size(); ++i) {
       Json& member = workloads[record_.members[i].name] = member_json(i);
       const Json& together = member_metric::kTogether.in(member);
       bytes += static_cast<double>(stretch::kRead.count(together) + stretch::kWritten.count(together));
+      errors += stretch::kErrors.count(together);
       judge_member(i, member);
     }
-    note_what_is_undecided();
-    note_longest_stall();
-    add_member_findings(record_, score_.findings);
     score_.metrics = metrics_of({{metric::kDuration, record_.duration_s},
                                  {metric::kWindow, record_.window_s},
                                  {metric::kRate, ratio(bytes, record_.duration_s)},
                                  {metric::kSlos, slos_},
                                  {metric::kSlosMissed, slos_missed_},
                                  {metric::kWorkloads, workloads},
-                                 {metric::kPhases, phases_json()},
+                                 {metric::kErrors, errors},
                                  {metric::kEvents, record_.events}});
+    assess_events(record_, tracks_, services_, score_);
+    add_samples();
+    note_what_is_undecided();
+    note_longest_stall();
+    add_member_findings(record_, score_.findings);
     return std::move(score_);
   }
 
@@ -124,7 +148,8 @@ class MixScoring {
     const MemberRecord& member = record_.members[index];
     const RunIdentity& run = member.together.value().run;
     const Track& track = tracks_[index];
-    const SloJudge judge(record_, track, slos_of(member, run.workload));
+    const Service& service = services_[index];
+    const SloJudge judge(record_, track, service, slos_of(member, run.workload));
     const auto figures_in = [&](const Spans& spans) {
       return figures_json(track.figures_in(spans), run.workload);
     };
@@ -140,12 +165,12 @@ class MixScoring {
           with_cost(figures_in(busy_spans(tracks_[other], before_events())), alone);
     }
     Json phases = Json::object();
+    const Json healthy = figures_in({{0, healthy_until_s(record_)}});
     for (const NamedSpan& phase : phases_of(record_)) {
       Json& own = phases[phase.name] = figures_in({phase.span});
       if (own.is_null()) continue;
-      stretch::kRecovery.slot(own) = judge.follows_event(phase) ? judge.recovery_s(phase) : std::nullopt;
-      stretch::kRecovered.slot(own) =
-          judge.follows_event(phase) ? Json(judge.recovery_s(phase).has_value()) : Json();
+      if (judge.follows_event(phase)) own = with_cost(own, healthy);
+      add_service_in_phase(own, service, phase, judge.follows_event(phase));
     }
     using namespace member_metric;
     return metrics_of({{kWorkload, run.workload},
@@ -160,7 +185,10 @@ class MixScoring {
                        {kBeside, beside},
                        {kPhases, phases},
                        {kSlos, verdicts_at_full_size(member, judge.verdicts())},
-                       {kStalls, track.stalls()}});
+                       {kStalls, track.stalls()},
+                       {kErrorSpells, spans_json(track.error_spells())},
+                       {kTrouble, spans_json(service.trouble())},
+                       {kRepeats, repeats_json(record_, service)}});
   }
 
   void judge_member(size_t index, Json& figures) {
@@ -178,13 +206,47 @@ class MixScoring {
     const std::vector<Slo> slos = slos_of(member, workload);
     for (size_t i = 0; i < slos.size(); ++i) judge_slo(member, slos[i], member_metric::kSlos.in(figures)[i]);
     // Only an SLO can say that some errors are acceptable.
+    const bool has_slo = std::ranges::count(slos, Slo::Measure::errors, &Slo::metric) > 0;
+    if (member.alone) note_io_errors(member.name + " alone", *member.alone, 0, has_slo);
+    const uint64_t retried = note_io_errors(member.name, member.together.value(), member.start_s, has_slo);
     const uint64_t errors = stretch::kErrors.count(together);
-    if (errors == 0 || tracks_[index].broke_at_s() ||
-        std::ranges::count(slos, Slo::Measure::errors, &Slo::metric) > 0)
-      return;
+    if (errors <= retried || tracks_[index].broke_at_s() || has_slo) return;
     fall_short(report.failed_work != nullptr ? *report.failed_work : kSloMissed,
                fmt::format("{} of the {} of {} failed. If some may, give it an SLO such as `errors <= 10`.",
                            errors, report.work != nullptr ? report.work : "requests", member.name));
+  }
+
+  /// Returns how many there were.
+  uint64_t note_io_errors(const std::string& whose, const Evidence& evidence, double start_s, bool has_slo) {
+    const IoErrors errors = io_errors_of(evidence);
+    uint64_t count = 0;
+    for (const auto& second : errors.by_second) count += second.second;
+    Spans spells;
+    for (const Stall& spell : errors.spells) spells.push_back(span_of(spell));
+    spells = joined(std::move(spells));
+    if (spells.empty()) return count;
+    double lasted_s = 0;
+    for (const Span& spell : spells) lasted_s += spell.length_s();
+    fall_short(
+        has_slo ? kIoErrorsAllowed : kIoErrors,
+        fmt::format(
+            "{} had {} for {}, from {:.1f} s on, and tried again after each. The first: {}{}", whose,
+            plural(count, "I/O error"), format_seconds(lasted_s), start_s + spells.front().from_s,
+            errors.first,
+            has_slo ? "" : " If some may happen, give it an SLO such as `errors <= 0 during healthy`."));
+    return count;
+  }
+
+  /// The rounds of an event are repeats, by which `compare` can tell two systems apart from one mix each.
+  void add_samples() {
+    Json samples = Json::object();
+    for (const auto& [name, member] : metric::kWorkloads.in(score_.metrics).items()) {
+      for (const auto& [event, figures] : member_metric::kRepeats.in(member).items()) {
+        for (const Metric* figure : {&stretch::kOutage, &stretch::kRecovery})
+          samples[median_of_rounds(name, event, *figure).key] = spread::kEach.in(figure->in(figures));
+      }
+    }
+    if (!samples.empty()) search::metric::kSamples.slot(score_.metrics) = samples;
   }
 
   /// A workload that was mostly absent was no load on its neighbours.
@@ -249,15 +311,9 @@ class MixScoring {
     }
   }
 
-  Json phases_json() const {
-    Json phases = Json::array();
-    for (const NamedSpan& phase : phases_of(record_))
-      phases.push_back({{"name", phase.name}, {"from_s", phase.span.from_s}, {"to_s", phase.span.to_s}});
-    return phases;
-  }
-
   Record record_;
   std::vector<Track> tracks_;
+  std::vector<Service> services_;
   Score score_;
   size_t slos_ = 0;
   size_t slos_missed_ = 0;
@@ -282,13 +338,29 @@ std::vector<Metric> tracked_of_mix(const Result& result) {
     if (report.work != nullptr)
       track(stretch::kWork, report.work).remark = report.remark != nullptr ? report.remark(member) : "";
     if (report.work == nullptr || share_of_member(result, name) < 1) track(stretch::kRate, "bandwidth");
-    track(stretch::kLatency.at(Percentile::p99), "P99").scaling =
-        report.comes_in_bursts ? Metric::Scaling::proportional : Metric::Scaling::unknown;
+    const auto scaling = report.comes_in_bursts ? Metric::Scaling::proportional : Metric::Scaling::unknown;
+    track(stretch::kLatency.at(Percentile::p99), "P99").scaling = scaling;
+    // No ratio can be taken to a time of nothing.
+    const auto took_time = [&](const Metric& time) { return time.number(result.metrics).value_or(0) > 0; };
     for (const auto& [phase, figures] : member_metric::kPhases.in(member).items()) {
-      // No ratio can be taken to a recovery that took no time.
-      if (stretch::kRecovery.number(figures).value_or(0) > 0)
-        track(stretch::kRecovery, "recovery in " + phase, member_metric::kPhases.key + "." + phase);
+      const std::string when = member_metric::kPhases.key + "." + phase;
+      if (!took_time(track(stretch::kOutage, "outage in " + phase, when))) tracked.pop_back();
+      if (!took_time(track(stretch::kRecovery, "recovery in " + phase, when))) tracked.pop_back();
+      if (!stretch::kCost.in(figures).is_object()) continue;
+      track(stretch::kRate, "bandwidth in " + phase, when);
+      track(stretch::kLatency.at(Percentile::p99), "P99 in " + phase, when).scaling = scaling;
     }
+    for (const auto& event : member_metric::kRepeats.in(member).items()) {
+      for (const Metric* figure : {&stretch::kOutage, &stretch::kRecovery}) {
+        if (const Metric median = median_of_rounds(name, event.key(), *figure); took_time(median))
+          tracked.push_back(median);
+      }
+    }
+  }
+  for (const auto& phase : metric::kPhaseLengths.in(result.metrics).items()) {
+    Metric& length = tracked.emplace_back(metric::kPhaseLengths);
+    length.key += "." + phase.key();
+    length.label = "Length of " + phase.key();
   }
   return tracked;
 }

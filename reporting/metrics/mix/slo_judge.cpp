@@ -2,10 +2,24 @@
 
 #include <algorithm>
 
-#include "reporting/metrics/stall_charge.h"
-
 namespace stoker::mix {
 namespace {
+
+void keep_worse(const Slo& slo, std::optional<double>& worst, std::optional<double> figure) {
+  if (figure && (!worst || slo.is_floor == (*figure < *worst))) worst = figure;
+}
+
+Spans windows_for(const Slo& slo, const Record& record, const Track& track) {
+  Spans windows;
+  for (const NamedSpan& phase : phases_of(record)) {
+    if (!slo.holds_in(phase.name)) continue;
+    const Spans own = windows_of(phase.span.within(track.span()), record.window_s);
+    windows.insert(windows.end(), own.begin(), own.end());
+  }
+  return windows;
+}
+
+}  // namespace
 
 Json spans_json(const Spans& spans) {
   constexpr size_t kMostListed = 100;
@@ -15,74 +29,31 @@ Json spans_json(const Spans& spans) {
   return listed;
 }
 
-void keep_worse(const Slo& slo, std::optional<double>& worst, std::optional<double> figure) {
-  if (figure && (!worst || slo.is_floor == (*figure < *worst))) worst = figure;
-}
-
-}  // namespace
-
-Spans joined(Spans spans) {
-  std::ranges::sort(spans, {}, &Span::from_s);
-  Spans whole;
-  for (const Span& span : spans) {
-    if (whole.empty() || span.from_s > whole.back().to_s) whole.push_back(span);
-    whole.back().to_s = std::max(whole.back().to_s, span.to_s);
-  }
-  return whole;
-}
-
-SloJudge::SloJudge(const Record& record, const Track& track, std::vector<Slo> slos)
-    : track_(track), slos_(std::move(slos)), phases_(phases_of(record)), window_s_(record.window_s) {
-  trouble_ = find_trouble();
-}
-
-Spans SloJudge::windows_for(const Slo& slo) const {
-  Spans windows;
-  for (const NamedSpan& phase : phases_) {
-    if (!slo.holds_in(phase.name)) continue;
-    const Spans own = windows_of(phase.span.within(track_.span()), window_s_);
-    windows.insert(windows.end(), own.begin(), own.end());
-  }
-  return windows;
-}
-
-Spans SloJudge::find_trouble() const {
-  Spans trouble;
-  for (const Stall& stall : track_.stalls()) {
-    if (stall.length_s >= kNotableStallS) trouble.push_back(span_of(stall));
-  }
-  for (const Track::Slot& slot : track_.slots()) {
-    if (slot.figures.errors > 0 || slot.figures.broken) trouble.push_back(slot.span);
-  }
-  for (const Slo& slo : slos_) {
+Spans missed_seconds(const Record& record, const Track& track, const std::vector<Slo>& slos) {
+  Spans missed;
+  for (const Slo& slo : slos) {
     if (slo.metric == Slo::Measure::stall) continue;  // Stalls have exact ends.
-    for (Span window : windows_for(slo)) {
-      if (slo.is_met_by(track_.figures_in({window})).value_or(true)) continue;
-      // The trouble ended with the window's last bad second, so a long window does not lengthen it.
+    for (Span window : windows_for(slo, record, track)) {
+      if (slo.is_met_by(track.figures_in({window})).value_or(true)) continue;
       const auto last_second_is_good = [&] {
-        return slo.is_met_by(track_.figures_in({{window.to_s - 1, window.to_s}})).value_or(true);
+        return slo.is_met_by(track.figures_in({{window.to_s - 1, window.to_s}})).value_or(true);
       };
       while (window.length_s() > 1 && last_second_is_good()) window.to_s -= 1;
-      trouble.push_back(window);
+      missed.push_back(window);
     }
   }
-  return joined(std::move(trouble));
+  return missed;
 }
+
+SloJudge::SloJudge(const Record& record, const Track& track, const Service& service, std::vector<Slo> slos)
+    : record_(record), track_(track), service_(service), slos_(std::move(slos)), phases_(phases_of(record)) {}
 
 bool SloJudge::follows_event(const NamedSpan& phase) const {
   return phase.name != kFirstPhase && phase.span.within(track_.span()).length_s() > 0;
 }
 
-std::optional<double> SloJudge::recovery_s(const NamedSpan& phase) const {
-  double over_s = phase.span.from_s;
-  for (const Span& trouble : trouble_) {
-    if (trouble.within(phase.span).length_s() > 0) over_s = trouble.to_s;
-  }
-  return over_s < track_.span().to_s ? std::optional(over_s - phase.span.from_s) : std::nullopt;
-}
-
 Json SloJudge::judge(const Slo& slo) const {
-  const Spans windows = windows_for(slo);
+  const Spans windows = windows_for(slo, record_, track_);
   Spans missed;
   size_t judged = 0;
   std::optional<double> worst;
@@ -124,13 +95,13 @@ Json SloJudge::judge_recovery(const Slo& slo) const {
   bool always_recovered = true;
   Json phases = Json::object();
   for (const NamedSpan& phase : phases_) {
-    const std::optional<double> took_s = follows_event(phase) ? recovery_s(phase) : std::nullopt;
+    const auto [from_s, took_s, is_known] =
+        follows_event(phase) ? service_.recovery_of(phase) : Recovery{.is_known = false};
     phases[phase.name] = {{"value", took_s}, {"met", nullptr}};
-    if (!follows_event(phase) || !slo.holds_in(phase.name)) continue;
+    if (!is_known || !slo.holds_in(phase.name)) continue;
     const bool met = took_s && slo.admits(*took_s);
     phases[phase.name]["met"] = met;
-    if (!met)
-      missed.push_back({phase.span.from_s, took_s ? phase.span.from_s + *took_s : track_.span().to_s});
+    if (!met) missed.push_back({from_s, took_s ? from_s + *took_s : track_.span().to_s});
     keep_worse(slo, worst, took_s);
     judged = true;
     always_recovered = always_recovered && took_s;

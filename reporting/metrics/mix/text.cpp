@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include "engine/base/units.h"
@@ -93,8 +94,32 @@ std::string slo_outcome(const Json& verdict) {
 
 std::string recovery_cell(const Json& figures) {
   const auto seconds = stretch::kRecovery.number(figures);
-  if (!seconds) return stretch::kRecovered.in(figures) == false ? "never" : "-";
+  if (!seconds && stretch::kRecovered.in(figures) == false) return "never";
+  // Only a phase that an event began has a cost.
+  if (!seconds) return figures.contains(stretch::kCost.key) ? "unknown" : "-";
   return *seconds > 0 ? format_seconds(*seconds) : "no trouble";
+}
+
+std::string time_cell(const Json& figures, const Metric& time) {
+  return time.in(figures) == 0 ? "none" : shown_cell(figures, {"", time});
+}
+
+std::string errors_cell(const Json& figures) {
+  const double lasted_s = stretch::kErrorTime.number(figures).value_or(0);
+  return shown_cell(figures, {"", stretch::kErrors}) +
+         (lasted_s > 0 ? " in " + format_seconds(lasted_s) : "");
+}
+
+/// With what the phase cost: "1.2 GiB/s (-40%)" or "12 ms (×3.0)".
+std::string cell_against(const Json& healthy, const Json& figures, const ShownFigure& figure) {
+  const std::string cell = shown_cell(figures, figure);
+  const auto factor =
+      ratio(figure.metric.number(figures).value_or(-1), figure.metric.number(healthy).value_or(0));
+  if (!factor || *factor < 0 || figure.metric.unit == Unit::percent || &figures == &healthy) return cell;
+  if (*factor >= 2)
+    return fmt::format("{} (×{})", cell,
+                       *factor < 10 ? fmt::format("{:.1f}", *factor) : format_count(std::llround(*factor)));
+  return fmt::format("{} ({:+}%)", cell, std::lround(100 * (*factor - 1)));
 }
 
 void add_phase_rows(Table& table, const std::string& name, const Json& member, double share) {
@@ -107,13 +132,21 @@ void add_phase_rows(Table& table, const std::string& name, const Json& member, d
     table.add(std::move(row));
   };
   const Json& phases = member_metric::kPhases.in(member);
+  const Json& healthy = lookup(phases, kFirstPhase);
   for (const ShownFigure& figure : shown_figures(member, share))
-    add(figure.label, phases, [&](const Json& figures) { return shown_cell(figures, figure); });
-  add("longest stall", phases, [](const Json& figures) {
-    return stretch::kLongestStall.in(figures) == 0 ? "none"
-                                                   : shown_cell(figures, {"", stretch::kLongestStall});
-  });
-  add("errors", phases, [](const Json& figures) { return shown_cell(figures, {"", stretch::kErrors}); });
+    add(figure.label, phases, [&](const Json& figures) { return cell_against(healthy, figures, figure); });
+  // Older results have no outages, and a stall that is part of the work is none.
+  const auto any_phase = [&](const auto& holds) { return std::any_of(phases.begin(), phases.end(), holds); };
+  const auto row_of_time = [&](const Metric& time) {
+    add(time.label, phases, [&](const Json& figures) { return time_cell(figures, time); });
+  };
+  if (any_phase([](const Json& figures) { return stretch::kOutage.number(figures).has_value(); }))
+    row_of_time(stretch::kOutage);
+  if (any_phase([](const Json& figures) {
+        return stretch::kLongestStall.number(figures) > stretch::kOutage.number(figures).value_or(-1) + 0.01;
+      }))
+    row_of_time(stretch::kLongestStall);
+  add("errors", phases, errors_cell);
   add("time to recover", phases, recovery_cell);
   for (const Json& verdict : member_metric::kSlos.in(member)) {
     const Slo slo = slo_of(member, verdict);
@@ -126,14 +159,6 @@ void add_phase_rows(Table& table, const std::string& name, const Json& member, d
           return (met == true ? "met" : "MISSED") + (value ? " " + slo.format(value) : "");
         });
   }
-}
-
-void add_command_row(Table& table, const std::string& role, const Json& command) {
-  const auto started_s = lookup_number(command, "started_s");
-  if (!started_s) return;
-  const double took_s = lookup_number(command, "ended_s").value_or(*started_s) - *started_s;
-  table.add(
-      {fmt::format("{:.1f} s", *started_s), role, format_seconds(took_s), lookup_text(command, "command")});
 }
 
 }  // namespace
@@ -186,23 +211,64 @@ Table phase_table(const Result& result) {
   const Json& metrics = result.metrics;
   Table table{.header = {"Workload", "In phase"}};
   std::vector<std::string> starts = {"", "from"};
+  std::vector<std::string> lengths = {"", "lasted"};
   for (const Json& phase : metric::kPhases.in(metrics)) {
     table.header.push_back(lookup_text(phase, "name"));
-    starts.push_back(fmt::format("{:.0f} s", lookup_number(phase, "from_s").value_or(0)));
+    const double from_s = lookup_number(phase, "from_s").value_or(0);
+    const Json& waited = metric::kPhaseLengths.in(metrics);
+    const bool overran = waited.contains(table.header.back()) && waited[table.header.back()].is_null();
+    starts.push_back(fmt::format("{:.0f} s", from_s));
+    lengths.push_back((overran ? "over " : "") +
+                      format_seconds(lookup_number(phase, "to_s").value_or(0) - from_s));
   }
   if (table.header.back() == kFirstPhase) return table;
   table.add(starts);
+  table.add(lengths);
   for (const auto& [name, member] : metric::kWorkloads.in(metrics).items())
     add_phase_rows(table, name, member, share_of_member(result, name));
   return table;
 }
 
+Table repeat_table(const Json& metrics) {
+  Table table{.header = {"Workload", "Repeated event", "", "Rounds", "Least", "Median", "Most"}};
+  for (const auto& [name, member] : metric::kWorkloads.in(metrics).items()) {
+    std::string lead = name;
+    for (const auto& [event, figures] : member_metric::kRepeats.in(member).items()) {
+      std::string second = event;
+      for (const Metric& figure :
+           std::vector<Metric>{stretch::kOutage, stretch::kRecovery, spread::kUndoOutage}) {
+        const Json& rounds = figure.in(figures);
+        if (rounds.is_null()) continue;
+        const auto cell = [&](const Metric& one) {
+          return one.number(rounds) ? time_cell(rounds, one) : "never";
+        };
+        table.add({std::exchange(lead, {}), std::exchange(second, {}), figure.label,
+                   spread::kCount.figure(rounds), cell(spread::kLeast), cell(spread::kMedian),
+                   cell(spread::kMost)});
+      }
+    }
+  }
+  return table;
+}
+
 Table event_table(const Json& metrics) {
   Table table{.header = {"At", "Event", "Took", "Command"}};
-  for (const Json& event : metric::kEvents.in(metrics))
-    add_command_row(table, lookup_text(event, "phase"), lookup(event, "run"));
-  for (const Json& event : metric::kEvents.in(metrics))
-    add_command_row(table, std::string(trim("undo " + lookup_text(event, "phase"))), lookup(event, "undo"));
+  std::multimap<double, std::vector<std::string>> rows;
+  for (const Json& event : metric::kEvents.in(metrics)) {
+    const double round = lookup_number(event, "round").value_or(0);
+    const std::string name = round > 1 ? fmt::format("round {:.0f}", round) : lookup_text(event, "phase");
+    for (const auto& [key, role] :
+         {std::pair("run", ""), {"until", "wait for the end of "}, {"undo", "undo "}}) {
+      const Json& command = lookup(event, key);
+      const auto started_s = lookup_number(command, "started_s");
+      if (!started_s) continue;
+      const auto ended_s = lookup_number(command, "ended_s");
+      rows.insert({*started_s,
+                   {fmt::format("{:.1f} s", *started_s), std::string(trim(role + name)),
+                    ended_s ? format_seconds(*ended_s - *started_s) : "-", lookup_text(command, "command")}});
+    }
+  }
+  for (const auto& row : rows) table.add(row.second);
   return table;
 }
 
@@ -212,7 +278,11 @@ std::string mix_headline(const Result& result) {
   for (const Json& member : metric::kWorkloads.in(result.metrics)) {
     for (const Json& verdict : member_metric::kSlos.in(member)) met += lookup(verdict, "met") == true ? 1 : 0;
   }
-  return fmt::format("{}{} from {}", slos > 0 ? fmt::format("{} of {:.0f} SLOs met; ", met, slos) : "",
+  const uint64_t errors = metric::kErrors.count(result.metrics);
+  const bool had_outage = metric::kOutage.number(result.metrics) > 0;
+  return fmt::format("{}{}{}{} from {}", slos > 0 ? fmt::format("{} of {:.0f} SLOs met; ", met, slos) : "",
+                     errors > 0 ? plural(errors, "error") + "; " : "",
+                     had_outage ? "outage of " + metric::kOutage.figure(result.metrics) + "; " : "",
                      metric::kRate.figure(result.metrics),
                      plural(metric::kWorkloads.in(result.metrics).size(), "workload"));
 }
@@ -221,11 +291,8 @@ Tables describe_mix(const Result& result) {
   const Json& metrics = result.metrics;
   const std::string summary = fmt::format("{} over {}, in windows of {}", mix_headline(result),
                                           metric::kDuration.figure(metrics), metric::kWindow.figure(metrics));
-  return {{.caption = summary},
-          sharing_table(result),
-          slo_table(metrics),
-          phase_table(result),
-          event_table(metrics)};
+  return {{.caption = summary}, sharing_table(result), slo_table(metrics),
+          phase_table(result),  repeat_table(metrics), event_table(metrics)};
 }
 
 }  // namespace stoker::mix

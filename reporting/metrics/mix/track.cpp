@@ -19,12 +19,23 @@ Span Span::within(const Span& other) const {
 
 Span span_of(const Stall& stall) { return {stall.start_s, stall.start_s + stall.length_s}; }
 
+Spans joined(Spans spans) {
+  std::ranges::sort(spans, {}, &Span::from_s);
+  Spans whole;
+  for (const Span& span : spans) {
+    if (whole.empty() || span.from_s > whole.back().to_s) whole.push_back(span);
+    whole.back().to_s = std::max(whole.back().to_s, span.to_s);
+  }
+  return whole;
+}
+
 void Figures::merge(const Figures& other) {
   seen.merge(other.seen);
   active_s += other.active_s;
   accelerator_s += other.accelerator_s;
   longest_stall_s = std::max(longest_stall_s, other.longest_stall_s);
   errors += other.errors;
+  errors_s += other.errors_s;
   broken = broken || other.broken;
 }
 
@@ -59,12 +70,10 @@ Track::Track(const Evidence& evidence, const Span& span) : span_(span) {
   } while (slots_.back().span.to_s < span.to_s);
 
   const MixReport& report = mix_report_of(evidence.run.workload);
-  report.comes_in_bursts ? add_bursts(evidence) : add_flow(evidence);
+  comes_in_bursts_ = report.comes_in_bursts;
+  comes_in_bursts_ ? add_bursts(evidence) : add_flow(evidence);
   if (report.accelerator_time != nullptr) add_accelerators(report.accelerator_time(evidence));
-  if (report.failures != nullptr) {
-    for (const auto& [second, count] : report.failures(evidence))
-      figures_at(static_cast<double>(second)).errors += count;
-  }
+  add_errors(evidence, report);
   add_break(evidence);
   for (const RankEvidence& rank : evidence.ranks) {
     for (const Stall& stall : rank.stalls) {
@@ -97,7 +106,10 @@ void Track::add_bursts(const Evidence& evidence) {
       figures.seen.write_bytes += std::llround(share * static_cast<double>(burst.write_bytes));
     });
     const bool was_cut_short = &burst == &bursts.back() && cause_of_break(evidence);
-    if (!was_cut_short) figures_at(burst.start_s).seen.latency.record(from_seconds(burst.duration_s));
+    if (was_cut_short) continue;
+    figures_at(burst.start_s).seen.latency.record(from_seconds(burst.duration_s));
+    const double from_s = span_.from_s + burst.start_s;
+    bursts_.push_back({{from_s, from_s + burst.duration_s}, burst.write_bytes > burst.read_bytes});
   }
 }
 
@@ -146,6 +158,25 @@ void Track::add_accelerators(const std::vector<MixReport::AcceleratorTime>& stre
   }
 }
 
+void Track::add_errors(const Evidence& evidence, const MixReport& report) {
+  IoErrors errors = io_errors_of(evidence);
+  if (report.failures != nullptr) {
+    for (const auto& [second, count] : report.failures(evidence)) {
+      errors.by_second[second] += count;
+      errors.spells.push_back({static_cast<double>(second), 1});
+    }
+  }
+  for (const auto& [second, count] : errors.by_second)
+    figures_at(static_cast<double>(second)).errors += count;
+  Spans spells;
+  for (const Stall& spell : errors.spells) spells.push_back(span_of(spell));
+  for (const Span& own : joined(std::move(spells))) {
+    spread(own, [](Figures& figures, double shared_s) { figures.errors_s += shared_s; });
+    const Span spell = Span{span_.from_s + own.from_s, span_.from_s + own.to_s}.within(span_);
+    if (spell.length_s() > 0) error_spells_.push_back(spell);
+  }
+}
+
 void Track::add_break(const Evidence& evidence) {
   if (!cause_of_break(evidence)) return;
   const std::vector<Phase> phases = merged_phases(evidence);
@@ -171,6 +202,18 @@ Figures Track::figures_in(const Spans& spans) const {
     for (; slot != slots_.end() && middle(*slot) < span.to_s; ++slot) sum.merge(slot->figures);
   }
   return sum;
+}
+
+IoErrors io_errors_of(const Evidence& evidence) {
+  IoErrors all;
+  for (const RankEvidence& rank : evidence.ranks) {
+    if (!rank.io_errors.is_object()) continue;
+    const auto own = rank.io_errors.get<IoErrors>();
+    for (const auto& [second, count] : own.by_second) all.by_second[second] += count;
+    all.spells.insert(all.spells.end(), own.spells.begin(), own.spells.end());
+    if (all.first.empty()) all.first = own.first;
+  }
+  return all;
 }
 
 std::vector<NamedSpan> phases_of(const Record& record) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/record/io_errors.h"
 #include "reporting/metrics/mix_report.h"
 
 // A workload's evidence laid on the mix's clock, so that any stretch of time can be asked for its figures.
@@ -19,6 +20,8 @@ struct Span {
 using Spans = std::vector<Span>;
 
 Span span_of(const Stall& stall);
+/// Spans in time order, with those that touch made one.
+Spans joined(Spans spans);
 
 /// What a workload did in some stretch of time.
 struct Figures {
@@ -27,6 +30,7 @@ struct Figures {
   double accelerator_s = 0;  ///< in which accelerators could have computed, summed over them
   double longest_stall_s = 0;
   uint64_t errors = 0;
+  double errors_s = 0;  ///< for how long requests were failing
   bool broken = false;  ///< the workload had ended on an error by the end of this stretch
 
   void merge(const Figures& other);
@@ -44,6 +48,11 @@ class Track {
     Figures figures;
   };
 
+  struct Burst {
+    Span span;
+    bool writes = false;
+  };
+
   /// `span` is when the workload was to run.
   Track(const Evidence& evidence, const Span& span);
 
@@ -51,6 +60,11 @@ class Track {
   /// A second each, or more in a run of over an hour.
   const std::vector<Slot>& slots() const { return slots_; }
   const std::vector<Stall>& stalls() const { return stalls_; }
+  /// When requests were failing, in time order.
+  const Spans& error_spells() const { return error_spells_; }
+  bool comes_in_bursts() const { return comes_in_bursts_; }
+  /// Those that began in its time and finished.
+  const std::vector<Burst>& bursts() const { return bursts_; }
   std::optional<double> broke_at_s() const { return broke_at_s_; }
 
   /// Of the slots whose middles are in the spans.
@@ -67,14 +81,21 @@ class Track {
   void add_flow(const Evidence& evidence);
   void add_latencies(size_t slot, const Histogram& latencies);
   void add_accelerators(const std::vector<MixReport::AcceleratorTime>& stretches);
+  void add_errors(const Evidence& evidence, const MixReport& report);
   void add_break(const Evidence& evidence);
 
   Span span_;
   double slot_s_ = 1;
   std::vector<Slot> slots_;
   std::vector<Stall> stalls_;
+  Spans error_spells_;
+  bool comes_in_bursts_ = false;
+  std::vector<Burst> bursts_;
   std::optional<double> broke_at_s_;
 };
+
+/// Those of all its ranks, with the spells of each.
+IoErrors io_errors_of(const Evidence& evidence);
 
 struct NamedSpan {
   std::string name;
