@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/storage/direct_buffers.h"
+#include "engine/storage/io_error.h"
 
 namespace stoker::io {
 namespace {
@@ -142,8 +143,15 @@ Task<void> Sender::write_block(Place place, uint64_t generation, std::span<std::
   }
   File& file = opened ? *opened : *held_[place.file].file;
   const Extent extent{place.offset, buffer};
-  co_await file.overwrite(extent);
-  if (plan_.load.sync) co_await file.flush();
+  for (bool done = false; !done;) {
+    co_await file.overwrite(extent);
+    try {
+      if (plan_.load.sync) co_await file.flush();
+      done = true;
+    } catch (const FlushFailed&) {
+      continue;  // The block may be lost, and a second flush alone would not say so.
+    }
+  }
   if (opened) co_await file.close();
 }
 
