@@ -309,11 +309,12 @@ def test_on_a_capped_link_the_rates_sum_to_the_cap(stoker, witness, tmp_path):
     assert sum(moved) / 8 == pytest.approx(8 * MIB, rel=0.05)
 
 
-def test_an_error_after_an_event_is_a_result_and_before_any_ends_the_mix(witness, tmp_path):
-    write_mix(tmp_path, [SCRATCH], duration="5s", events=[{"at": "0s", "phase": "failover"}])
+def test_errors_that_outlast_the_timeout_break_a_workload(witness, tmp_path):
+    """After an event that is a result, and before any it ends the mix."""
+    write_mix(tmp_path, [SCRATCH], duration="5s", io_timeout=2, events=[{"at": "0s", "phase": "failover"}])
     run = witness("mix m.yaml --storage-dir", witness.mount, code=1, EIO_AFTER_READS=20)
-    assert run.metrics["workloads"]["scratch"]["phases"]["failover"]["errors"] == 1
-    write_mix(tmp_path, [SCRATCH], duration="1h")
+    assert "Input/output error" in run.findings["workload_broke"]
+    write_mix(tmp_path, [SCRATCH], duration="1h", io_timeout=2)
     run = witness("mix m.yaml --storage-dir", witness.mount / "again", code=3, EIO_AFTER_READS=20)
     assert "Input/output error" in run.findings["error"]
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/files.h"
+#include "engine/storage/io_error.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "reporting/metrics/mix_score.h"
@@ -117,6 +118,24 @@ TEST_P(EveryOperationOfAMix, ThatFailsKeepsItFromPassing) {
   expect_no_pass_for_any([](uint64_t number, uint64_t bad) {
     if (number == bad) throw Failure(kCause);
   });
+}
+
+TEST_P(EveryOperationOfAMix, ThatFailsOnceWithAnIoErrorIsCountedAndOutlasted) {
+  uint64_t outlasted = 0;
+  for (uint64_t bad = 1; bad <= operations_ && !HasFailure(); ++bad) {
+    SCOPED_TRACE(fmt::format("operation {} of {}", bad, operations_));
+    try {
+      const Result result = run([&](uint64_t number) {
+                              if (number == bad) throw IoError(kCause);
+                            }).result;
+      // Only what comes before a workload's first timed phase, or in its tidying, breaks it.
+      ASSERT_THAT(result.verdict, testing::AnyOf(Verdict::error, Verdict::fail));
+      outlasted += has_finding(result.findings, "io_errors") ? 1 : 0;
+    } catch (const Failure&) {
+      EXPECT_EQ(outlasted, 0) << "only the making of the data may leave no result";
+    }
+  }
+  EXPECT_GT(outlasted, operations_ / 2);
 }
 
 TEST_P(EveryOperationOfAMix, AfterWhichAllFailKeepsItFromPassing) {

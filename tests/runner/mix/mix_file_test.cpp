@@ -68,6 +68,25 @@ TEST_F(MixFile, ABadSloIsRefusedWithItsLine) {
   }
 }
 
+TEST_F(MixFile, EventsWaitForThoseAboveThem) {
+  const Mix mix = read(R"(
+duration: 60s
+store: null
+workloads: [{workload: vectordb, slos: [p99 < 1s during recovered]}]
+events:
+  - {at: 30s, phase: rebuilding, until: "true"}
+  - {at: 5s, phase: failover, run: ls, repeat: 2, every: 5s}
+  - {after: 3s, phase: degraded}
+)");
+  std::vector<std::pair<std::string, std::optional<size_t>>> order;
+  for (const Event& event : mix.events) order.emplace_back(event.phase, event.waits_for);
+  const decltype(order) expected = {
+      {"failover", {}}, {"", 0}, {"degraded", 1}, {"rebuilding", {}}, {"recovered", 3}};
+  EXPECT_EQ(order, expected);
+  EXPECT_THAT(refusal_for("events:\n  - {at: 3s, run: ls, repeat: 3, every: 5s}\n  - {at: 6s, phase: a}"),
+              AllOf(HasSubstr("m.yaml:7"), HasSubstr("between the rounds")));
+}
+
 TEST_F(MixFile, ABadEventIsRefusedWithItsLine) {
   const std::pair<const char*, const char*> cases[] = {
       {"{at: 61s, phase: late}", "the run ends at"},
@@ -82,7 +101,16 @@ TEST_F(MixFile, ABadEventIsRefusedWithItsLine) {
       {"{at: 3s, run: ls, undo: ls, undo_at: 2h}", "the run ends at"},
       {"{at: 3s, phase: a.b}", "plain name"},
       {"{at: 3s, phase: healthy}", "before any event"},
-      {"{at: 59.5s, phase: a}", "under a second"}};
+      {"{at: 59.5s, phase: a}", "under a second"},
+      {"{after: 3s, phase: a}", "no event above it"},
+      {"{at: 3s, run: ls, until: ls}", "no phase to end"},
+      {"{at: 3s, phase: a, limit: 5s}", "no `until`"},
+      {"{at: 3s, phase: a, until: 'echo \"'}", "/bin/sh can read"},
+      {"{at: 3s, phase: a, until: ls, end_after: 5s}", "cut off"},
+      {"{at: 3s, phase: a, repeat: 2, every: 5s}", "no command to repeat"},
+      {"{at: 3s, run: ls, repeat: 2}", "is missing"},
+      {"{at: 3s, run: ls, repeat: 20, every: 5s}", "the run ends at"},
+      {"{at: 3s, run: ls, undo: ls, repeat: 2, every: 5s}", "before the next round"}};
   for (const auto& [event, cause] : cases)
     EXPECT_THAT(refusal_for(std::string("events:\n  - ") + event),
                 AllOf(HasSubstr("m.yaml:6"), HasSubstr(cause)));

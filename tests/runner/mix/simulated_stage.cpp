@@ -48,6 +48,7 @@ class SimulatedStage::SimulatedPlayer final : public Player {
   void play(const Request& run, bool rehearsal) {
     await_turn(true);
     Environment environment = stage_.environment();
+    environment.outlasts_errors = true;
     environment.model.value().observer = [this](const ModelledOperation& operation) {
       return hold(operation);
     };
