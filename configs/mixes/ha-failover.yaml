@@ -1,4 +1,5 @@
-# Training and search on an HA pair while one controller fails and comes back. Give the two commands:
+# Training, search and small synced writes on an HA pair while one controller fails and comes back. The writes show
+# whether anything acknowledged is lost. Give the two commands:
 #
 #   export FAIL_CONTROLLER='ssh array ha takeover a'
 #   export RESTORE_CONTROLLER='ssh array ha giveback a'
@@ -36,7 +37,17 @@ workloads:
     slos:
       - p99 < 45ms during healthy, recovered
       - p99 < 100ms during degraded
-      - recovery < 45s
+      - recovery < 45s during failback
+      - errors <= 0
+
+  - name: oltp
+    workload: io
+    size: 10GiB
+    read_percent: 50
+    sync: true
+    rate: 2000
+    slos:
+      - stall < 30s
       - errors <= 0
 
 events:

@@ -18,6 +18,7 @@ DRIVE_BYTES = 512 << 20
 DRIVES = (
     *("nvme", "nvme_4k", "dual_port", "no_iostats", "pair", "partition", "dm", "luks", "nfs"),
     *("raid5-0", "raid5-1", "raid5-2", "btrfs-0", "btrfs-1", "loop_cached", "loop_direct"),
+    *("mirror-0", "mirror-1"),
 )
 
 

@@ -42,6 +42,29 @@ first_partition() {
   echo "$1p1"
 }
 
+# watching FILE[:START]... -- COMMAND...: runs the command. Meanwhile, each time that the first line of one of
+# the files (that has the START) changes, /run/changes gets the time and those lines. It starts no process for
+# that, which would take too long here.
+watching() {
+  local files=() file start line now last='' nap command
+  while [[ $1 != -- ]]; do files+=("$1") && shift; done
+  exec {nap}<> <(:)
+  "${@:2}" &
+  command=$!
+  while [[ -d /proc/$command ]]; do
+    now=
+    for file in "${files[@]}"; do
+      start=${file#"${file%:*}"}
+      while read -r line && [[ $line != "${start#:}"* ]]; do :; done <"${file%:*}" || true
+      now+=" $line"
+    done
+    [[ $now == "$last" ]] || echo "$EPOCHREALTIME$now" >&3
+    last=$now
+    read -rt 0.03 -u "$nap" || true
+  done 3>/run/changes
+  wait "$command"
+}
+
 nvmet=/sys/kernel/config/nvmet
 
 # ana PORT STATE: optimized, non-optimized or inaccessible. The pair's ports are 1 and 2.
@@ -55,6 +78,12 @@ port_down() {
 port_up() {
   ln -sf "$nvmet/subsystems/nqn.2026-01.test:pair" "$nvmet/ports/$1/subsystems/"
   while grep -qsv live /sys/class/nvme/*/state; do sleep 0.1; done
+}
+
+# pair_paths PATTERN: those files of each of the host's controllers of the pair.
+pair_paths() {
+  local file
+  for file in $(grep -l 'test:pair$' /sys/class/nvme/*/subsysnqn); do compgen -G "${file%/*}/$1"; done
 }
 
 # ha_pair NAME PORT PORT: serves the drive NAME through two NVMe-oF/TCP ports, the first optimized, and connects
@@ -113,6 +142,14 @@ stack_raid5() {
   MDADM_NO_UDEV=1 mdadm -qC /dev/md0 --run --assume-clean -l 5 -c 64 -n 3 \
     "$(drive raid5-0)" "$(drive raid5-1)" "$(drive raid5-2)"
   ext4 raid5 /dev/md0
+}
+
+# Small and throttled, so that a rebuild takes about three seconds.
+stack_mirror() {
+  modprobe raid1
+  MDADM_NO_UDEV=1 mdadm -qC /dev/md1 --run --assume-clean -l 1 -n 2 --size 48M "$(drive mirror-0)" "$(drive mirror-1)"
+  echo 12000 | tee /sys/block/md1/md/sync_speed_{min,max} >/dev/null
+  ext4 mirror /dev/md1
 }
 
 stack_dm() {
