@@ -14,6 +14,7 @@ Command report_command();
 Command reportgen_command();
 Command compare_command();
 Command regress_command();
+Command explain_command();
 Command runs_list_command();
 Command runs_show_command();
 Command runs_rm_command();
@@ -38,6 +39,7 @@ const std::vector<Command>& all_commands() {
       reportgen_command(),
       compare_command(),
       regress_command(),
+      explain_command(),
       runs_list_command(),
       runs_show_command(),
       runs_rm_command(),

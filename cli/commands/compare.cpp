@@ -3,6 +3,7 @@
 #include "cli/commands/command.h"
 #include "cli/commands/output_files.h"
 #include "reporting/compare/output.h"
+#include "reporting/explain/leads.h"
 #include "reporting/html/pages.h"
 
 namespace stoker {
@@ -42,7 +43,8 @@ Outcome run_compare(const Invocation& invocation) {
   for (size_t i = 0; i < prices.size(); ++i) sides[i].price = prices[i].positive_number();
   for (size_t i = 0; i < files.size(); ++i) sides[i].system = read_system(files[i].text());
 
-  const compare::Comparison comparison = compare::compare_sides(sides);
+  compare::Comparison comparison = compare::compare_sides(sides);
+  const Json causes = explain::explain_leads(comparison);
   outputs.write(flags.html, [&] { return html::compare_page(comparison); });
   outputs.write(flags.markdown, [&] { return compare::comparison_markdown(comparison); });
   outputs.write(flags.csv, [&] { return compare::comparison_csv(comparison); });
@@ -50,6 +52,7 @@ Outcome run_compare(const Invocation& invocation) {
   Outcome outcome{.verdict = comparison.matches.empty() ? Verdict::refused : Verdict::pass,
                   .document = compare::comparison_json(comparison),
                   .text = compare::comparison_text(comparison)};
+  outcome.document["causes"] = causes;
   for (const compare::Omission& omission : comparison.omissions) {
     outcome.findings.push_back(Finding::named(omission.id, omission.text()));
   }

@@ -112,7 +112,7 @@ Outcome run_regress(const Invocation& invocation) {
     if (one.status == regress::Status::pass) continue;
     outcome.findings.push_back(
         Finding::named(one.reason.empty() ? "regression" : one.reason,
-                       one.title + " on " + one.system() + ": " + join(regress::explain(one), " ")));
+                       one.title + " on " + one.system() + ": " + join(regress::case_lines(one), " ")));
   }
   return outcome;
 }

@@ -1,30 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/compare/stages.h"
 #include "reporting/metrics/search.h"
+#include "reporting/text/sentences.h"
 
 // A comparison in plain sentences. They say only what the rows establish.
 namespace stoker::compare {
 namespace {
-
-/// "read rate" from "Read rate"; "AU" and "P99" stay.
-std::string within_sentence(std::string label) {
-  if (label.size() > 1 && std::islower(static_cast<unsigned char>(label[1])) != 0) label[0] = lower(label)[0];
-  return label;
-}
-
-std::string and_list(std::vector<std::string> items) {
-  if (items.size() < 2) return join(items, "");
-  const std::string last = items.back();
-  items.pop_back();
-  return join(items, ", ") + " and " + last;
-}
 
 /// The clear row that says most: a rate before a limit, and either before a tail.
 const Row* leading_row(const Match& match, Outcome outcome) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reporting/html/explain_page.h"
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
 #include "reporting/judge/flaw.h"
@@ -57,7 +58,8 @@ void add_case(Page& page, const regress::Case& one) {
   page.section(one.title,
                "on " + one.system() + ", newest run " + short_time(one.history->newest().run.started),
                status_words(one.status), tone);
-  for (const std::string& line : explain(one)) page.notice(line, tone == Tone::good ? Tone::neutral : tone);
+  for (const std::string& line : case_lines(one))
+    page.notice(line, tone == Tone::good ? Tone::neutral : tone);
   const Table table = rows_table(one);
   std::vector<std::vector<Cell>> rows;
   std::vector<Chart> charts;
@@ -70,6 +72,7 @@ void add_case(Page& page, const regress::Case& one) {
   }
   page.table(table.header, rows);
   page.charts(charts);
+  if (one.explanation) add_evidence_of(page, *one.explanation);
 }
 
 }  // namespace

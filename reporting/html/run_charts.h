@@ -21,9 +21,9 @@ double end_of_phases(const Evidence& evidence);
 
 /// One figure of a series against seconds, in few enough points to draw. `figure` gets an interval and its
 /// length, and returns NaN for a gap. What lies past `end_s` is left out, so a part interval is no dip.
-/// A run of a few seconds has no shape, and gives no points.
+/// A run of a few seconds has no shape, and gives no points unless fewer are allowed.
 std::vector<Point> over_time(const Series& series, double end_s,
-                             double (*figure)(const Interval&, double seconds));
+                             double (*figure)(const Interval&, double seconds), size_t least_points = 4);
 
 /// Rates and tails second by second, with the phases and the stalls.
 std::vector<Chart> timeline_charts(const Evidence& evidence);

@@ -74,8 +74,8 @@ double end_of_phases(const Evidence& evidence) {
   return end;
 }
 
-std::vector<Point> over_time(const Series& series, double end_s, double (*figure)(const Interval&, double)) {
-  constexpr size_t kLeastPoints = 4;
+std::vector<Point> over_time(const Series& series, double end_s, double (*figure)(const Interval&, double),
+                             size_t least_points) {
   constexpr size_t kMostPoints = 300;
   const size_t stride = std::max<size_t>(divide_up(series.intervals.size(), kMostPoints), 1);
   const double length = static_cast<double>(series.interval_s) * static_cast<double>(stride);
@@ -88,7 +88,7 @@ std::vector<Point> over_time(const Series& series, double end_s, double (*figure
       merged.merge(series.intervals[i]);
     points.push_back({start + length / 2, figure(merged, length)});
   }
-  if (points.size() < kLeastPoints) points.clear();
+  if (points.size() < least_points) points.clear();
   return points;
 }
 

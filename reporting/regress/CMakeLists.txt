@@ -1,1 +1,1 @@
-stoker_layer(regress USES judge text)
+stoker_layer(regress USES explain judge text)

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "engine/base/text.h"
+#include "reporting/explain/output.h"
 #include "reporting/metrics/shown_metrics.h"
 #include "reporting/regress/output.h"
 
@@ -49,6 +50,8 @@ Json case_json(const Case& one) {
           {"reason", text_or_null(one.reason)},
           {"message", text_or_null(one.message)},
           {"newest", run_reference(&one.history->newest())},
+          {"cause", one.explanation ? Json(name_of(one.explanation->cause)) : Json()},
+          {"explanation", one.explanation ? explanation_json(*one.explanation) : Json()},
           {"runs_left_out", one.left_out},
           {"onsets", onsets}};
 }
@@ -75,7 +78,7 @@ struct JunitSuite {
 
 void add_to_suite(const Case& one, JunitSuite& suite) {
   const std::string group = one.system() + "." + one.title;
-  const std::string detail = join(explain(one), "\n");
+  const std::string detail = join(case_lines(one), "\n");
   // An error rather than a skip, which a CI server would show as green.
   suite.add(group, "can be judged", one.status == Status::cannot_judge ? "error" : "",
             one.status == Status::cannot_judge ? one.message : "yes", detail);

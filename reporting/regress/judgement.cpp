@@ -10,8 +10,10 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/explain/contrast.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/regress/causes.h"
 #include "reporting/regress/roster.h"
 #include "reporting/regress/storage_change.h"
 
@@ -20,6 +22,14 @@ namespace {
 
 const FindingKind kRigChanged{"rig_changed", Effect::informs,
                               "The clients' hardware or software changed between runs."};
+
+/// A fingerprint's runs last seconds, so only their traits are followed, and only large changes of those.
+constexpr double kLeastChangeOfTrait = 0.1;
+
+std::vector<Metric> followed_metrics(const Result& run) {
+  const std::optional<StorageTrait> trait = explain::trait_of(run);
+  return trait && trait->metric.number(run.metrics) ? std::vector{trait->metric} : tracked_metrics(run);
+}
 
 Row make_row(const Metric& metric, const History& history, const Result& judged, const Baseline& baseline,
              const Criteria& criteria) {
@@ -44,7 +54,8 @@ Row make_row(const Metric& metric, const History& history, const Result& judged,
   const std::optional<double> chosen = metric.role == Role::latency   ? criteria.least_latency_change
                                        : metric.role == Role::quality ? std::nullopt
                                                                       : criteria.least_change;
-  trend.least_change = chosen.value_or(least_change(metric));
+  trend.least_change =
+      chosen.value_or(explain::trait_of(judged) ? kLeastChangeOfTrait : least_change(metric));
   const auto whole = [](double value) { return value == std::floor(value); };
   if (metric.unit == Unit::count && std::all_of(trend.values.begin(), trend.values.end(), whole))
     trend.resolution = 1;
@@ -191,7 +202,7 @@ Judgement judge(const Archive& archive, const Baselines& baselines, const Criter
       one.message = objection->message + (one.message.empty() ? "" : " " + one.message);
     }
     if (one.status != Status::pass) continue;
-    for (const Metric& metric : tracked_metrics(one.history->newest())) {
+    for (const Metric& metric : followed_metrics(one.history->newest())) {
       one.rows.push_back(make_row(metric, *one.history, one.history->newest(), baseline, criteria));
     }
     metrics += one.rows.size();
@@ -203,6 +214,8 @@ Judgement judge(const Archive& archive, const Baselines& baselines, const Criter
     flaw_of(one.history->newest()) == Flaw::none ? conclude_case(one) : conclude_hindered_case(one, detector);
     if (!one.rows.empty()) note_rig_change(one, judgement.notes);
   }
+  excuse_fingerprints(judgement);
+  find_causes(archive, judgement);
   std::stable_sort(judgement.cases.begin(), judgement.cases.end(), [](const Case& a, const Case& b) {
     return std::tuple(urgency(a.status), a.system(), a.title) <
            std::tuple(urgency(b.status), b.system(), b.title);
@@ -221,7 +234,7 @@ std::vector<std::string> baseline_run_folders(const std::string& root) {
     const auto sound = std::find_if(history.runs.rbegin(), history.runs.rend(),
                                     [](const Result& run) { return flaw_of(run) == Flaw::none; });
     if (sound == history.runs.rend()) continue;
-    for (const Metric& metric : tracked_metrics(*sound)) {
+    for (const Metric& metric : followed_metrics(*sound)) {
       const Row row =
           make_row(metric, history, *sound, found == baselines.end() ? Baseline{} : found->second, {});
       const std::vector<size_t> filled = detector.detect(row.trend).baseline_runs;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reporting/explain/explanation.h"
 #include "reporting/judge/differences.h"
 #include "reporting/metrics/scorer.h"
 #include "reporting/regress/detector.h"
@@ -63,7 +64,8 @@ struct Case {
   std::string message;
   std::vector<Row> rows;  ///< none unless the newest run is sound and fresh
   std::vector<Onset> onsets;
-  size_t left_out = 0;  ///< flawed runs
+  std::optional<explain::Explanation> explanation;  ///< of a fall, against the usual night
+  size_t left_out = 0;                              ///< flawed runs
 
   const std::string& system() const { return history->newest().run.system; }
 };

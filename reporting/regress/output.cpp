@@ -7,6 +7,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/explain/output.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/shown_metrics.h"
 
@@ -75,19 +76,21 @@ Table rows_table(const Case& one) {
   return table;
 }
 
-std::vector<std::string> explain(const Case& one) {
+std::vector<std::string> case_lines(const Case& one) {
   constexpr size_t kMostChanges = 12;
   std::vector<std::string> lines;
   if (!one.message.empty()) lines.push_back(one.message);
+  if (one.explanation) {
+    for (std::string& line : explanation_lines(*one.explanation)) lines.push_back(std::move(line));
+  }
   for (const Onset& onset : one.onsets) {
     std::string line =
         fmt::format("First bad night{}: {}", one.onsets.size() > 1 ? " for " + join(onset.labels, ", ") : "",
                     short_time(onset.first_bad->run.started));
     if (onset.last_good != nullptr)
       line += ", after a good run on " + short_time(onset.last_good->run.started);
-    lines.push_back(line + (onset.changes.empty()
-                                ? ". Nothing that the clients record changed then."
-                                : ". Changed then: " + summarize(onset.changes, kMostChanges)));
+    lines.push_back(
+        line + (onset.changes.empty() ? "." : ". Changed then: " + summarize(onset.changes, kMostChanges)));
   }
   if (std::any_of(one.rows.begin(), one.rows.end(), [](const Row& row) { return row.follows_demand; })) {
     lines.emplace_back(
@@ -115,7 +118,7 @@ std::string judgement_text(const Judgement& judgement) {
   for (const Case& one : judgement.cases) {
     text += fmt::format("\n{}: {}\n", printable(case_heading(one)), lower(status_words(one.status)));
     if (!one.rows.empty()) text += rows_table(one).terminal();
-    for (const std::string& line : explain(one)) text += wrap("  - ", line);
+    for (const std::string& line : case_lines(one)) text += wrap("  - ", line);
   }
   if (has_rows(judgement)) text += "\n" + wrap("  ", kHowToRead);
   if (!judgement.notes.empty()) text += "\n" + findings_text(judgement.notes);
@@ -129,7 +132,7 @@ std::string judgement_markdown(const Judgement& judgement) {
   for (const Case& one : judgement.cases) {
     text += fmt::format("\n## {}: {}\n", escape_markdown(case_heading(one)), lower(status_words(one.status)));
     if (!one.rows.empty()) text += "\n" + rows_table(one).markdown();
-    for (const std::string& line : explain(one)) text += "\n" + escape_markdown(line) + "\n";
+    for (const std::string& line : case_lines(one)) text += "\n" + escape_markdown(line) + "\n";
   }
   if (has_rows(judgement)) text += fmt::format("\n{}\n", kHowToRead);
   if (!judgement.notes.empty()) text += "\n## Notes\n\n";

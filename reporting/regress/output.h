@@ -25,8 +25,8 @@ std::string status_words(Status status);
 /// "steady", "improved", "regression", "drift" or "unknown".
 std::string outcome_of(const Row& row);
 Table rows_table(const Case& one);
-/// The case's message, then each first bad night with what changed then.
-std::vector<std::string> explain(const Case& one);
+/// The case's message, its cause, then each first bad night with what changed then.
+std::vector<std::string> case_lines(const Case& one);
 /// What to do next; empty after a pass.
 std::string next_step(const Judgement& judgement);
 inline constexpr const char* kHowToRead =

@@ -57,7 +57,7 @@ IoJob::IoJob(const Request& request, const Site& site)
   require_whatif(request, "io workload");
   if (!request.model.empty())
     throw Refusal(fmt::format("io has no model, such as '{}'.", printable(request.model)), "Leave it out.");
-  plan_.model = "blocks";
+  plan_.model = settings_.trait.has_value() ? "fingerprint" : "blocks";
   plan_.hosts = site.hosts;
   read_load(request);
   const std::optional<Layout> devices = place_on_devices(request, site);
@@ -83,6 +83,7 @@ void IoJob::read_load(const Request& request) {
            .read_percent = *settings_.read_percent,
            .buffered = *settings_.buffered && !store_.has_objects,
            .rate = settings_.rate.optional()};
+  load_.trait = settings_.trait.optional();
   // What changes nothing for this load must not set its results apart.
   load_.chain = load_.reads() ? *settings_.chain : 1;
   load_.sync = load_.writes() && *settings_.sync;

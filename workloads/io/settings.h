@@ -91,6 +91,12 @@ struct IoSettings : SettingTable {
                    .flag = "--buffered",
                    .role = Role::setting,
                    .help = "Go through this host's page cache, in place of direct I/O"}};
+  Text trait{this,
+             {.key = "io.trait",
+              .flag = "--trait",
+              .choices = "bandwidth|iops|latency|opens|flushes",
+              .role = Role::setting,
+              .help = "Make the run a part of a fingerprint, in which `stoker explain` reads it as this"}};
   TimeSpan duration{this,
                     {.key = "io.duration",
                      .flag = "--duration",

@@ -7,7 +7,7 @@
 namespace stoker::io {
 
 STOKER_JSON_FIELDS(Load, data_bytes, file_bytes, block_bytes, sequential, read_percent, chain, sync,
-                   open_each, buffered, depth, rate)
+                   open_each, buffered, depth, rate, trait)
 STOKER_JSON_FIELDS(Backlog, sent, unsent, most)
 
 std::string Load::describe() const {

@@ -29,8 +29,9 @@ struct Load {
   bool open_each = false;
   bool buffered = false;
   // A run has one of these two, and a search neither.
-  std::optional<uint64_t> depth;  ///< on each host
-  std::optional<double> rate;     ///< over all hosts
+  std::optional<uint64_t> depth;     ///< on each host
+  std::optional<double> rate;        ///< over all hosts
+  std::optional<std::string> trait;  ///< of the storage, which the run measures for a fingerprint
 
   bool reads() const { return read_percent > 0; }
   bool writes() const { return read_percent < 100; }

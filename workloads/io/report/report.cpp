@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reporting/metrics/mix_report.h"
+#include "reporting/metrics/storage_trait.h"
 #include "workloads/io/report/load.h"
 #include "workloads/io/report/metrics.h"
 
@@ -33,10 +34,29 @@ Arrivals arrivals_of_requests(const Evidence& evidence, const RankEvidence& /*ra
   return evidence.plan.settings.get<Load>().rate ? Arrivals::paced : Arrivals::closed_loop;
 }
 
+std::vector<StorageTrait> traits_of_run(const Result& result) {
+  using enum StorageTrait::Kind;
+  if (result.run.action != Action::run || lookup(result.settings, "trait").is_null()) return {};
+  const auto load = result.settings.get<Load>();
+  const auto as = [&](StorageTrait::Kind kind, const Metric& metric) {
+    return std::vector<StorageTrait>{
+        {kind, metric, static_cast<double>(load.block_bytes), static_cast<double>(load.depth.value_or(1))}};
+  };
+  // An object has no open and no flush apart from the request that reads or writes it.
+  const auto median_of = [&](const Metric& call) {
+    return (result.run.store_kind().has_objects ? metric::kRequest : call).at(Percentile::p50);
+  };
+  if (load.trait == "bandwidth") return as(bandwidth, metric::kRate);
+  if (load.trait == "iops") return as(iops, metric::kIops);
+  if (load.trait == "latency") return as(latency, metric::kRequest.at(Percentile::p50));
+  return load.trait == "opens" ? as(opens, median_of(metric::kOpen)) : as(flushes, median_of(metric::kFlush));
+}
+
 }  // namespace
 
 std::string load_title(const Result& result) {
   const auto load = result.settings.get<Load>();
+  if (load.trait) return "fingerprint of " + *load.trait;
   return fmt::format("{} on {}", load.describe(), short_bytes(load.data_bytes));
 }
 
@@ -54,7 +74,8 @@ const WorkloadReport& report() {
       .search = &kSearchReport,
       .mix = &kInMixes,
       .tunables = {{"duration", none}, {"threads", none}, {kOnDevice, none}},
-      .arrivals = arrivals_of_requests};
+      .arrivals = arrivals_of_requests,
+      .traits = traits_of_run};
   return report;
 }
 

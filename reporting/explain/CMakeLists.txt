@@ -1,0 +1,1 @@
+stoker_layer(explain USES compare judge text)

@@ -1,0 +1,94 @@
+#include "reporting/html/explain_page.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reporting/explain/output.h"
+#include "reporting/html/run_charts.h"
+#include "reporting/judge/flaw.h"
+#include "reporting/metrics/merged.h"
+#include "reporting/metrics/qualifiers.h"
+#include "reporting/metrics/stall_charge.h"
+
+namespace stoker::html {
+namespace {
+
+double bytes_moved_in(const Interval& at, double seconds) {
+  return static_cast<double>(at.read_bytes + at.write_bytes) / seconds;
+}
+
+double tail_in(const Interval& at, double /*seconds*/) {
+  return at.latency.count() == 0 ? NAN : at.latency.quantile_s(0.99);
+}
+
+/// One side's lines, on charts that the other side's are added to.
+void draw_side(const std::string& name, const Evidence& evidence, std::vector<Chart>& charts) {
+  // A fingerprint's runs last two seconds.
+  constexpr size_t kLeastPoints = 2;
+  constexpr size_t kFewPoints = 20;
+  const Series series = evidence.series();
+  const auto line = [&](double (*figure)(const Interval&, double)) {
+    const std::vector<Point> points = over_time(series, end_of_phases(evidence), figure, kLeastPoints);
+    return Line{name, points,
+                points.size() < kFewPoints ? Line::Style::dotted_at_points : Line::Style::plain};
+  };
+  charts[0].lines.push_back(line(bytes_moved_in));
+  charts[1].lines.push_back(line(tail_in));
+  charts[2].lines.push_back(tail_line(name, all_requests(series)));
+}
+
+void add_overlay(Page& page, const explain::Pair& pair) {
+  const std::optional<Evidence> good = evidence_of(*pair.good.back());
+  const std::optional<Evidence> bad = evidence_of(*pair.bad.back());
+  const std::string title = qualified_title(*pair.bad.back(), workload_title);
+  if (!good || !bad || good->ranks.empty() || bad->ranks.empty())
+    return page.small_print("There is no timeline of " + title + ", since a run's evidence is gone.");
+  const Axis time{"Time", Unit::seconds};
+  std::vector<Chart> charts = {
+      {.title = "Rate over time", .x = time, .y = {"Reads and writes", Unit::bytes_per_s}},
+      {.title = "P99 over time", .x = time, .y = {"P99 latency", Unit::seconds}},
+      tail_chart({})};
+  draw_side("Good", *good, charts);
+  draw_side("Bad", *bad, charts);
+  for (const Stall& stall :
+       std::ranges::max_element(bad->ranks, {}, &RankEvidence::longest_stall_s)->stalls) {
+    if (stall.length_s >= kNotableStallS)
+      charts[0].bands.push_back({stall.start_s, stall.start_s + stall.length_s, "stall", Tone::bad});
+  }
+  if (std::ranges::any_of(charts, has_points)) page.heading(title);
+  page.charts(charts);
+}
+
+void add_figures(Page& page, const explain::Explanation& explanation) {
+  for (const Table& table : {fingerprint_table(explanation), moved_table(explanation)}) {
+    if (!table.rows.empty()) page.table(table);
+  }
+}
+
+}  // namespace
+
+void add_evidence_of(Page& page, const explain::Explanation& explanation) {
+  if (explanation.pairs.empty()) return;
+  page.heading("Against the usual night");
+  page.small_print(runs_line(explanation));
+  add_figures(page, explanation);
+  add_overlay(page, explanation.pairs.front());
+}
+
+std::string explain_page(const explain::Explanation& explanation) {
+  const Tone tone = explanation.cause == explain::Cause::none      ? Tone::good
+                    : explanation.cause == explain::Cause::unclear ? Tone::warning
+                                                                   : Tone::bad;
+  Page page("Stoker explanation", name_of(explanation.cause), tone, explanation.sentence,
+            runs_line(explanation));
+  if (!explanation.next.empty()) page.notice(explanation.next, Tone::neutral);
+  add_figures(page, explanation);
+  page.list(explanation.notes);
+  if (!explanation.rig.empty()) page.table(rig_table(explanation));
+  if (!explanation.pairs.empty())
+    page.section("Timelines", "The newest good run and the bad one, from their starts");
+  for (const explain::Pair& pair : explanation.pairs) add_overlay(page, pair);
+  return page.finish();
+}
+
+}  // namespace stoker::html
