@@ -63,9 +63,10 @@ uint64_t BlockTable::begin(uint64_t block) {
 
 void BlockTable::acknowledge(uint64_t block, uint64_t file, uint64_t block_in_file, EventEdges now) {
   const uint64_t slot = block % states_.size();
-  record_format::Slot promise{.place = file << record_format::Slot::kBlockBits | block_in_file,
-                              .acknowledged_ms = static_cast<uint32_t>(
-                                  static_cast<uint64_t>(std::max(0.0, unix_time() - record_.started()) * 1e3))};
+  record_format::Slot promise{
+      .place = file << record_format::Slot::kBlockBits | block_in_file,
+      .acknowledged_ms =
+          static_cast<uint32_t>(static_cast<uint64_t>(std::max(0.0, unix_time() - record_.started()) * 1e3))};
   const std::lock_guard lock(mutex_of(slot));
   SlotState& state = states_[slot];
   --state.under_way;

@@ -13,7 +13,8 @@
 namespace stoker {
 
 /// The bytes of a file that is written in place, as of one version of them.
-void fill_block(uint64_t seed, uint64_t version, uint64_t file_bytes, uint64_t offset, std::span<std::byte> out);
+void fill_block(uint64_t seed, uint64_t version, uint64_t file_bytes, uint64_t offset,
+                std::span<std::byte> out);
 
 /// The promises for blocks that one rank writes in place: the last for each block, in a mapped file, so that
 /// one costs no system call. Safe from any thread.

@@ -53,8 +53,9 @@ class PromiseJudge final : public Sink {
       compare(held_at_, held_);
     } else if (checksum_ != promise_.checksum && size >= promise_.bytes) {
       // Another of the generator's streams in the middle of the file is that of another write.
-      const bool is_another_write = std::memcmp(sample_.data(), &promise_.sample, sizeof promise_.sample) != 0 &&
-                                    seed_of_unit(sample_offset(promise_.bytes), sample_);
+      const bool is_another_write =
+          std::memcmp(sample_.data(), &promise_.sample, sizeof promise_.sample) != 0 &&
+          seed_of_unit(sample_offset(promise_.bytes), sample_);
       loss_ = went_back_ || (had_earlier_ && is_another_write) ? Loss::stale : Loss::wrong;
     }
     const uint64_t end = promise_.offset.value_or(0) + promise_.bytes;
@@ -82,7 +83,8 @@ class PromiseJudge final : public Sink {
       // What was right for the file's kept start is not for the rest.
       if (offset + at == BlockVersion::kKeptBytes && !std::exchange(is_past_start_, true))
         stream_ = *promise_.seed + promise_.version;
-      const auto got = bytes.subspan(at, std::min(wanted.size() - (offset + at) % wanted.size(), bytes.size() - at));
+      const auto got =
+          bytes.subspan(at, std::min(wanted.size() - (offset + at) % wanted.size(), bytes.size() - at));
       generate_data(stream_, offset + at, std::span(wanted).first(got.size()));
       if (std::memcmp(got.data(), wanted.data(), got.size()) == 0) {
         at += got.size();
@@ -91,8 +93,10 @@ class PromiseJudge final : public Sink {
       const size_t differs = at + (std::mismatch(got.begin(), got.end(), wanted.begin()).first - got.begin());
       at = differs / kUnitBytes * kUnitBytes;
       std::optional<uint64_t> stream;
-      if (bytes.size() - at >= kUnitBytes) stream = seed_of_unit(offset + at, bytes.subspan(at).first<kUnitBytes>());
-      const std::optional<Loss> loss = stream ? judge_version(*stream - *promise_.seed, offset + at) : Loss::wrong;
+      if (bytes.size() - at >= kUnitBytes)
+        stream = seed_of_unit(offset + at, bytes.subspan(at).first<kUnitBytes>());
+      const std::optional<Loss> loss =
+          stream ? judge_version(*stream - *promise_.seed, offset + at) : Loss::wrong;
       if (loss && loss != loss_) first_bad_ = offset + differs;
       if (loss) loss_ = loss;
       stream_ = stream.value_or(stream_);
@@ -151,7 +155,8 @@ Task<std::shared_ptr<PromiseChecker::Opened>> PromiseChecker::open(const std::st
   co_return opened;
 }
 
-Task<std::optional<BrokenPromise>> PromiseChecker::check(const Promise& promise, const FolderMark& now, const std::function<void()>& progress) {
+Task<std::optional<BrokenPromise>> PromiseChecker::check(const Promise& promise, const FolderMark& now,
+                                                         const std::function<void()>& progress) {
   constexpr size_t kMostOpen = 64;
   PromiseJudge judge(promise, now, progress);
   std::shared_ptr<Opened> opened;

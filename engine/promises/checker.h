@@ -26,7 +26,8 @@ class PromiseChecker {
     std::unique_ptr<File> file;
   };
   /// Nothing if it was kept.
-  Task<std::optional<BrokenPromise>> check(const Promise& promise, const FolderMark& now, const std::function<void()>& progress);
+  Task<std::optional<BrokenPromise>> check(const Promise& promise, const FolderMark& now,
+                                           const std::function<void()>& progress);
   /// Null if it is missing.
   Task<std::shared_ptr<Opened>> open(const std::string& path);
 

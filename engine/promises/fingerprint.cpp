@@ -68,7 +68,8 @@ std::optional<uint64_t> seed_of_unit(uint64_t offset, std::span<const std::byte,
   constexpr uint64_t kSecondKey = 0x13198A2E03707344;
   AesBlock block{};
   std::memcpy(block.data(), unit.data(), block.size());
-  for (const uint64_t key : {kSecondKey, kFirstKey, kSecondKey, kFirstKey}) block = undo_aes_round(block, key);
+  for (const uint64_t key : {kSecondKey, kFirstKey, kSecondKey, kFirstKey})
+    block = undo_aes_round(block, key);
   const auto [place, seed] = std::bit_cast<std::array<uint64_t, 2>>(block);
   return place == offset / kUnitBytes ? std::optional(seed) : std::nullopt;
 }
@@ -101,9 +102,10 @@ bool SummedContent::describe(Promise& promise) const {
   uint64_t covered = 0;
   for (const auto& [start, run] : runs_) {
     if (start != covered) return false;
-    promise.checksum = start == 0 ? run.checksum
-                                  : static_cast<uint32_t>(crc32_combine(promise.checksum, run.checksum,
-                                                                        static_cast<z_off_t>(run.end - start)));
+    promise.checksum = start == 0
+                           ? run.checksum
+                           : static_cast<uint32_t>(crc32_combine(promise.checksum, run.checksum,
+                                                                 static_cast<z_off_t>(run.end - start)));
     covered = run.end;
   }
   promise.sample = sample_;

@@ -38,6 +38,7 @@ class SummedContent final : public Content {
 };
 
 /// Copies what `bytes`, which lie at `offset`, have of the place at `wanted`.
-void copy_overlap(uint64_t offset, std::span<const std::byte> bytes, uint64_t wanted, std::span<std::byte> into);
+void copy_overlap(uint64_t offset, std::span<const std::byte> bytes, uint64_t wanted,
+                  std::span<std::byte> into);
 
 }  // namespace stoker

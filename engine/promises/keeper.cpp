@@ -86,8 +86,10 @@ Task<WriteOutcome> KeptStorage::write(std::string_view path, Content& content, c
   Content& written = random != nullptr || !keeper_.record ? content : summed;
   const WriteOutcome outcome = co_await store_->write(path, written, spec);
   if (!keeper_.record || !outcome.finished) co_return outcome;
-  Promise promise{
-      .path = std::string(path), .bytes = content.size(), .replaced = spec.replace, .acknowledged = unix_time()};
+  Promise promise{.path = std::string(path),
+                  .bytes = content.size(),
+                  .replaced = spec.replace,
+                  .acknowledged = unix_time()};
   if (random != nullptr) promise.seed = random->seed();
   // The flush of a draft does not cover the name that it gets afterwards.
   const bool durable = keeper_.has_objects || (spec.sync && spec.draft_suffix.empty());

@@ -17,10 +17,10 @@ struct Promise {
   /// The bytes are those of generate_data(). Without a seed, they are known by the next two.
   std::optional<uint64_t> seed;
   uint32_t checksum = 0;
-  uint64_t sample = 0;    ///< the eight bytes at sample_offset()
-  uint64_t version = 0;   ///< of a block: the oldest that it may hold
+  uint64_t sample = 0;      ///< the eight bytes at sample_offset()
+  uint64_t version = 0;     ///< of a block: the oldest that it may hold
   uint64_t file_bytes = 0;  ///< of a block's file
-  bool replaced = false;  ///< the file had other contents before
+  bool replaced = false;    ///< the file had other contents before
   double acknowledged = 0;
   FolderMark mark;  ///< of its folder at the time, where that is known
 };

@@ -280,7 +280,9 @@ std::optional<Promise> PromiseRecord::at_risk(std::string_view path, EventEdges 
   return file_promise(entry, std::string(path));
 }
 
-std::optional<Promise> PromiseRecord::find(std::string_view path) const { return at_risk(path, {.count = 1}); }
+std::optional<Promise> PromiseRecord::find(std::string_view path) const {
+  return at_risk(path, {.count = 1});
+}
 
 std::vector<std::string> PromiseRecord::paths_under(const std::string& folder) const {
   const std::lock_guard lock(mutex_);
@@ -312,7 +314,8 @@ uint64_t PromiseRecord::add_file_of_blocks(std::string_view path, uint64_t seed,
   const std::lock_guard lock(mutex_);
   if (const auto known = files_of_blocks_.find(path_hash(path)); known != files_of_blocks_.end())
     return known->second / kEntryStep;
-  const uint32_t at = put({.state = State::stands, .kind = Kind::file_of_blocks, .bytes = bytes, .key = seed}, path);
+  const uint32_t at =
+      put({.state = State::stands, .kind = Kind::file_of_blocks, .bytes = bytes, .key = seed}, path);
   if (at != 0) files_of_blocks_[path_hash(path)] = at;
   return at / kEntryStep;
 }

@@ -17,11 +17,11 @@ struct Header {
   uint32_t version = kVersion;
   uint32_t rank = 0;
   uint32_t ranks = 1;
-  uint8_t closed = 0;   ///< the run came to its end, well or not
+  uint8_t closed = 0;  ///< the run came to its end, well or not
   uint8_t spare = 0;
   uint8_t on_same_storage = 0;  ///< the record lay on the storage under test
-  uint8_t checked = 0;  ///< the rank itself then read everything back
-  uint64_t used = 0;     ///< the bytes of the header and the entries
+  uint8_t checked = 0;          ///< the rank itself then read everything back
+  uint64_t used = 0;            ///< the bytes of the header and the entries
   uint64_t forgotten = 0;
   double started = 0;
   uint64_t block_bytes = 0;

@@ -9,7 +9,8 @@
 namespace stoker {
 
 bool is_promise_file(const std::string& run_folder, const std::string& name) {
-  if (parent_path(name) != kPromisesFolder || !(name.ends_with(kRecordSuffix) || name.ends_with(kBlocksSuffix)))
+  if (parent_path(name) != kPromisesFolder ||
+      !(name.ends_with(kRecordSuffix) || name.ends_with(kBlocksSuffix)))
     return false;
   std::string start(kPromisesMagic.size(), '\0');
   std::ifstream(join_path(run_folder, name), std::ios::binary).read(start.data(), std::ssize(start));

@@ -47,9 +47,9 @@ struct PromiseCheck {
   std::array<uint64_t, 4> lost{};  ///< by Loss
   std::vector<BrokenPromise> broken;
   uint64_t unreadable = 0;
-  std::string read_error;  ///< of the first of them
-  uint64_t superseded = 0;  ///< removed or replaced by a later run, or cleaned
-  uint64_t forgotten = 0;   ///< pushed out of a full record by later ones
+  std::string read_error;        ///< of the first of them
+  uint64_t superseded = 0;       ///< removed or replaced by a later run, or cleaned
+  uint64_t forgotten = 0;        ///< pushed out of a full record by later ones
   uint64_t meanwhile_bytes = 0;  ///< the part of read_bytes that a mix read in its timed phases
   bool on_same_storage = false;  ///< a record lay on the storage under test
 

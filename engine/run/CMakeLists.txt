@@ -1,1 +1,1 @@
-stoker_layer(run USES storage cluster host)
+stoker_layer(run USES promises cluster host)

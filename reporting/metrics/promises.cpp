@@ -12,8 +12,9 @@
 namespace stoker {
 namespace {
 
-const MetricGroup kPromiseGroup{"Acknowledged writes",
-                                "Of [`stoker verify`](verify.md), and of a mix with events. Each counts files and blocks."};
+const MetricGroup kPromiseGroup{
+    "Acknowledged writes",
+    "Of [`stoker verify`](verify.md), and of a mix with events. Each counts files and blocks."};
 const ListedMetric kPromised{kPromiseGroup, {"promised", "Acknowledged writes"}, "Those that were read back"};
 const ListedMetric kPromisesMissing{kPromiseGroup, {"missing", "Missing"}, "The file is gone"};
 const ListedMetric kPromisesShort{kPromiseGroup, {"short", "Short"}, "The file ends too soon"};
@@ -28,7 +29,8 @@ const ListedMetric kPromisesForgotten{kPromiseGroup, {"forgotten", "Forgotten"}}
 const ListedMetric kVerifiedBytes{kPromiseGroup,
                                   {"verified_bytes", "Read back", Unit::bytes},
                                   "What was read, and the part of it that a mix read while it was measuring"};
-const ListedMetric kVerifiedMeanwhile{kPromiseGroup, {"verified_meanwhile_bytes", "Read back meanwhile", Unit::bytes}};
+const ListedMetric kVerifiedMeanwhile{kPromiseGroup,
+                                      {"verified_meanwhile_bytes", "Read back meanwhile", Unit::bytes}};
 const std::array kLossMetrics = {&kPromisesMissing, &kPromisesShort, &kPromisesStale, &kPromisesWrong};
 
 const FindingKind kRecordOnStorage{"record_on_storage", Effect::informs,
@@ -59,7 +61,8 @@ std::string place_text(const BrokenPromise& broken) {
 
 void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Finding>& findings) {
   kPromised.slot(metrics) = check.promised;
-  for (size_t kind = 0; kind < kLossMetrics.size(); ++kind) kLossMetrics[kind]->slot(metrics) = check.lost[kind];
+  for (size_t kind = 0; kind < kLossMetrics.size(); ++kind)
+    kLossMetrics[kind]->slot(metrics) = check.lost[kind];
   metrics.update(metrics_of({{kPromisesUnreadable, check.unreadable},
                              {kPromisesSuperseded, check.superseded},
                              {kPromisesForgotten, check.forgotten},
@@ -70,17 +73,19 @@ void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Findi
     findings.insert(
         findings.begin(),
         {kDataLost,
-         fmt::format("The storage lost {} of {}: {}. The earliest is {}, acknowledged at {}: {}.{}",
-                     format_count(check.losses()), plural(check.promised, "acknowledged write"),
-                     losses_text(metrics), place_text(*first), moment_text(first->acknowledged), first->detail,
-                     check.broken.size() == 1
-                         ? ""
-                         : fmt::format(" The latest was acknowledged at {}.", moment_text(last->acknowledged)))});
+         fmt::format(
+             "The storage lost {} of {}: {}. The earliest is {}, acknowledged at {}: {}.{}",
+             format_count(check.losses()), plural(check.promised, "acknowledged write"), losses_text(metrics),
+             place_text(*first), moment_text(first->acknowledged), first->detail,
+             check.broken.size() == 1
+                 ? ""
+                 : fmt::format(" The latest was acknowledged at {}.", moment_text(last->acknowledged)))});
   }
   if (check.unreadable > 0) {
-    findings.push_back({kUnverified, fmt::format("{} could not be read back: {}\nOnce the storage is back, run "
-                                                 "`stoker verify` on this run.",
-                                                 plural(check.unreadable, "acknowledged write"), check.read_error)});
+    findings.push_back(
+        {kUnverified, fmt::format("{} could not be read back: {}\nOnce the storage is back, run "
+                                  "`stoker verify` on this run.",
+                                  plural(check.unreadable, "acknowledged write"), check.read_error)});
   }
   if (check.superseded > 0) {
     findings.push_back({kSuperseded, fmt::format("Not checked: {} that `stoker clean` or a later run has "

@@ -10,8 +10,9 @@ namespace stoker {
 
 inline const FindingKind kDataLost{"data_lost", Effect::fails,
                                    "A write that storage acknowledged is missing, short, stale or wrong."};
-inline const FindingKind kUnverified{"unverified", Effect::voids,
-                                     "Acknowledged writes could not be read back, or their folder was not found."};
+inline const FindingKind kUnverified{
+    "unverified", Effect::voids,
+    "Acknowledged writes could not be read back, or their folder was not found."};
 
 /// Adds the counts to `metrics`, and what must be said of them to `findings`.
 void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Finding>& findings);

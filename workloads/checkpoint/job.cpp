@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/async/offload.h"
+#include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/storage/direct_buffers.h"
 #include "workloads/checkpoint/hook.h"
@@ -71,7 +72,7 @@ Task<void> refuse_hollow_checkpoint(Storage& storage, const std::string& path, c
 }  // namespace
 
 CheckpointJob::CheckpointJob(const Request& request, const Site& site)
-    : options_(read_options(request)), rank_(site.rank) {
+    : options_(read_options(request)), rank_(site.rank), has_objects_(request.store_kind().has_objects) {
   plan_ = make_plan(options_, request, site);
   folders_.emplace(kWorkloadName, claimed_checkpoints, plan_.folders, rank_);
   if (options_.has_hook()) folders_->claims().keep_own_locks();
@@ -105,33 +106,89 @@ Task<void> CheckpointJob::preflight(Session& session) {
 
 Task<void> CheckpointJob::find_earlier_saves(Session& session) {
   const std::string where = join(folders_->folders(), ", ");
-  const std::optional<Claim> manifest = co_await folders_->find_finished(session, true);
-  if (!manifest) {
+  const auto refuse_empty = [&] {
     throw Refusal(fmt::format("the run would read {}, but {} holds 0 that a run of Stoker finished writing.",
                               plural(options_.reads, "checkpoint"), where),
                   kWriteFirst);
+  };
+  std::optional<Claim> stated = co_await folders_->find_finished(session, true);
+  const Json has_manifest = stated.has_value();
+  const std::vector<Json> answers = co_await gather_json(session, has_manifest);
+  const bool ran_to_its_end = std::ranges::min(answers).get<bool>();
+  if (!stated) {
+    // A manifest that is there and does not count is torn, or another set's.
+    const std::string manifest = join_path(folders_->folders().back(), kManifestFile);
+    const std::optional<Entry> odd = co_await session.storage().stat(manifest);
+    if (!odd) stated = co_await folders_->find_claimed(session);
   }
-  const Value details = claim_details(*manifest);
+  if (!stated) refuse_empty();
+  const Value details = claim_details(*stated);
   const Layout written = read_layout(details["layout"]);
   if (layout_details(written) != layout_details(options_.layout)) {
     throw Refusal(fmt::format("the checkpoints in {} are {}, but this run would read {}.", where,
                               layout_text(written), layout_text(options_.layout)),
                   "Use the model, --num-processes and --scale that wrote them.");
   }
-  const uint64_t saved = details["steps"]["count"].integer(1, kMostCheckpoints);
+  seed_ = details["seed"].integer();
+  uint64_t saved = details["steps"]["count"].integer(1, kMostCheckpoints);
+  if (ran_to_its_end) {
+    const uint64_t kept = details["kept"].integer(1, static_cast<int64_t>(saved));
+    on_storage_ = {saved - kept + 1, kept};
+    evidence_.saves_finished = details["finished"].number();
+  } else {
+    on_storage_ = co_await find_finished_steps(session, saved);
+    if (on_storage_.count == 0) refuse_empty();
+    if (rank_ == 0)
+      log::info(fmt::format("The run that wrote them ended after {} of {}.", on_storage_.end() - 1,
+                            plural(saved, "save")));
+    saved = on_storage_.end() - 1;
+  }
   if (saved < options_.reads) {
     throw Refusal(fmt::format("the run would read {}, but {} holds {}.", plural(options_.reads, "checkpoint"),
                               where, saved),
                   fmt::format("Add --num-checkpoints-read {}, or write more first.", saved));
   }
-  const uint64_t kept = details["kept"].integer(1, static_cast<int64_t>(saved));
-  on_storage_ = {saved - kept + 1, kept};
-  seed_ = details["seed"].integer();
   evidence_.earlier_saves = saved;
-  evidence_.saves_finished = details["finished"].number();
-  for (uint64_t i = 0; i < std::min(kept, options_.reads); ++i) {
+  for (uint64_t i = 0; i < std::min(on_storage_.count, options_.reads); ++i) {
     co_await require_whole_files(session, on_storage_.first + i);
   }
+}
+
+/// An object is there only once it is whole. A file has its size before it is flushed, but the next step's
+/// folder is made only after every rank's flushes.
+Task<bool> CheckpointJob::is_finished(Storage& storage, uint64_t step) {
+  const std::string next = join_path(folders_->folders().front(), step_folder(1, step + 1));
+  if (!has_objects_) {
+    const std::optional<Entry> entry = co_await storage.stat(next);
+    if (!entry) co_return false;
+  }
+  const Target target = target_at(step);
+  for (uint64_t process = own_.first; process < own_.end(); ++process) {
+    const std::vector<FileSpec> files = options_.layout.files_of(source_of(process));
+    for (const FileSpec& file : files) {
+      const std::string path = target.path(source_of(process), file);
+      const std::optional<Entry> entry = co_await storage.stat(path);
+      if (!entry || entry->size != file.bytes) co_return false;
+    }
+  }
+  co_return true;
+}
+
+Task<Share> CheckpointJob::find_finished_steps(Session& session, uint64_t planned) {
+  Json own = Json::array();
+  for (uint64_t step = 1; step <= planned; ++step) {
+    const bool finished = co_await is_finished(session.storage(), step);
+    own.push_back(finished);
+  }
+  const std::vector<Json> all = co_await gather_json(session, own);
+  Share latest;
+  for (uint64_t step = 1; step <= planned; ++step) {
+    if (!std::ranges::all_of(all,
+                             [&](const Json& one) { return one.size() == planned && one[step - 1] == true; }))
+      continue;
+    latest = latest.end() == step ? Share{latest.first, latest.count + 1} : Share{step, 1};
+  }
+  co_return latest;
 }
 
 /// Looks at sizes, and reads only a file that takes too little space: reading would warm the caches.
@@ -171,9 +228,10 @@ Task<void> CheckpointJob::save_all(Session& session) {
   co_await session.await_start();
   TimePoint due = session.is_in_mix() ? loop.now() : loop.now() + pause;
   Duration waited{};
+  const std::string first_folder = step_folder(1, 1);
+  co_await folders_->make_subfolder(session, first_folder);
   for (uint64_t step = 1; step <= options_.writes; ++step) {
     const Target target = target_at(step);
-    co_await folders_->make_subfolder(session, target.subfolder);
     co_await loop.sleep_until(due);
     co_await loop.sleep_for(session.is_in_mix() && step == 1 ? Duration() : copy);
 
@@ -187,13 +245,19 @@ Task<void> CheckpointJob::save_all(Session& session) {
     due = (options_.asynchronous ? began : loop.now()) + pause;
     waited = std::max(loop.now() - due, Duration{});
 
+    // Either shows that this save is finished, so it comes before an older one goes.
+    if (step < options_.writes) {
+      const std::string next_folder = step_folder(1, step + 1);
+      co_await folders_->make_subfolder(session, next_folder);
+    } else {
+      evidence_.saves_finished = unix_time();
+      const Json outcome = {{"kept", options_.kept()}, {"finished", evidence_.saves_finished}};
+      co_await folders_->finish(session, outcome);
+    }
     if (step <= options_.kept()) continue;
     const FileSet oldest{seed_, {step_folder(1, step - options_.kept())}, options_.layout.all_files()};
     co_await folders_->remove(session, oldest);
   }
-  evidence_.saves_finished = unix_time();
-  const Json outcome = {{"kept", options_.kept()}, {"finished", evidence_.saves_finished}};
-  co_await folders_->finish(session, outcome);
 }
 
 Task<void> CheckpointJob::run_hook(Session& session) {

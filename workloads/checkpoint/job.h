@@ -17,6 +17,9 @@ class CheckpointJob final : public Job {
 
  private:
   Task<void> find_earlier_saves(Session& session);
+  /// Of a run that was cut short: the latest steps in a row that every rank finds finished.
+  Task<Share> find_finished_steps(Session& session, uint64_t planned);
+  Task<bool> is_finished(Storage& storage, uint64_t step);
   Task<void> require_whole_files(Session& session, uint64_t step);
   Task<void> save_all(Session& session);
   Task<void> run_hook(Session& session);
@@ -29,6 +32,7 @@ class CheckpointJob final : public Job {
 
   RunOptions options_;
   int rank_;
+  bool has_objects_;
   std::optional<OwnedFolders> folders_;
   Share own_;
   uint64_t shift_ = 0;

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "engine/base/random.h"
 #include "engine/base/text.h"
+#include "engine/promises/given_up.h"
+#include "engine/promises/keeper.h"
 
 namespace stoker {
 namespace {
@@ -27,14 +31,31 @@ bool say_the_same(const std::optional<Claim>& a, const std::optional<Claim>& b) 
 /// A bucket's mount may allow no overwriting, so a file that already says it is left alone.
 Task<void> publish_claim(Storage& storage, const Claim& claim, const char* file,
                          const std::optional<Claim>& present) {
-  if (say_the_same(present, claim)) co_return;
+  const bool is_claim = file == std::string_view(kClaimFile);
+  if (say_the_same(present, claim) && (!is_claim || present->mark == claim.mark)) co_return;
   Json json = Json::object();
   json["format_version"] = kClaimFormat;
   json["workload"] = claim.workload;
   json["details"] = claim.details;
+  if (const FolderMark& mark = claim.mark; is_claim && mark != first_mark(claim.details))
+    json["mark"] = {
+        {"identity", mark.identity}, {"rebuilds", mark.rebuilds}, {"overwrites", mark.overwrites}};
   const std::string path = join_path(claim.folder, file);
   const std::string text = dump_json(json) + "\n";
-  co_await storage.publish(path, text);
+  co_await KeptStorage::plain(storage).publish(path, text);
+}
+
+/// Earlier runs' promises end here, unless the data stays as it is and is only added to.
+FolderMark next_mark(const std::optional<Claim>& earlier, const Json& details, bool removes) {
+  if (!earlier) return first_mark(details);
+  if (!removes && earlier->details == details) return earlier->mark;
+  note_given_up(earlier->folder, earlier->mark);
+  return {.identity = earlier->mark.identity, .rebuilds = earlier->mark.rebuilds + 1};
+}
+
+void record_folder(Storage& storage, const Claim& claim) {
+  if (KeptStorage* const kept = KeptStorage::of(storage))
+    kept->keeper().record->add_folder(claim.folder, claim.mark);
 }
 
 Task<void> withdraw_manifest(Storage& storage, const std::string& folder) {
@@ -50,6 +71,11 @@ Task<void> withdraw_claim(Storage& storage, const std::string& folder) {
 }
 
 }  // namespace
+
+FolderMark first_mark(const Json& details) {
+  constexpr int kBeyondJson = 12;  // It keeps 52 bits exactly.
+  return {.identity = derive_seed(0, dump_json(details, -1)) >> kBeyondJson, .rebuilds = 1};
+}
 
 FolderClaims::FolderClaims(std::string workload, const std::vector<std::string>& folders)
     : workload_(std::move(workload)) {
@@ -105,11 +131,39 @@ Task<void> FolderClaims::take(Session& session, const Details& details, const Cl
   }
   for (size_t i = 0; i < folders_.size(); ++i) {
     Folder& folder = folders_[i];
+    Claim claim{folder.path, workload_, details(i)};
+    claim.mark = next_mark(folder.claim, claim.details, remove_earlier != nullptr);
     if (folder.claim && remove_earlier) co_await remove_earlier(session, *folder.claim);
-    const Claim claim{folder.path, workload_, details(i)};
     const std::optional<Claim> present = std::exchange(folder.claim, claim);
-    co_await publish_claim(storage, claim, kClaimFile, present);
+    try {
+      co_await publish_claim(storage, claim, kClaimFile, present);
+    } catch (const Failure&) {
+      // Where nothing can be replaced, a claim that is right but for its mark must do.
+      if (!say_the_same(present, claim)) throw;
+      folder.claim = present;
+    }
+    record_folder(storage, *folder.claim);
     folder.taken = true;
+  }
+}
+
+Task<uint32_t> FolderClaims::read_overwrites(Storage& storage) {
+  uint32_t highest = 0;
+  for (Folder& folder : folders_) {
+    folder.claim = co_await read_own_claim(storage, folder.path, workload_);
+    if (folder.claim) highest = std::max(highest, folder.claim->mark.overwrites);
+  }
+  co_return highest;
+}
+
+Task<void> FolderClaims::mark_overwrites(Storage& storage, uint32_t overwrites) {
+  const std::optional<Claim> none;
+  for (Folder& folder : folders_) {
+    if (!folder.claim)
+      throw Refusal(fmt::format("{} has no {}.", folder.path, kClaimFile), "Generate its data again.");
+    folder.claim->mark.overwrites = overwrites;
+    co_await publish_claim(storage, *folder.claim, kClaimFile, none);
+    record_folder(storage, *folder.claim);
   }
 }
 
@@ -125,6 +179,8 @@ Task<void> FolderClaims::finish(Storage& storage, const Details& details) {
 Task<void> FolderClaims::release(Storage& storage) {
   for (Folder& folder : folders_) {
     if (!folder.taken) continue;
+    if (KeptStorage* const kept = KeptStorage::of(storage))
+      kept->keeper().record->release_folder(folder.path);
     co_await withdraw_claim(storage, folder.path);
     folder.claim.reset();
     folder.taken = false;
@@ -136,6 +192,7 @@ Task<Removed> clean_claimed(Session& session, const Claim& claim, const ClaimRem
   session.lock_folder(claim.folder, true);
   const std::string manifest = join_path(claim.folder, kManifestFile);
   const std::optional<std::string> text = co_await storage.read_text(manifest);
+  note_given_up(claim.folder, claim.mark);
   co_await storage.remove(manifest);
   std::exception_ptr refusal;
   Removed removed;

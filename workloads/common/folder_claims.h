@@ -15,6 +15,9 @@ namespace stoker {
 /// before it removes anything. Like a LaneWork, it is never a lambda that is a coroutine.
 using ClaimRemover = std::function<Task<Removed>(Session&, const Claim&)>;
 
+/// The mark of a claim that states none. It follows from the details, so equal datasets have equal claims.
+FolderMark first_mark(const Json& details);
+
 /// A job's hold on the folders that it writes in: inspect(), take(), and then finish() or release().
 /// The order of the steps is such that a crash leaves no file without a claim, and no manifest without
 /// whole data. Where ranks share folders, only the first of them may go beyond inspect().
@@ -35,6 +38,10 @@ class FolderClaims {
   /// Makes and locks the folders, and refuses if a claim has changed since inspect(). Then it removes the
   /// manifests, passes each earlier claim to `remove_earlier` unless that is null, and writes the claims.
   Task<void> take(Session& session, const Details& details, const ClaimRemover& remove_earlier);
+  /// For a job that writes into finished files, in place of take() or after it: the folders' highest
+  /// FolderMark::overwrites, and a call that raises it in all of them before the first such write.
+  Task<uint32_t> read_overwrites(Storage& storage);
+  Task<void> mark_overwrites(Storage& storage, uint32_t overwrites);
   /// Writes the manifests. The data must be whole and durable.
   Task<void> finish(Storage& storage, const Details& details);
   /// Gives up the folders that were taken, and removes those left empty. Their files must be gone.

@@ -8,6 +8,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/promises/keeper.h"
 #include "workloads/common/teamwork.h"
 
 namespace stoker {
@@ -131,6 +132,17 @@ Task<void> OwnedFolders::make_subfolder(Session& session, std::string_view subfo
 }
 
 Task<void> OwnedFolders::remove(Session& session, const FileSet& set) {
+  if (KeptStorage* const kept = KeptStorage::of(session.storage())) {
+    for (const std::string& folder : folders_) {
+      for (const std::string& subfolder : set.subfolders) {
+        const std::string path = join_path(folder, subfolder);
+        co_await kept->retire_under(path);
+      }
+    }
+    ++removals_;
+    while (!session.cluster().all_have_reached(removals_) && leads_)
+      co_await session.loop().sleep_for(std::chrono::milliseconds(1));
+  }
   for (size_t i = 0; acts(session) && i < folders_.size(); ++i) {
     co_await remove_file_set(session, folders_[i], set);
   }
@@ -149,17 +161,37 @@ Task<void> OwnedFolders::release(Session& session, const FileSet& set) {
   co_await claims_.release(session.storage());
 }
 
-Task<std::optional<Claim>> OwnedFolders::find_finished(Session& session, bool share) {
+Task<uint32_t> OwnedFolders::begin_overwrites(Session& session) {
+  uint32_t turn = 0;
+  if (acts(session)) turn = co_await claims_.read_overwrites(session.storage());
+  const Json own = turn;
+  const std::vector<Json> all = co_await gather_json(session, own);
+  turn = std::ranges::max(all).get<uint32_t>() + 1;
+  if (acts(session)) co_await claims_.mark_overwrites(session.storage(), turn);
+  co_await session.cluster().barrier(session.loop());
+  co_return turn;
+}
+
+Task<std::optional<Claim>> OwnedFolders::read_from_all(Session& session, const char* file) const {
   std::optional<Claim> first;
-  for (size_t i = 0; i < folders_.size(); ++i) {
-    const std::string& folder = folders_[i];
-    if (leads_ && is_folder(folder)) claims_.lock(session, i, !share);
-    std::optional<Claim> manifest = co_await read_claim(session.storage(), folder, kManifestFile);
-    if (!manifest || manifest->workload != workload_) co_return std::nullopt;
-    if (first && first->details != manifest->details) co_return std::nullopt;
-    if (!first) first = std::move(manifest);
+  for (const std::string& folder : folders_) {
+    std::optional<Claim> found = co_await read_claim(session.storage(), folder, file);
+    if (!found || found->workload != workload_) co_return std::nullopt;
+    if (first && first->details != found->details) co_return std::nullopt;
+    if (!first) first = std::move(found);
   }
   co_return first;
+}
+
+Task<std::optional<Claim>> OwnedFolders::find_claimed(Session& session) const {
+  return read_from_all(session, kClaimFile);
+}
+
+Task<std::optional<Claim>> OwnedFolders::find_finished(Session& session, bool share) {
+  for (size_t i = 0; i < folders_.size(); ++i) {
+    if (leads_ && is_folder(folders_[i])) claims_.lock(session, i, !share);
+  }
+  return read_from_all(session, kManifestFile);
 }
 
 }  // namespace stoker

@@ -37,18 +37,25 @@ class OwnedFolders {
   /// `details`.
   Task<uint64_t> take_over(Session& session, Json details);
   Task<void> make_subfolder(Session& session, std::string_view subfolder);
+  /// Waits until no rank holds a promise in those subfolders. That works while tidying too.
   Task<void> remove(Session& session, const FileSet& set);
   /// Once every rank has got here, leaves a manifest: the claim's details and `outcome`.
   Task<void> finish(Session& session, const Json& outcome);
   /// Gives up the claim, for data that does not outlast the run. No rank may still be writing.
   Task<void> release(Session& session, const FileSet& set);
 
+  /// Comes before a job writes into finished files. Returns the number of its turn, the same on every rank.
+  Task<uint32_t> begin_overwrites(Session& session);
+
+  /// The claim of this rank's folders, or nothing unless all have the same.
+  Task<std::optional<Claim>> find_claimed(Session& session) const;
   /// The manifest of this rank's folders, or nothing unless all have the same. Keeps writers out if `share`.
   Task<std::optional<Claim>> find_finished(Session& session, bool share);
 
  private:
   Task<uint64_t> inspect_folder(Session& session, size_t index, const std::vector<std::string>& subfolders);
   Task<Removed> remove_earlier(Session& session, const Claim& claim) const;
+  Task<std::optional<Claim>> read_from_all(Session& session, const char* file) const;
   bool acts(Session& session) const { return leads_ && session.storage().keeps_data(); }
 
   std::string workload_;
@@ -58,6 +65,7 @@ class OwnedFolders {
   bool leads_ = false;
   int group_count_ = 1;
   Json details_;
+  uint64_t removals_ = 0;
 };
 
 }  // namespace stoker

@@ -9,6 +9,7 @@
 #include "engine/async/group.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "workloads/common/folder_claims.h"
 #include "workloads/common/holes.h"
 
 namespace stoker {
@@ -119,7 +120,16 @@ Claim parse_claim(const std::string& folder, std::string_view file, std::string_
   if (!format || lookup_text(json, "workload").empty() || !lookup(json, "details").is_object()) {
     throw Refusal(fmt::format("{} is damaged.", path), kFix);
   }
-  return {folder, lookup_text(json, "workload"), lookup(json, "details")};
+  const auto stated = [&](const char* key, uint64_t most, uint64_t usual) {
+    const std::optional<double> number = lookup_number(json, key);
+    return number && *number >= 0 && *number <= static_cast<double>(most) ? static_cast<uint64_t>(*number)
+                                                                          : usual;
+  };
+  const FolderMark first = first_mark(lookup(json, "details"));
+  const FolderMark mark{stated("mark.identity", uint64_t{1} << 52, first.identity),
+                        static_cast<uint32_t>(stated("mark.rebuilds", INT32_MAX, first.rebuilds)),
+                        static_cast<uint32_t>(stated("mark.overwrites", INT32_MAX, 0))};
+  return {folder, lookup_text(json, "workload"), lookup(json, "details"), mark};
 }
 
 Task<std::optional<Claim>> read_claim(Storage& storage, const std::string& folder, std::string_view file) {

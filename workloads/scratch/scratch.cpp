@@ -12,6 +12,7 @@
 #include "engine/base/random.h"
 #include "engine/base/units.h"
 #include "engine/host/file_system.h"
+#include "engine/promises/keeper.h"
 #include "engine/run/run_flags.h"
 #include "workloads/common/numbered_files.h"
 #include "workloads/common/owned_folders.h"
@@ -246,6 +247,8 @@ Task<void> ScratchJob::touch(Lane& lane, uint64_t process, uint64_t generation, 
   const std::string name = kFiles.name(process * files_each_ + generation % files_each_);
   const std::string path = folders_->path_of(process, kFiles.subfolder, name);
   Rewrite content(file_seed(seed_.value_or(0), kFiles.subfolder, name), generation, file_bytes_);
+  KeptStorage* const kept = reading ? nullptr : KeptStorage::of(lane.storage());
+  if (kept != nullptr) co_await kept->retire(path);
   const TimePoint began = lane.loop().now();
   if (reading) {
     Verifier verifier(content, path);
