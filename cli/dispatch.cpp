@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/commands/grammar.h"
+#include "cli/commands/live.h"
 #include "cli/commands/parser.h"
 #include "cli/help.h"
 #include "cli/workload_command.h"
@@ -61,24 +62,29 @@ Outcome dispatch(const std::vector<std::string>& given) {
   if (words[0] == "help") return help_outcome(help_for({words.begin() + 1, words.end()}));
   if (std::any_of(words.begin(), words.end(), asks_for_help)) return help_outcome(help_for(words));
 
+  const bool as_json = *read_output_switches(words).json;
   if (is_division(words[0])) {
-    const Request request = parse_request(words);
+    Request request = parse_request(words);
     if (launch_briefing()) {
       serve_launcher(request);
       return {};
     }
     join_launched_ranks();
-    return run_request(request);
+    return with_live_feed(request.options, as_json,
+                          [&](LiveFeed* live) { return run_request(request, live); });
   }
   const Command* command = command_named(words);
   if (command == nullptr) refuse_command(words);
-  const Invocation invocation = parse_arguments(std::span(words).subspan(split(command->name, " ").size()),
-                                                command->options, {}, command->name);
+  Invocation invocation = parse_arguments(std::span(words).subspan(split(command->name, " ").size()),
+                                          command->options, {}, command->name);
   Options given_words = invocation.options;
   for (const std::string& operand : invocation.operands) given_words.add(std::string("an operand"), operand);
   refuse_credentials(given_words);
   check_operands(*command, invocation);
-  return command->run(invocation);
+  return with_live_feed(invocation.options, as_json, [&](LiveFeed* live) {
+    invocation.live = live;
+    return command->run(invocation);
+  });
 }
 
 }  // namespace stoker

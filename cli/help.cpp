@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cli/commands/grammar.h"
+#include "cli/commands/live.h"
 #include "engine/base/text.h"
 #include "reporting/text/figures.h"
 #include "reporting/text/table.h"
@@ -56,7 +57,7 @@ std::string command_help(const Command& command) {
 }
 
 std::string workload_help(const Workload& workload) {
-  const std::vector<OptionSpec> shared = joined_flags(common_options(), output_options());
+  const std::vector<OptionSpec> shared = joined_flags(workload_flags(), output_options());
   std::vector<OptionSpec> own;
   std::vector<std::string> accepted;
   for (const OptionSpec& spec : workload.options) {

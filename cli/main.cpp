@@ -64,8 +64,9 @@ int present(const Outcome& outcome, bool as_json) {
     log::error(outcome.findings[0].message);
   }
   const std::string output = as_json ? dump_json(document_of(outcome)) + "\n" : outcome.text;
+  std::FILE* const stream = outcome.text_goes_to_errors ? stderr : stdout;
   const bool printed =
-      std::fwrite(output.data(), 1, output.size(), stdout) == output.size() && std::fflush(stdout) == 0;
+      std::fwrite(output.data(), 1, output.size(), stream) == output.size() && std::fflush(stream) == 0;
   // A reader that went away wanted no more; output lost to a full disk is an error.
   if (!printed && errno != EPIPE && errno != EIO && errno != EBADF) {
     log::error("cannot write to standard output: " + errno_text(errno) + ".");

@@ -37,9 +37,9 @@ Outcome outcome_of(const Request& request, const Execution& execution) {
 }
 
 /// Once some runs of --loops are done, a refusal must neither hide them nor claim that nothing ran.
-Outcome run_again(const Request& request, int64_t loop) {
+Outcome run_again(const Request& request, int64_t loop, LiveFeed* live) {
   try {
-    return outcome_of(request, execute(request));
+    return outcome_of(request, execute(request, {.live = live}));
   } catch (const Refusal&) {
     const Result broken{.verdict = Verdict::error,
                         .findings = {{kBroke, fmt::format("run {} could not start: {}", loop,
@@ -72,13 +72,13 @@ std::optional<Finding> failed_loops(const Json& runs) {
 
 }  // namespace
 
-Outcome run_request(const Request& request) {
+Outcome run_request(const Request& request, LiveFeed* live) {
   RunFlags flags(request);
   const auto loops = static_cast<int64_t>(*flags.loops);
   Request once = request;
   flags.loops.reset();
   flags.write_to(once.options);
-  Outcome outcome = outcome_of(once, execute(once));
+  Outcome outcome = outcome_of(once, execute(once, {.live = live}));
   const bool measures = request.action == Action::run || request.action == Action::search;
   if (loops == 1 || !measures || *flags.dry_run) return outcome;
 
@@ -95,7 +95,7 @@ Outcome run_request(const Request& request) {
     if (worse(worst.verdict, outcome.verdict) == outcome.verdict) worst = outcome;
     if (loop == loops || worst.verdict == Verdict::error) break;
     log::info(fmt::format("run {} of {}", loop + 1, loops));
-    outcome = run_again(once, loop + 1);
+    outcome = run_again(once, loop + 1, live);
   }
   if (const std::optional<Finding> failed = failed_loops(runs)) {
     worst.findings.push_back(*failed);

@@ -6,6 +6,6 @@
 namespace stoker {
 
 /// Runs it, --loops times.
-Outcome run_request(const Request& request);
+Outcome run_request(const Request& request, LiveFeed* live = nullptr);
 
 }  // namespace stoker

@@ -20,6 +20,7 @@ struct Briefing {
   std::string model_file;
   /// The hosts of each mount point that this command's earlier runs were on.
   std::map<std::string, std::vector<std::string>> mount_points;
+  bool wants_seconds = false;  ///< of every rank, as they pass
   /// For `clean` and `system collect`: each rank's folders.
   std::vector<std::vector<std::string>> folders;
 };

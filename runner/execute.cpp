@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "engine/run/run_flags.h"
 #include "runner/one_run.h"
 #include "runner/planning.h"
+#include "runner/probes.h"
 #include "runner/search/search.h"
 #include "workloads/registry.h"
 
@@ -23,12 +25,14 @@ void refuse_search_flags(const Request& request) {
 
 Evidence plan_request(const Request& request, const Environment& environment) {
   refuse_search_flags(request);
+  check_probe_flag(RunFlags(request).probe.typed());
   return request.action == Action::search ? search::plan_search(request, environment)
                                           : plan_run(request, environment);
 }
 
 Execution execute(const Request& request, const Environment& environment) {
   refuse_search_flags(request);
+  check_probe_flag(RunFlags(request).probe.typed());
   return request.action == Action::search ? search::execute_search(request, environment)
                                           : execute_run(request, environment);
 }

@@ -9,6 +9,7 @@
 
 namespace stoker {
 
+class LiveFeed;
 class StartGate;
 
 /// What stands in for the real world in tests and simulations. The default is the real one.
@@ -27,6 +28,7 @@ struct Environment {
   std::optional<double> started;
   StartGate* gate = nullptr;     ///< for one workload of a mix
   bool outlasts_errors = false;  ///< as one of those does
+  LiveFeed* live = nullptr;      ///< is shown each second; on all ranks or on none
 };
 
 /// Plans the request and checks the rules, touching nothing. The evidence has no ranks. Throws a Refusal.

@@ -108,6 +108,7 @@ Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
   flags.mpi_bin.reset();
   flags.mpi_params.reset();
   flags.loops.reset();
+  flags.probe.reset();
   flags.write_to(request.options);
   const std::string& flag = find_workload(request.workload).folder_flag;
   if (request.store_kind().has_file_system && request.options[flag]) {
@@ -122,16 +123,11 @@ Request for_ranks(Request request, const std::vector<HostEntry>& hosts) {
 LaunchSpec mpi_launch(const Request& request) {
   LaunchSpec spec = launch_spec_of(request.options, requested_hosts(request));
   spec.arguments = for_ranks(request, spec.hosts).arguments();
-  spec.briefing = dump_json(brief(request, spec.hosts), -1);
   return spec;
 }
 
 LaunchSpec lone_launch(const Request& request) {
-  const std::vector<HostEntry> hosts = {{this_host_name()}};
-  return {.hosts = hosts,
-          .program = own_executable(),
-          .arguments = request.arguments(),
-          .briefing = dump_json(brief(request, hosts), -1)};
+  return {.hosts = {{this_host_name()}}, .program = own_executable(), .arguments = request.arguments()};
 }
 
 void account_for_losses(Evidence& evidence, const LaunchOutcome& outcome) {
@@ -219,14 +215,19 @@ bool needs_launch(const Request& request) {
   return touches_hosts(request) && (hosts.size() > 1 || (hosts.size() == 1 && !is_this_host(hosts[0].name)));
 }
 
-Evidence run_through_mpirun(const Request& request, const StartListener& on_start, GateKeeper* keeper) {
+Evidence run_through_mpirun(const Request& request, const StartListener& on_start,
+                            const SecondListener& on_second, GateKeeper* keeper) {
   LaunchSpec spec =
       keeper != nullptr && keeper->terms().without_mpi ? lone_launch(request) : mpi_launch(request);
   spec.keeper = keeper;
+  Briefing briefing = brief(request, spec.hosts);
+  briefing.wants_seconds = on_second != nullptr;
+  spec.briefing = dump_json(briefing, -1);
   const std::optional<std::string> organization = organization_of(results_dir_of(request.options));
   std::optional<Evidence> evidence;
   Json refusal;
   const LaunchOutcome outcome = launch_ranks(spec, [&](const Json& report) {
+    if (report.contains("second")) on_second(lookup_text(report, "second"));
     if (report.contains("cause")) refusal = report;
     if (!report.contains("evidence")) return true;
     evidence = report["evidence"].get<Evidence>();
@@ -252,9 +253,11 @@ void serve_launcher(Request request) {
   StartGate* const gate = StartGate::own();
   Cluster& cluster = gate != nullptr && gate->terms().without_mpi ? *local : mpi_world();
   const auto report = [](const Evidence& evidence) { report_to_launcher({{"evidence", evidence}}); };
+  const SecondListener pass_on = [](const std::string& second) { report_to_launcher({{"second", second}}); };
   try {
-    const Evidence evidence = run_on_cluster(
-        request, {.save = false, .gate = gate, .outlasts_errors = gate != nullptr}, cluster, report);
+    const Evidence evidence =
+        run_on_cluster(request, {.save = false, .gate = gate, .outlasts_errors = gate != nullptr}, cluster,
+                       report, briefing.wants_seconds ? pass_on : nullptr);
     if (cluster.rank() == 0) report(evidence);
   } catch (const Refusal& refusal) {
     if (cluster.rank() == 0) report_to_launcher({{"cause", refusal.what()}, {"fix", refusal.fix()}});

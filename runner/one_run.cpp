@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "engine/run/run_flags.h"
 #include "runner/launcher.h"
+#include "runner/live_run.h"
 #include "runner/planning.h"
+#include "runner/probes.h"
 #include "runner/saving.h"
 
 namespace stoker {
@@ -26,12 +29,19 @@ Execution execute_on(Cluster* cluster, const Request& request, const Environment
   // Ranks on other hosts cannot check it as they plan.
   if (saves && cluster == nullptr) check_results_dir(results_dir_of(request.options));
   RunSaver saver(request.options, saves);
+  LiveRun live(environment.live);
+  const SecondListener on_second = environment.live != nullptr ? live.listener() : nullptr;
+  std::optional<ProbeRecorder> probes;
   const StartListener on_start = [&](const Evidence& planned) {
     saver.begin(planned);
     if (environment.save && environment.announce) announce_plan(planned);
+    live.begin(planned);
+    if (!environment.model) probes.emplace(RunFlags(request).probe.typed(), environment.live);
   };
-  Evidence evidence = cluster != nullptr ? run_on_cluster(request, environment, *cluster, on_start)
-                                         : run_through_mpirun(request, on_start);
+  Evidence evidence = cluster != nullptr ? run_on_cluster(request, environment, *cluster, on_start, on_second)
+                                         : run_through_mpirun(request, on_start, on_second);
+  live.finish();
+  if (probes) probes->finish(evidence);
   evidence.run.elapsed_s = environment.model ? virtual_elapsed_s(evidence.ranks)
                                              : to_seconds(std::chrono::steady_clock::now() - started);
 

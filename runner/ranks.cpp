@@ -98,7 +98,7 @@ void gather_ranks(const Json& own, Cluster& cluster, Evidence& evidence) {
 }  // namespace
 
 Evidence run_on_cluster(const Request& request, const Environment& environment, Cluster& cluster,
-                        const StartListener& on_start) {
+                        const StartListener& on_start, const SecondListener& on_second) {
   PlannedJob planned = plan_job(request, environment, cluster);
   Evidence& evidence = planned.evidence;
   if (!touches_hosts(request)) return std::move(evidence);
@@ -106,10 +106,12 @@ Evidence run_on_cluster(const Request& request, const Environment& environment, 
     throw Refusal("--hosts names more hosts than there are ranks.", "Leave it out here.");
   }
   if (cluster.rank() == 0) planned.settings.on_start = [&] { on_start(evidence); };
+  planned.settings.on_second = on_second;
   if (cluster.size() == 1) {
     evidence.ranks = {run_this_rank(planned, environment, cluster)};
   } else {
     gather_ranks(run_own_part(planned, environment, cluster), cluster, evidence);
+    for (const std::string& second : cluster.take_news()) on_second(second);
   }
   return std::move(evidence);
 }

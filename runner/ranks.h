@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/record/live_second.h"
 #include "runner/execute.h"
 
 // One request on the ranks of a cluster.
@@ -9,9 +10,9 @@ namespace stoker {
 using StartListener = std::function<void(const Evidence&)>;
 
 /// Plans the request and runs this rank's part. Rank 0 gets every rank's evidence, and throws the Refusal
-/// of any.
+/// of any. `on_second` is given on all ranks or on none, and only that of rank 0 is called.
 Evidence run_on_cluster(const Request& request, const Environment& environment, Cluster& cluster,
-                        const StartListener& on_start);
+                        const StartListener& on_start, const SecondListener& on_second = {});
 
 /// Makes a rank's disappearance the run's error. The signals that the others then got were not the user's.
 void record_lost_rank(Evidence& evidence, size_t rank, const std::string& how);

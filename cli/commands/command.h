@@ -8,9 +8,12 @@
 
 namespace stoker {
 
+class LiveFeed;
+
 struct Invocation {
   std::vector<std::string> operands;
   Options options;
+  LiveFeed* live = nullptr;  ///< for a command that has live_options(), if they were given
 };
 
 /// What a command hands back. main() prints `text`, or with --json the rest, and exits with the verdict.
@@ -20,6 +23,7 @@ struct Outcome {
   /// Top-level keys, such as `metrics` or `rows`. They are laid over format_version, verdict and findings.
   Json document = Json::object();
   std::string text;
+  bool text_goes_to_errors = false;  ///< since --live has standard output
 };
 
 /// One command other than a workload. It may throw a Refusal or a Failure, and never prints to stdout.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands/grammar.h"
+#include "cli/commands/live.h"
 #include "engine/base/builtin.h"
 #include "engine/base/text.h"
 #include "engine/run/run_flags.h"
@@ -85,7 +86,7 @@ WordList candidates_after(const WordList& typed, const std::string& partial) {
   if (command != nullptr) add_flags(command->options);
   if (workload != nullptr) {
     add_flags(workload->options);
-    add_flags(common_options());
+    add_flags(workload_flags());
   }
 
   WordList next;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands/grammar.h"
+#include "cli/commands/live.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/version.h"
@@ -70,7 +71,7 @@ Outcome run_man(const Invocation& invocation) {
     page += roff_topic(
         workload, fmt::format("\\fI{}\\fR: {}.\n", workload.model_word, roff(join(workload.models, ", "))));
   }
-  page += ".SS Flags of every workload\n" + roff_options(common_options()) + ".SH COMMANDS\n";
+  page += ".SS Flags of every workload\n" + roff_options(workload_flags()) + ".SH COMMANDS\n";
   for (const Command& command : all_commands()) page += roff_topic(command);
   page += ".SH OPTIONS\nEvery workload and command takes these.\n" + roff_options(output_options());
   page += fmt::format(

@@ -2,6 +2,7 @@
 
 #include "cli/commands/builtin_file.h"
 #include "cli/commands/command.h"
+#include "cli/commands/live.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "reporting/metrics/shown_metrics.h"
@@ -30,7 +31,7 @@ Outcome run_mix_command(const Invocation& invocation) {
             .text = fmt::format("Dry run: {}\n\n{}", title_of(result),
                                 describe_plan(result.facts, result.needs))};
   }
-  const Result result = execute_mix(planned).result;
+  const Result result = execute_mix(planned, invocation.live).result;
   return {.verdict = result.verdict,
           .findings = result.findings,
           .document = result_document(result),
@@ -43,7 +44,7 @@ Command mix_command() {
   return {.name = "mix",
           .summary = "Run workloads side by side against SLOs",
           .operands = "FILE",
-          .options = joined_flags(MixFlags().flags(), mix::Overrides().flags()),
+          .options = joined_flags(joined_flags(MixFlags().flags(), mix::Overrides().flags()), live_options()),
           .examples =
               "stoker mix three-consumers --storage-dir /mnt/storage\n"
               "stoker mix ha-failover --print > failover.yaml\n"

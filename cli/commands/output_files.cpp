@@ -168,7 +168,8 @@ void OutputFiles::check_file(const Output& output) const {
                          : fmt::format("would replace {}, which Stoker did not make as this kind of output, "
                                        "or which was edited since.",
                                        shown),
-                     "Name another file, or add --force to replace it.");
+                     output.kind == OutputKind::live ? "Name another file, or remove it."
+                                                     : "Name another file, or add --force to replace it.");
 }
 
 void OutputFiles::write(const OutputFlag& flag, const std::function<std::string()>& render) const {
@@ -187,6 +188,26 @@ void OutputFiles::write(const OutputFlag& flag, const std::function<std::string(
     throw Refusal(failure.what(), "Give " + flag.name() + " a file in a folder that you can write to.");
   }
   log::info("Wrote " + printable(output.flag.text()));
+}
+
+Descriptor OutputFiles::open(const std::string& flag) const {
+  const Output& output = outputs_.at(flag);
+  if (!output.stream) {
+    check_file(output);
+    make_folders(parent_path(output.path));
+  }
+  Descriptor file(
+      output.stream ? fcntl(output.stream.get(), F_DUPFD_CLOEXEC, 0)
+                    : ::open(output.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666));
+  if (!file)
+    throw Failure(fmt::format("cannot write {}: {}.", printable(output.flag.text()), errno_text(errno)));
+  return file;
+}
+
+bool OutputFiles::is_standard_output(const OutputFlag& flag) const {
+  const Output& output = outputs_.at(flag.name());
+  return output.stream ? own_descriptor(output.path) == STDOUT_FILENO
+                       : is_same_file(output.path, "/dev/stdout");
 }
 
 std::vector<std::string> meter_files_of(const Words& power) {

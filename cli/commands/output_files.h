@@ -10,7 +10,7 @@
 
 namespace stoker {
 
-enum class OutputKind { html, markdown, csv, junit, prometheus, pdf, system_draft };
+enum class OutputKind { html, markdown, csv, junit, prometheus, pdf, system_draft, live };
 
 /// A flag that names a file to write.
 struct OutputFlag : Text {
@@ -31,6 +31,10 @@ class OutputFiles {
 
   /// If the flag was given, writes what `render` returns: all at once, and text as valid UTF-8.
   void write(const OutputFlag& flag, const std::function<std::string()>& render) const;
+
+  /// For a flag that was given and is written bit by bit: its file, emptied, or its stream. Throws.
+  Descriptor open(const std::string& flag) const;
+  bool is_standard_output(const OutputFlag& flag) const;
 
  private:
   struct Output {

@@ -9,7 +9,9 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/submission/report.h"
+#include "reporting/submission/timeline_csv.h"
 #include "reporting/system/pdf.h"
+#include "runner/live/line_writer.h"
 
 // Nightly scripts write over last night's files, so the marks of every release must stay known here.
 namespace stoker {
@@ -37,8 +39,8 @@ bool is_own_csv(std::string_view text) {
       "workload,model,action,title,metric,system,base_system,value,base_value,runs,base_runs,higher_is_"
       "better,"
       "ratio,low,high,outcome,reason,runs_needed,note";
-  return header == report || header == report.substr(0, report.find(",Action,")) ||
-         header == first_comparison ||
+  return is_timeline_header(header) || header == report ||
+         header == report.substr(0, report.find(",Action,")) || header == first_comparison ||
          header == first_comparison + ",lower_bound,base_lower_bound,load_difference";
 }
 
@@ -92,6 +94,8 @@ bool is_own_output(const std::string& path, OutputKind kind) {
       return text.starts_with("# HELP stoker_") && is_own_prometheus(text);
     case OutputKind::pdf:
       return is_system_pdf(text);
+    case OutputKind::live:
+      return live::is_own_lines(text);
     case OutputKind::system_draft:
       break;  // It is made to be filled in, and then looks the same.
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/commands/live.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -133,7 +134,7 @@ Request parse_request(std::span<const std::string> words) {
   std::vector<std::string> keywords = names_of(workload.actions);
   keywords.insert(keywords.end(), workload.stores.begin(), workload.stores.end());
   const std::vector<OptionSpec> table =
-      joined_flags(joined_flags(workload.options, common_options()), reference_flags());
+      joined_flags(joined_flags(workload.options, workload_flags()), reference_flags());
   Invocation invocation =
       parse_arguments(words.subspan(2), table, keywords, name_of(division) + " " + workload.name);
 

@@ -9,6 +9,7 @@
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/html/pages.h"
+#include "reporting/submission/timeline_csv.h"
 #include "reporting/submission/tree_index.h"
 #include "runner/attach_power.h"
 
@@ -22,6 +23,10 @@ struct ReportFlags : TreeFlags {
   OutputFlag html{
       this, {.flag = "--html", .help = "Also write a self-contained page with charts"}, OutputKind::html};
   OutputFlag csv{this, {.flag = "--csv", .help = "Also write the results table as CSV"}, OutputKind::csv};
+  Text by{this,
+          {.flag = "--by",
+           .choices = "second|night",
+           .help = "Make the CSV a row for each second of a run, or for each run of a history"}};
   OutputFlag markdown{
       this, {.flag = "--markdown", .help = "Also write the report as Markdown"}, OutputKind::markdown};
   Switch force{this, kForceFlag};
@@ -54,17 +59,22 @@ OutputFiles report_outputs(const ReportFlags& flags) {
 }
 
 Outcome report_on(std::vector<Result> runs, const ReportFlags& flags, const OutputFiles& outputs) {
-  const std::string format = *flags.format;
+  const bool only_exports = flags.by.given() && !flags.csv.given() && !flags.format.given();
+  const std::string format = only_exports ? "csv" : *flags.format;
   const Value& system = flags.system.typed();
   const Report report(std::move(runs), system ? std::optional(read_system(system.text())) : std::nullopt);
-  outputs.write(flags.csv, [&] { return report_csv(report); });
+  const auto csv = [&] {
+    if (!flags.by.given()) return report_csv(report);
+    return *flags.by == "second" ? csv_by_second(report.runs()) : csv_by_night(report.runs());
+  };
+  outputs.write(flags.csv, csv);
   outputs.write(flags.markdown, [&] { return report_markdown(report); });
   outputs.write(flags.html, [&] { return html::report_page(report); });
 
   const bool in_full = *flags.full || report.runs().size() <= kMostRunsInFull;
   return {.findings = report.findings(),
           .document = report_json(report),
-          .text = format == "csv"        ? report_csv(report)
+          .text = format == "csv"        ? csv()
                   : format == "markdown" ? report_markdown(report)
                                          : report_text(report, in_full)};
 }
@@ -98,7 +108,9 @@ Command report_command() {
           .summary = "Show saved runs, Stoker's or the reference's, in the official table's columns",
           .operands = "[DIR...]",
           .options = ReportFlags().flags(),
-          .examples = "stoker report results\nstoker report results published/closed --csv table.csv",
+          .examples =
+              "stoker report results\nstoker report results published/closed --csv table.csv\n"
+              "stoker report results --by second --csv seconds.csv",
           .run = run_report};
 }
 

@@ -100,6 +100,13 @@ std::optional<CommandSpan> command_span(std::string_view word) {
   if (flag == "--between-phases=") return CommandSpan{start, word.size() - start};
   // These may hold a launch agent's command, or the value of a variable.
   if (flag == "--mpi-params=") return CommandSpan{start, word.size() - start, false};
+  if (flag == "--probe=") {
+    const size_t equals = word.find('=', start);
+    const bool is_named =
+        equals != std::string_view::npos && is_program_name(word.substr(start, equals - start));
+    return is_named ? CommandSpan{equals + 1, word.size() - equals - 1}
+                    : CommandSpan{start, word.size() - start, false};
+  }
   return flag == "--power=" ? power_command_span(word, start) : std::nullopt;
 }
 

@@ -230,6 +230,7 @@ LaunchOutcome launch_ranks(const LaunchSpec& spec, const std::function<bool(cons
     ended = mpirun->poll();
     logs.take(mpirun->errors_from(logs.taken()));
     reports.take(mpirun->output_from(reports.taken()));
+    mpirun->forget(reports.taken(), logs.taken());
     if (ended) outcome.exit_code = ended->exit_code;
     if (patience && --*patience == 0) mpirun->send_signal(SIGTERM);
     if (patience == -kPollsAfterLastReport) break;

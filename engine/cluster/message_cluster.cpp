@@ -19,7 +19,7 @@ constexpr int kFanOut = 16;
 constexpr int kBeatsUntilLost = 24;
 constexpr Duration kHurriedBeat = 20ms;
 
-enum class MessageKind : uint32_t { gathered, released, gave_up, alive, concluded, dismissed };
+enum class MessageKind : uint32_t { gathered, released, gave_up, alive, concluded, dismissed, news };
 
 struct MessageHeader {
   uint32_t job;  ///< what is left over from a job that broke must not reach the next
@@ -95,6 +95,12 @@ class MessageCluster final : public Cluster {
     pump();
     return another_gave_up_;
   }
+
+  void post_news(const std::string& text) override {
+    if (!lost_any_) send(0, MessageKind::news, text);
+  }
+
+  std::vector<std::string> take_news() override { return std::exchange(news_, {}); }
 
   std::vector<std::string> conclude(std::string text) override {
     std::vector<std::string> texts;
@@ -178,7 +184,11 @@ class MessageCluster final : public Cluster {
       const auto header = take_header<MessageHeader>(body);
       unanswered_[packet->from] = 0;
       if (header.kind == MessageKind::alive || header.job < job_) continue;
-      inbox_.emplace(Address{header.job, header.kind, packet->from}, body);
+      if (header.kind == MessageKind::news) {
+        news_.emplace_back(body);
+      } else {
+        inbox_.emplace(Address{header.job, header.kind, packet->from}, body);
+      }
     }
     const auto first = inbox_.lower_bound({job_, MessageKind::gave_up, 0});
     if (first != inbox_.end() && first->first < Address{job_, MessageKind::alive, 0}) another_gave_up_ = true;
@@ -225,6 +235,7 @@ class MessageCluster final : public Cluster {
   TimePoint last_count_;
   std::vector<int> children_;
   std::multimap<Address, std::string> inbox_;
+  std::vector<std::string> news_;
   uint32_t job_ = 0;
   bool gave_up_ = false;
   bool another_gave_up_ = false;

@@ -12,6 +12,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/host/stack_sampler.h"
 #include "engine/host/trial_read.h"
 #include "engine/record/evidence.h"
 
@@ -182,6 +183,10 @@ void TrafficCounter::add(const Stack& stack, const TrialSource& source) {
       try_volume(stack.top, on_files ? std::vector<CounterSet>() : candidate_counters(stack.top, root_),
                  charged, source, root_);
   keep(top, !on_files);
+  const std::string& type = stack.top.mount.type;
+  stores_once_ = stores_once_ && top.trusted.size() == 1 && !on_files &&
+                 (type.starts_with("ext") || type == "xfs" || type.starts_with("nfs")) &&
+                 stack.top.mount.options.find("data=journal") == std::string::npos;
   process_moved_ = process_moved_ && top.process_moved;
   process_suffices_ = process_suffices_ && charged && !on_files;
   for (const Volume& file : stack.backing_files)
@@ -200,6 +205,16 @@ void TrafficCounter::settle() {
   trusted_ = distinct;
   name_ = evidence_.memory.empty() ? name_of(trusted_, root_) : "memory";
   if (!name_.empty()) uncounted_.clear();
+}
+
+SampledStack TrafficCounter::sampled(bool is_alone) const {
+  if (trusted_.empty() || trusted_ == kThisProcess) return {};
+  // A network port also carries what never goes to the storage.
+  const bool tells_others = is_alone && std::ranges::none_of(trusted_, &KernelCounter::is_network);
+  return {.counters = trusted_,
+          .charges_process = process_moved_,
+          .tells_others_reads = tells_others && (process_moved_ || stores_once_),
+          .tells_others_writes = tells_others && stores_once_};
 }
 
 TrafficCounter::Snapshot TrafficCounter::snapshot() const {

@@ -11,6 +11,7 @@
 namespace stoker {
 
 struct Phase;
+struct SampledStack;
 
 /// Reads some data past the cache, and returns how many bytes that was.
 using TrialRead = std::function<uint64_t()>;
@@ -36,6 +37,9 @@ class TrafficCounter {
 
   std::optional<CounterReading> read() const { return read_counters(trusted_, root_); }
 
+  /// What to follow second by second. `is_alone` says that no other process of this run is on the host.
+  SampledStack sampled(bool is_alone) const;
+
   struct Snapshot {
     std::optional<CounterReading> storage;
     std::optional<CounterReading> process;
@@ -56,6 +60,7 @@ class TrafficCounter {
   // Each holds for every folder or for none.
   bool all_counted_ = true;       ///< by `trusted_`
   bool process_moved_ = true;     ///< so it tells this process's part of the traffic
+  bool stores_once_ = true;       ///< so that a write is counted once, and no more
   bool process_suffices_ = true;  ///< no cache lies between what it counts and the storage
 };
 

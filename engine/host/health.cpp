@@ -133,6 +133,13 @@ Json read_health_again(const Json& before, const std::string& root, const SmartL
   return health_of(controllers, root, reader);
 }
 
+std::optional<double> drive_temperature(const std::string& drive) {
+  // An NVMe controller that is reconnecting would not answer. A SCSI drive's state is "running".
+  const std::string state = try_read_file(drive + "/device/state").value_or("");
+  if (state != "live" && state != "running") return std::nullopt;
+  return hwmon_temperature(state == "live" ? drive + "/device" : drive).get<std::optional<double>>();
+}
+
 Json health_evidence(const Json& before, const Json& after) {
   if (before.empty() && after.empty()) return {};
   return {{"format_version", kHealthFormat}, {"before", before}, {"after", after}};

@@ -29,6 +29,9 @@ Json read_health(const std::vector<std::string>& folders, const std::string& roo
 Json read_health_again(const Json& before, const std::string& root = "/",
                        const SmartLogReader& reader = read_smart_log);
 
+/// In °C, from a drive's or a path's folder in /sys. It waits for the drive.
+std::optional<double> drive_temperature(const std::string& drive);
+
 /// RankEvidence::health from two such readings; null if neither found a controller.
 Json health_evidence(const Json& before, const Json& after);
 

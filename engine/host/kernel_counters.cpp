@@ -17,6 +17,8 @@ namespace {
 using Reading = std::optional<CounterReading>;
 using Words = std::vector<std::string>;
 
+constexpr size_t kMostLevels = 16;
+
 Words words_of(const std::string& path) { return split(try_read_file(path).value_or(""), " \t\n"); }
 
 std::optional<int64_t> counter_at(const Words& words, size_t index) {
@@ -74,16 +76,12 @@ Reading read_process(const std::string& root) {
 
 /// The fifth and sixth figures of a mount's "bytes:" line are what crossed the wire.
 Reading read_nfs(const std::string& mount_point, const std::string& root) {
-  // A mount that is bound onto itself is listed twice, and one that another covers is listed first.
-  Reading last;
-  bool wanted = false;
-  for (const std::string& line :
-       split(try_read_file(join_path(root, "proc/self/mountstats")).value_or(""), "\n")) {
+  for (const std::string& line : nfs_statistics(mount_point, root)) {
+    if (!line.starts_with("bytes:")) continue;
     const Words words = split(line, " \t");
-    if (words[0] == "device" && words.size() > 4) wanted = replace_all(words[4], "\\040", " ") == mount_point;
-    if (wanted && words[0] == "bytes:") last = reading_of(counter_at(words, 5), counter_at(words, 6));
+    return reading_of(counter_at(words, 5), counter_at(words, 6));
   }
-  return last;
+  return std::nullopt;
 }
 
 /// "read_bytes 3 samples [bytes] MIN MAX SUM". The line appears with its first sample.
@@ -216,10 +214,10 @@ std::optional<CounterReading> read_counters(const CounterSet& counters, const st
 }
 
 std::string name_of(const CounterSet& counters, const std::string& root) {
-  std::vector<std::string> devices;
+  std::vector<std::string> devices = devices_in(counters, root);
+  for (std::string& device : devices) device = file_name(device);
   std::vector<std::string> names;
   for (const KernelCounter& counter : counters) {
-    for (const std::string& device : counted_devices(counter, root)) devices.push_back(file_name(device));
     const char* name = counter.is_network()                          ? "network"
                        : counter.kind == KernelCounter::Kind::nfs    ? "nfs"
                        : counter.kind == KernelCounter::Kind::lustre ? "lustre"
@@ -230,8 +228,41 @@ std::string name_of(const CounterSet& counters, const std::string& root) {
   return join(names, " and ");
 }
 
+std::vector<std::string> devices_in(const CounterSet& counters, const std::string& root) {
+  std::vector<std::string> devices;
+  for (const KernelCounter& counter : counters) {
+    for (std::string& device : counted_devices(counter, root)) devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+std::vector<std::string> drives_below(const CounterSet& counters, const std::string& root) {
+  CounterSet level = counters;
+  std::erase_if(level, [](const KernelCounter& counter) { return !counter.is_block(); });
+  for (size_t depth = 0; depth < kMostLevels; ++depth) {
+    CounterSet below = counters_below(level, root);
+    if (below == level) break;
+    level = std::move(below);
+  }
+  return devices_in(level, root);
+}
+
+std::vector<std::string> nfs_statistics(const std::string& mount_point, const std::string& root) {
+  // A mount that is bound onto itself is listed twice, and one that another covers is listed first.
+  std::vector<std::string> last;
+  bool wanted = false;
+  for (std::string& line : split(try_read_file(join_path(root, "proc/self/mountstats")).value_or(""), "\n")) {
+    if (line.starts_with("device ")) {
+      const Words words = split(line, " \t");
+      wanted = words.size() > 4 && replace_all(words[4], "\\040", " ") == mount_point;
+      if (wanted) last.clear();
+    }
+    if (wanted) last.push_back(std::move(line));
+  }
+  return last;
+}
+
 std::vector<CounterSet> candidate_counters(const Volume& volume, const std::string& root) {
-  constexpr size_t kMostLevels = 16;
   using enum KernelCounter::Kind;
   std::vector<CounterSet> candidates;
   CounterSet level;

@@ -43,6 +43,13 @@ std::optional<CounterReading> read_counters(const CounterSet& counters, const st
 /// "device nvme0n1p1+sda", "nfs", "lustre", "network" or "process".
 std::string name_of(const CounterSet& counters, const std::string& root);
 
+/// The folders in /sys of the devices that they read, and of the drives or paths at the bottom under those.
+std::vector<std::string> devices_in(const CounterSet& counters, const std::string& root);
+std::vector<std::string> drives_below(const CounterSet& counters, const std::string& root);
+
+/// An NFS mount's lines of /proc/self/mountstats, trimmed.
+std::vector<std::string> nfs_statistics(const std::string& mount_point, const std::string& root);
+
 /// The sets that may count a volume's traffic, the narrowest first. Only a trial tells which does.
 std::vector<CounterSet> candidate_counters(const Volume& volume, const std::string& root);
 /// Whether the kernel charges a process with just those of its reads there that miss the cache.

@@ -105,6 +105,26 @@ void Telemetry::add(int64_t second, const std::vector<GaugeReading>& readings) {
   }
 }
 
+void Telemetry::append(const Telemetry& other, double shift_s) {
+  if (interval_s < other.interval_s) add(other.interval_s * static_cast<int64_t>(kMostIntervals) - 1, {});
+  size_t length = 0;
+  for (const GaugeSeries& one : other.series) {
+    length = std::max(length, one.values.size());
+    if (find(one.gauge, one.subject) == nullptr && series.size() < kMostSeries)
+      series.push_back({one.gauge, one.subject, {}, {}});
+  }
+  for (size_t i = 0; i < length; ++i) {
+    std::vector<GaugeReading> readings;
+    for (const GaugeSeries& one : other.series) {
+      const std::optional<double> value = i < one.values.size() ? one.values[i] : std::nullopt;
+      if (value) readings.push_back({one.gauge, one.subject, *value});
+    }
+    const int64_t start = static_cast<int64_t>(i) * other.interval_s + std::llround(shift_s);
+    for (int64_t second = start; second < start + other.interval_s; second += interval_s)
+      add(second, readings);
+  }
+}
+
 const GaugeSeries* Telemetry::find(Gauge gauge, std::string_view subject) const {
   const auto found = std::ranges::find_if(
       series, [&](const GaugeSeries& one) { return one.gauge == gauge && one.subject == subject; });

@@ -27,7 +27,7 @@ enum class Gauge {
   device_service_time,   ///< the mean for reads and writes, with the wait in the kernel's queue
   device_request_bytes,  ///< the mean size of a read or write
   device_flush_time,     ///< the mean for flushes of the drives' cache
-  other_read_bytes,      ///< what the device or mount read for others than this process
+  other_read_bytes,      ///< what the device or mount read for others; unknown in a mix
   other_write_bytes,
   // Of the NFS mounts together. The two times are also kept for each kind of request, such as "READ".
   nfs_requests,
@@ -72,7 +72,7 @@ struct GaugeSeries {
   Gauge gauge = Gauge::probe;
   std::string subject;
   /// The mean in each interval; nothing where it is unknown, as a service time is without requests.
-  /// It may end before the run does.
+  /// It may end before the run does, and a probe that never answered has none.
   std::vector<std::optional<double>> values;
   std::vector<float> weights;  ///< behind each value, while the record is being made
 };
@@ -89,6 +89,8 @@ struct Telemetry {
 
   /// What was read for one second, which counts from the start of the first phase.
   void add(int64_t second, const std::vector<GaugeReading>& readings);
+  /// Adds another record, which began `shift_s` after this one. What falls before the start is left out.
+  void append(const Telemetry& other, double shift_s);
   /// Null if it was never known.
   const GaugeSeries* find(Gauge gauge, std::string_view subject = {}) const;
   /// Over the intervals that begin in [from_s, to_s). A mean over requests is weighted by their number.

@@ -80,6 +80,10 @@ Task<void> LaneGroup::relay_barriers(bool timed) {
   }
 }
 
+void LaneGroup::flush_meters() {
+  for (const auto& lane : lanes_) lane->loop().post([own = lane.get()] { own->meter().flush(); });
+}
+
 void LaneGroup::cancel() {
   for (const auto& lane : lanes_) {
     if (&lane->loop() == &main_loop_) continue;

@@ -20,6 +20,8 @@ class LaneGroup {
   /// Waits for every lane, even if cancelled. Errors go to `failed`, not to the caller.
   Task<void> run(const PhaseSpec& spec, const LaneWork& work);
 
+  /// Has each lane hand the timeline what it has counted, soon. For the real clock.
+  void flush_meters();
   void cancel();
   void recover();
 

@@ -20,28 +20,43 @@ uint64_t moved_bytes(const Meter::Totals& totals) { return totals.read_bytes + t
 }  // namespace
 
 PhaseWatch::PhaseWatch(const PhaseSpec& spec, Loop& loop, LaneGroup& lane_group, TrafficCounter* counter,
-                       bool shown)
+                       bool shown, int ranks)
     : spec_(spec),
       loop_(loop),
       lane_group_(lane_group),
       counter_(counter),
+      ranks_(ranks),
       counted_before_(counter != nullptr ? counter->snapshot() : TrafficCounter::Snapshot()),
       cpu_before_(process_cpu_seconds()),
-      start_{loop.now(), lane_group.totals()},
+      start_{loop.now(), lane_group.totals(), {}},
       recent_{start_} {
-  if (shown) line_.emplace(spec.name);
+  if (!shown) return;
+  line_.emplace(spec.name);
+  lane_group.timeline().take_latencies();  // They belong to the phase before.
 }
 
 std::string PhaseWatch::rates_since(const Sample& earlier, const Sample& now) const {
   const double seconds = to_seconds(now.at - earlier.at);
   const uint64_t bytes = moved_bytes(now.totals) - moved_bytes(earlier.totals);
   std::string text = bytes > 0 ? format_rate(static_cast<double>(bytes) / seconds) : "";
+  text += p99_;
   if (spec_.accelerators > 0) {
     const double computing = to_seconds(now.totals.compute - earlier.totals.compute) / seconds;
     text += fmt::format("  AU {:.0f}%",
                         std::min(100.0, 100 * computing / static_cast<double>(spec_.accelerators)));
   }
-  return text;
+  return ranks_ > 1 && !text.empty() ? fmt::format("{} (1 of {} ranks)", text, ranks_) : text;
+}
+
+/// Of the workload's requests or, while none ends, of single reads and writes.
+std::string PhaseWatch::recent_p99() const {
+  Timeline::Latencies all;
+  for (const Sample& sample : recent_) {
+    all.requests.merge(sample.latencies.requests);
+    all.transfers.merge(sample.latencies.transfers);
+  }
+  if (all.requests.count() > 0) return "  P99 " + format_seconds(all.requests.quantile_s(0.99));
+  return all.transfers.count() > 0 ? "  I/O P99 " + format_seconds(all.transfers.quantile_s(0.99)) : "";
 }
 
 /// Every rank speaks for itself: one host may lose its path while the others keep theirs.
@@ -57,8 +72,10 @@ void PhaseWatch::show_progress() {
   const Duration stall = lane_group_.timeline().current_stall(loop_.now());
   announce_stall(stall);
   if (!line_) return;
-  const Sample now{loop_.now(), lane_group_.totals()};
-  while (recent_.size() > 1 && now.at - recent_.front().at > kRateWindow) recent_.pop_front();
+  const Sample& now = recent_.emplace_back(
+      Sample{loop_.now(), lane_group_.totals(), lane_group_.timeline().take_latencies()});
+  while (recent_.size() > 2 && now.at - recent_.front().at > kRateWindow) recent_.pop_front();
+  if (now.latencies.requests.count() + now.latencies.transfers.count() > 0) p99_ = recent_p99();
 
   const auto share = [](uint64_t done, uint64_t total) {
     return static_cast<double>(done) / static_cast<double>(total);
@@ -70,7 +87,6 @@ void PhaseWatch::show_progress() {
                                    : 0;
   line_->update(done, stall_announced_ ? "stalled for " + format_seconds(to_seconds(stall))
                                        : rates_since(recent_.front(), now));
-  recent_.push_back(now);
 }
 
 Phase PhaseWatch::finish() const {

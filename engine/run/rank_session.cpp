@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/async/offload.h"
@@ -74,6 +75,7 @@ bool RankSession::conduct() {
   while (!finished()) loop_.turn(finished);
   if (abandoned_) {
     end_phase();
+    end_seconds();
     return false;
   }
   stages_->await_resume();
@@ -110,6 +112,12 @@ Task<void> RankSession::begin() {
     const Meter::Operation operation(meter_, Meter::Kind::other, folders.front());
     co_await offload(loop_, try_counters);
   }
+  if (!loop_.is_virtual()) {
+    const bool is_alone =
+        !is_in_mix() && std::ranges::count(plan.hosts, evidence_.host.name, &Host::name) == 1;
+    seconds_.emplace(counter_ ? counter_->sampled(is_alone) : SampledStack(), lane_group_, cluster_,
+                     settings_.on_second);
+  }
   co_await cluster_.barrier(loop_);
   if (settings_.on_start) settings_.on_start();
   began_ = true;
@@ -129,6 +137,7 @@ Task<void> RankSession::stages() {
     if (stop_signal() != 0) evidence_.signal = stop_signal();
     if (!cause_ && evidence_.signal == 0) evidence_.error = "";
   }
+  end_seconds();
   if (!began_) co_return;
 
   tidying_ = true;
@@ -167,6 +176,7 @@ TimePoint RankSession::running_for(Duration span, TimePoint now) const {
 
 void RankSession::watch() {
   const TimePoint now = loop_.now();
+  if (seconds_) seconds_->tick(now);
   // Just after a pause, I/O that finished long ago would still look stalled.
   if (phase_ && running_for(250ms, now) == now - 250ms) phase_->show_progress();
   if (is_in_mix() && cluster_.rank() == 0) settings_.gate->report_stall(phase_ && phase_->is_stalled());
@@ -219,14 +229,15 @@ Task<void> RankSession::run_phase(const PhaseSpec& asked, const LaneWork& work) 
   }
   if (spec.timed) co_await cluster_.barrier(loop_);
   loop_.throw_if_cancelled();
+  if (spec.timed && interference_) interference_->begin_phase();
+  if (seconds_) seconds_->begin_phase(spec);
   if (spec.timed) {
-    if (interference_) interference_->begin_phase();
     if (evidence_.phases.empty()) evidence_.origin = unix_time();
     lane_group_.timeline().start(loop_.now());
     errors_.open(lane_group_.timeline().origin());
   }
   phase_.emplace(spec, loop_, lane_group_, counter_ && spec.timed ? &*counter_ : nullptr,
-                 cluster_.rank() == 0 && !loop_.is_virtual());
+                 cluster_.rank() == 0 && !loop_.is_virtual(), cluster_.size());
   co_await lane_group_.run(spec, work);
   end_phase();
   heed_mounts();
@@ -253,6 +264,14 @@ void RankSession::end_phase() {
     }
   }
   phase_.reset();
+  if (seconds_) seconds_->end_phase();
+}
+
+void RankSession::end_seconds() {
+  if (!seconds_) return;
+  if (const Telemetry& record = seconds_->finish(loop_.now()); !record.series.empty())
+    evidence_.telemetry = record;
+  seconds_.reset();
 }
 
 Task<std::string> RankSession::empty_cache(const FileList& files, uint64_t bytes) {

@@ -7,6 +7,7 @@
 #include "engine/run/mount_watch.h"
 #include "engine/run/phase_watch.h"
 #include "engine/run/run_job.h"
+#include "engine/run/second_watch.h"
 #include "engine/storage/error_log.h"
 
 namespace stoker {
@@ -46,6 +47,7 @@ class RankSession final : public Session {
   void watch();
   void heed_mounts();
   void end_phase();
+  void end_seconds();
   /// A pause of the process is no part of how long I/O has waited.
   TimePoint running_for(Duration span, TimePoint now) const;
 
@@ -77,7 +79,8 @@ class RankSession final : public Session {
   std::optional<InterferenceWatch> interference_;  ///< not on the virtual clock
   std::optional<PhaseWatch> phase_;
   std::optional<Task<void>> stages_;
-  LaneGroup lane_group_;  ///< last, so that its threads end before anything that they use
+  LaneGroup lane_group_;                ///< after all that its threads use, so that they end first
+  std::optional<SecondWatch> seconds_;  ///< not on the virtual clock
 };
 
 }  // namespace stoker

@@ -24,6 +24,8 @@ struct RunSettings {
   bool outlasts_errors = false;  ///< from the first timed phase on, I/O that fails is tried again
   /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.
   std::function<void()> on_start;
+  /// A SecondListener, for all ranks or for none. That of rank 0 gets the seconds of all, on the main thread.
+  std::function<void(const std::string&)> on_second;
 };
 
 /// Takes a job through preflight, run and tidy on this rank, and returns what was seen.

@@ -10,6 +10,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/html/mix_section.h"
 #include "reporting/html/run_charts.h"
+#include "reporting/html/stack_charts.h"
 #include "reporting/judge/differences.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
@@ -140,6 +141,7 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
     for (Chart& chart : charts) chart.title += fmt::format(" ({})", size);
   }
   page.charts(charts);
+  if (evidence) add_stack_charts(page, *evidence);
   if (!evidence && flaw_of(run) != Flaw::broken) {
     page.small_print("This run has no readable evidence.json, so it has no charts over time.");
   }

@@ -81,7 +81,9 @@ std::string assess_stall_charge(const Evidence& evidence, Json& metrics) {
   for (const RankEvidence& rank : evidence.ranks)
     charged.merge(all_requests(requests_held_back(evidence, rank)));
   const uint64_t held_back = charged.count();
-  if (held_back == 0 || evidence.run.action == Action::datagen) return {};
+  // A search's requests are those of many loads.
+  if (held_back == 0 || evidence.run.action == Action::datagen || evidence.run.action == Action::search)
+    return {};
   const Histogram sent = all_requests(evidence.series());
   charged.merge(sent);
   run_metric::kHeldBackRequests.slot(metrics) = held_back;

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "engine/base/log.h"
 #include "engine/base/progress.h"
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
+#include "engine/base/units.h"
 #include "engine/record/common_findings.h"
 #include "engine/run/run_flags.h"
 #include "reporting/metrics/mix_report.h"
@@ -18,6 +20,7 @@
 #include "runner/mix/event_runner.h"
 #include "runner/mix/mix_plan.h"
 #include "runner/planning.h"
+#include "runner/probes.h"
 #include "runner/ranks.h"
 #include "runner/saving.h"
 
@@ -87,7 +90,8 @@ class Performance {
       if (events != nullptr) length_s_ = events->end_s();
       end_those_due(now_s);
       line.update(std::clamp(now_s / length_s_, 0.0, 1.0),
-                  (events != nullptr && events->has_begun_any() ? events->phase() : "") + stalled_parts());
+                  trim((events != nullptr && events->has_begun_any() ? events->phase() : "") +
+                       stalled_parts() + recent_figures(now_s)));
     }
     return std::nullopt;
   }
@@ -139,11 +143,31 @@ class Performance {
     return names.empty() ? "" : "  stalled: " + join(names, ", ");
   }
 
+  /// The rate of all, and the P99 of each.
+  const std::string& recent_figures(double now_s) {
+    if (std::abs(now_s - figured_s_) < 0.5) return figures_;
+    figured_s_ = now_s;
+    double bytes_per_s = 0;
+    std::vector<std::string> tails;
+    for (const Part& part : parts_) {
+      const LiveRun::Recent recent = part.player->recent();
+      bytes_per_s += recent.bytes_per_s;
+      if (recent.latency.count() == 0) continue;
+      tails.push_back((parts_.size() > 1 ? part.member->name + " " : "") +
+                      format_seconds(recent.latency.quantile_s(0.99)));
+    }
+    figures_ = (bytes_per_s > 0 ? "  " + format_rate(bytes_per_s) : "") +
+               (tails.empty() ? "" : "  P99 " + join(tails, ", "));
+    return figures_;
+  }
+
   Stage& stage_;
   const Plan& plan_;
   double length_s_;
   std::vector<Part> parts_;
   TimePoint origin_;
+  double figured_s_ = 0;
+  std::string figures_;
 };
 
 class Conductor {
@@ -302,15 +326,17 @@ Execution execute_mix(const Mix& mix, Stage& stage) {
   RunSaver saver(mix.options, environment.save);
   saver.begin(evidence);
   const TimePoint started = stage.now();
+  ProbeRecorder probes(RunFlags(mix.options).probe.typed(), environment.live);
   conductor.conduct(watch);
+  probes.finish(evidence);
   evidence.run.elapsed_s = to_seconds(stage.now() - started);
   Execution execution = saver.finish(std::move(evidence));
   if (mix.clean && stop_signal() == 0) clean_up(mix, execution.result);
   return execution;
 }
 
-Execution execute_mix(const Mix& mix) {
-  Stage stage;
+Execution execute_mix(const Mix& mix, LiveFeed* live) {
+  Stage stage(live);
   return execute_mix(mix, stage);
 }
 

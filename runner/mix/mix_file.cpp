@@ -57,7 +57,7 @@ class MixReader {
                 "environment", "workloads", "events"},
                mix_.folder);
     for (const AnySetting* row : whole_mix_flags()) mix_.options.set(row->name(), shared[row->name()]);
-    shared.erase(common_.label.name()).erase(common_.power.name());
+    shared.erase(common_.label.name()).erase(common_.power.name()).erase(common_.probe.name());
     mix_.name = keys_["name"].text_or(mix_.name);
     if (trim(mix_.name).empty()) keys_["name"].refuse("is empty.", "Name the mix, or leave the key out.");
     mix_.duration_s = read_time(keys_["duration"], 1);
@@ -72,7 +72,7 @@ class MixReader {
  private:
   /// The flags of the mix as a whole, which no workload has for itself.
   FlagRows whole_mix_flags() const {
-    return {&common_.results_dir, &common_.system, &common_.label, &common_.power};
+    return {&common_.results_dir, &common_.system, &common_.label, &common_.power, &common_.probe};
   }
 
   double read_window() const {

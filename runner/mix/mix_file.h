@@ -60,7 +60,7 @@ struct Mix {
   double duration_s = 0;
   double window_s = 0;
   bool clean = false;
-  Options options;                   ///< --results-dir, --systemname, --label and --power
+  Options options;                   ///< --results-dir, --systemname, --label, --power and --probe
   std::vector<std::string> command;  ///< the words after `stoker` that run it
   std::vector<std::string> storage_folders;
   std::vector<Member> members;
@@ -96,6 +96,7 @@ struct Overrides : SettingTable {
   Text label{this, with_help(RunFlags().label, "A note kept with the run")};
   Words power{this,
               with_help(RunFlags().power, "A meter's CSV or another source, in place of the file's power")};
+  Words probe{this, RunFlags().probe.field()};
   Switch clean{this, {.flag = "--clean", .help = "Remove the workloads' data afterwards"}};
 };
 

@@ -13,6 +13,7 @@
 #include "engine/run/run_flags.h"
 #include "runner/credentials.h"
 #include "runner/hardware_watch.h"
+#include "runner/probes.h"
 
 namespace stoker::mix {
 namespace {
@@ -120,6 +121,7 @@ Evidence plan_mix(const Mix& mix, const Environment& environment) {
   refuse_credentials(mix.options);
   const RunFlags flags(mix.options);
   check_power_flag(flags.power.typed());
+  check_probe_flag(flags.probe.typed());
   Evidence whole;
   whole.plan = {.model = mix.name,
                 .settings = {{"duration_s", mix.duration_s}},

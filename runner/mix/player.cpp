@@ -19,11 +19,12 @@ namespace {
 
 class LaunchedPlayer final : public Player, GateKeeper {
  public:
-  LaunchedPlayer(const Member& member, bool rehearsal)
+  LaunchedPlayer(const Member& member, bool rehearsal, LiveFeed* feed)
       : member_(member),
         terms_{.whole_phases = mix_report_of(member.run.workload).comes_in_bursts,
                .rehearsal = rehearsal,
                .without_mpi = !needs_launch(member.run)},
+        live_(feed, member.name),
         thread_([this] { play(); }) {}
 
   ~LaunchedPlayer() override {
@@ -34,6 +35,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
   bool is_ready() const override { return ready_; }
   bool has_ended() const override { return ended_; }
   bool is_stalled() const override { return stalled_ && !ended_; }
+  LiveRun::Recent recent() const override { return live_.recent(); }
 
   void start_at(TimePoint moment) override {
     const std::lock_guard lock(mutex_);
@@ -55,12 +57,13 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
  private:
   void play() {
-    const StartListener unheeded = [](const Evidence&) {};
+    const StartListener on_start = [this](const Evidence& planned) { live_.begin(planned); };
     try {
-      evidence_ = run_through_mpirun(member_.run, unheeded, this);
+      evidence_ = run_through_mpirun(member_.run, on_start, live_.listener(), this);
     } catch (...) {
       error_ = std::current_exception();
     }
+    live_.finish();
     ended_ = true;
   }
 
@@ -85,6 +88,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
   const Member& member_;
   GateTerms terms_;
+  LiveRun live_;
   std::atomic<bool> ready_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> stalled_ = false;
@@ -100,8 +104,8 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
 }  // namespace
 
-std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal) {
-  return std::make_unique<LaunchedPlayer>(member, rehearsal);
+std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed) {
+  return std::make_unique<LaunchedPlayer>(member, rehearsal, feed);
 }
 
 }  // namespace stoker::mix

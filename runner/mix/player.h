@@ -4,6 +4,7 @@
 
 #include "engine/base/time.h"
 #include "engine/record/evidence.h"
+#include "runner/live_run.h"
 #include "runner/mix/mix_file.h"
 
 namespace stoker::mix {
@@ -18,6 +19,7 @@ class Player {
   virtual bool has_ended() const = 0;
   /// Whether its I/O has stopped finishing.
   virtual bool is_stalled() const = 0;
+  virtual LiveRun::Recent recent() const { return {}; }
 
   virtual void start_at(TimePoint moment) = 0;
   /// Its time is up. A burst that is under way still finishes.
@@ -30,6 +32,6 @@ class Player {
 
 /// A player in processes of its own, so that it shares no loop, heap or lock with the others.
 /// A rehearsal ends after the preflight.
-std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal);
+std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed);
 
 }  // namespace stoker::mix

@@ -10,15 +10,19 @@ namespace stoker::mix {
 /// How a mix reaches the world. Tests put the virtual clock behind it.
 class Stage {
  public:
+  explicit Stage(LiveFeed* live = nullptr) : live_(live) {}
   virtual ~Stage() = default;
 
   /// For planning, for making the data, and for saving the mix.
-  virtual Environment environment() { return {}; }
+  virtual Environment environment() { return {.live = live_}; }
   virtual std::unique_ptr<Player> launch(const Member& member, bool rehearsal) {
-    return launch_player(member, rehearsal);
+    return launch_player(member, rehearsal, live_);
   }
   virtual TimePoint now() const { return std::chrono::steady_clock::now(); }
   virtual void wait(Duration time) { std::this_thread::sleep_for(time); }
+
+ private:
+  LiveFeed* live_;
 };
 
 }  // namespace stoker::mix

@@ -1,8 +1,10 @@
 #include "runner/search/merging.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/record/power_evidence.h"
+#include "engine/record/telemetry.h"
 
 namespace stoker::search {
 namespace {
@@ -29,12 +31,24 @@ RankEvidence without_traffic(const RankEvidence& rank) {
           .health = rank.health};
 }
 
+void append_telemetry(Json& merged, const Json& later, double shift_s) {
+  if (later.is_null()) return;
+  auto all = merged.get<Telemetry>();
+  all.append(later.get<Telemetry>(), shift_s);
+  merged = all;
+}
+
 void append_rank(RankEvidence& merged, const RankEvidence& rank, const std::string& name, double shift_s) {
   for (Phase phase : rank.phases) {
     phase.name = name + ": " + phase.name;
     phase.start_s += shift_s;
     merged.phases.push_back(std::move(phase));
   }
+  for (size_t i = 0; i < rank.series.intervals.size(); ++i) {
+    merged.series.add(std::llround(shift_s) + static_cast<int64_t>(i) * rank.series.interval_s,
+                      rank.series.intervals[i]);
+  }
+  append_telemetry(merged.telemetry, rank.telemetry, shift_s);
   for (const auto& [key, histogram] : rank.latencies) merged.latencies[key].merge(histogram);
   for (const Stall& stall : rank.stalls) merged.stalls.push_back({stall.start_s + shift_s, stall.length_s});
   for (const Finding& finding : rank.findings) add_once(merged.findings, finding);
@@ -83,6 +97,7 @@ void append_probe(Evidence& merged, const Evidence& probe, const std::string& na
     append_rank(merged.ranks[i], probe.ranks[i], name, shift_s);
   }
   append_power(merged.power, probe.power);
+  append_telemetry(merged.probes, probe.probes, shift_s);
   merged.run.elapsed_s += probe.run.elapsed_s;
 }
 

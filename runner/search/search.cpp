@@ -59,6 +59,7 @@ Evidence evidence_of_search(const Request& request, const Strategy& strategy, Pr
   Evidence evidence = identified(strategy.planned(), request);
   evidence.ranks = std::move(prober.merged().ranks);
   evidence.power = std::move(prober.merged().power);
+  evidence.probes = std::move(prober.merged().probes);
   evidence.run.elapsed_s = prober.merged().run.elapsed_s;
   if (!evidence.ranks.empty()) evidence.ranks[0].workload = prober.record;
   return evidence;

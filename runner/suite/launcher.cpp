@@ -25,10 +25,10 @@ Result Launcher::run(const Request& request) {
   Request unlabelled = request;
   unlabelled.options.erase(RunFlags().label.name());
   const bool is_new = std::exchange(last_announced_, unlabelled.arguments()) != unlabelled.arguments();
-  return execute(request, {.announce = is_new}).result;
+  return execute(request, {.announce = is_new, .live = live_}).result;
 }
 
-Result Launcher::run_mix(const mix::Mix& mix) { return execute_mix(mix).result; }
+Result Launcher::run_mix(const mix::Mix& mix) { return execute_mix(mix, live_).result; }
 
 Result Launcher::clean(const Request& request) {
   return clean_planned_folders(request.options, plan(request).plan);

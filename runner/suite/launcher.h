@@ -9,6 +9,7 @@ namespace stoker::suite {
 /// How a suite reaches the world. Tests put the virtual clock behind it.
 class Launcher {
  public:
+  explicit Launcher(LiveFeed* live = nullptr) : live_(live) {}
   virtual ~Launcher() = default;
 
   /// As plan_request() and execute(), on the hosts that the request names.
@@ -21,6 +22,7 @@ class Launcher {
   virtual double now() { return unix_time(); }
 
  private:
+  LiveFeed* live_;
   std::vector<std::string> last_announced_;
 };
 

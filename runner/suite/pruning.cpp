@@ -20,7 +20,8 @@ using Command = std::vector<std::string>;
 /// A label may name each night's build, and the tree and the meter's log may have moved.
 Command without_incidentals(Command words) {
   static const RunFlags flags;
-  words = strip_commands(words_without(std::move(words), {&flags.label, &flags.results_dir, &flags.power}));
+  words = strip_commands(
+      words_without(std::move(words), {&flags.label, &flags.results_dir, &flags.power, &flags.probe}));
   std::ranges::sort(words);
   return words;
 }

@@ -1,0 +1,7 @@
+#include "engine/record/live_second.h"
+
+namespace stoker {
+
+STOKER_JSON_FIELDS(LiveSecond, rank, second, told_s, phase, accelerators, stalled_s, interval, readings)
+
+}  // namespace stoker

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/record/evidence.h"
+#include "reporting/html/page.h"
+
+namespace stoker::html {
+
+/// Each --probe, the storage stack and the client over time. What stayed at zero has no chart.
+void add_stack_charts(Page& page, const Evidence& evidence);
+
+}  // namespace stoker::html
