@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/compare/curves.h"
 #include "reporting/compare/stages.h"
 #include "reporting/metrics/search.h"
 #include "reporting/text/sentences.h"
@@ -46,6 +47,7 @@ std::string why_undecided(const Match& match) {
   };
   const auto none = match.rows.end();
   if (match.same_runs) return "both folders hold the same runs";
+  if (!match.rows.front().method_change.empty()) return "they were measured by different methods";
   if (match.loads.bear_on(Metric::Role::rate)) {
     return fmt::format("their loads differ ({}). Run both under the same load", summarize(match.loads.all));
   }
@@ -81,10 +83,24 @@ void advise_on_ceilings(Comparison& comparison, size_t side) {
   }
 }
 
+void advise_on_methods(Comparison& comparison, size_t side) {
+  for (const Match& match : comparison.matches) {
+    const auto changed =
+        std::ranges::find_if(match.rows, [](const Row& row) { return !row.method_change.empty(); });
+    if (match.side != side || changed == match.rows.end()) continue;
+    const bool base_is_earlier = match.base.back()->run.method < match.other.back()->run.method;
+    comparison.advice.push_back(fmt::format("For {}, the method changed under the {}. {} Run it again on {}.",
+                                            match.title, within_sentence(changed->metric.label),
+                                            changed->method_change,
+                                            comparison.sides[base_is_earlier ? 0 : side].name));
+  }
+}
+
 struct Tally {
   size_t wins = 0;
   size_t losses = 0;
   size_t workloads = 0;
+  size_t unlike_methods = 0;
   size_t unlike_loads = 0;  ///< workloads of which no row compares
 };
 
@@ -96,6 +112,7 @@ Tally advise_on_workloads(Comparison& comparison, size_t side) {
   for (const Match& match : comparison.matches) {
     if (match.side != side) continue;
     ++tally.workloads;
+    if (!match.rows.front().method_change.empty()) ++tally.unlike_methods;
     if (match.loads.bear_on(Metric::Role::rate)) ++tally.unlike_loads;
     const Row* won = leading_row(match, Outcome::better);
     const Row* lost = leading_row(match, Outcome::worse);
@@ -147,6 +164,9 @@ void advise_on_efficiency(Comparison& comparison, size_t side) {
 
 std::string lead_of(const std::string& base, const std::string& other, const Tally& tally) {
   if (tally.workloads == 0) return fmt::format("Nothing of {} can be compared with {}", other, base);
+  if (tally.unlike_methods == tally.workloads && tally.wins + tally.losses == 0)
+    return fmt::format("{} and {} were measured by different methods, so neither can be called ahead", base,
+                       other);
   if (tally.unlike_loads == tally.workloads)
     return fmt::format("{} and {} ran under unlike loads, so neither can be called ahead", base, other);
   if (tally.wins + tally.losses == 0) return fmt::format("Neither {} nor {} is clearly ahead", base, other);
@@ -164,6 +184,8 @@ void advise(Comparison& comparison) {
   std::vector<std::string> standings;
   for (size_t side = 1; side < comparison.sides.size(); ++side) {
     const Tally tally = advise_on_workloads(comparison, side);
+    advise_on_methods(comparison, side);
+    advise_on_curves(comparison, side);
     advise_on_ceilings(comparison, side);
     advise_on_efficiency(comparison, side);
     standings.push_back(lead_of(comparison.sides[0].name, comparison.sides[side].name, tally));

@@ -41,9 +41,10 @@ struct Row {
   Ratio ratio;
   Outcome outcome = Outcome::unclear;
   /// Why it is unclear: too_few_runs, alike, rounding, follows_demand, client_limited, lower_bound,
-  /// load_differs, same_runs or zero.
+  /// load_differs, method_changed, same_runs, not_ranked or zero.
   std::string reason;
   std::string note;
+  std::string method_change;  ///< what Stoker did differently on the two sides, if it bears on this figure
 };
 
 /// A workload that the first system and one other both ran.

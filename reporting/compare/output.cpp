@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/compare/curves.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/shown_metrics.h"
 #include "reporting/text/figures.h"
@@ -40,7 +41,8 @@ Json row_json(const Comparison& comparison, const Match& match, const Row& row) 
           {"note", text_or_null(row.note)},
           {"lower_bound", row.other.lower_bound},
           {"base_lower_bound", row.base.lower_bound},
-          {"load_difference", row.reason == "load_differs" ? Json(summarize(match.loads.all)) : Json()}};
+          {"load_difference", row.reason == "load_differs" ? Json(summarize(match.loads.all)) : Json()},
+          {"method_change", text_or_null(row.method_change)}};
 }
 
 /// One table over all workloads. A workload's title stands in a line of its own above its rows.
@@ -72,6 +74,15 @@ std::vector<std::string> tunable_lines(const Comparison& comparison, size_t side
     lines.push_back(fmt::format("{} was {}", match.title, setup_clause(match)));
   }
   return lines;
+}
+
+Tables curve_tables(const Comparison& comparison, size_t side) {
+  Tables tables;
+  for (const Match& match : comparison.matches) {
+    if (match.side != side) continue;
+    for (Table& table : overlay_tables(comparison, match)) tables.push_back(std::move(table));
+  }
+  return tables;
 }
 
 std::string terminal_list(const std::vector<std::string>& lines) {
@@ -140,6 +151,7 @@ Json comparison_json(const Comparison& comparison) {
   return {{"headline", comparison.headline},
           {"systems", systems},
           {"rows", rows},
+          {"curves", overlays_json(comparison)},
           {"not_compared", comparison.omissions},
           {"advice", comparison.advice}};
 }
@@ -150,6 +162,7 @@ std::string comparison_text(const Comparison& comparison) {
     const Table rows = rows_table(comparison, side);
     if (rows.rows.empty()) continue;
     text += "\n" + rows.terminal() + terminal_list(tunable_lines(comparison, side));
+    for (const Table& table : curve_tables(comparison, side)) text += "\n" + table.terminal();
     Table differences = differences_table(comparison, side);
     if (const size_t all = differences.rows.size(); all > kMostDifferencesPrinted) {
       differences.rows.resize(kMostDifferencesPrinted);
@@ -172,6 +185,8 @@ std::string comparison_markdown(const Comparison& comparison) {
     const Table rows = rows_table(comparison, side);
     if (rows.rows.empty()) continue;
     text += rows.markdown() + "\n" + markdown_list(tunable_lines(comparison, side));
+    for (const Table& table : curve_tables(comparison, side))
+      text += escape_markdown(table.caption) + "\n\n" + table.markdown() + "\n" + markdown_list(table.notes);
     if (!comparison.differences[side].empty()) text += differences_table(comparison, side).markdown() + "\n";
   }
   if (!comparison.matches.empty()) text += std::string(kHowToRead) + "\n\n";

@@ -7,6 +7,8 @@
 #include "reporting/compare/stages.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/metrics/method.h"
+#include "reporting/metrics/power_metrics.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"
 #include "reporting/metrics/shown_metrics.h"
@@ -34,6 +36,18 @@ Bound bound_of(const Repeats& runs, const Metric& metric) {
   const FindingKind& capped_by = metric.role == Role::limit ? kLimitNotReached : kNotSaturated;
   const bool capped = any([&](const Result* run) { return has_finding(run->findings, capped_by); });
   return capped && metric.has_efficiency() ? Bound::ceiling : Bound::none;
+}
+
+std::string method_change_of(const Match& match, const Metric& metric) {
+  return method_change_between(*match.base.back(), *match.other.back(), metric).value_or("");
+}
+
+/// Of a side that ran before and after a change of method, only the runs since then count.
+Repeats by_newest_method(Repeats runs, const Metric& metric) {
+  const Result& newest = *runs.back();
+  std::erase_if(runs,
+                [&](const Result* run) { return method_change_between(*run, newest, metric).has_value(); });
+  return runs;
 }
 
 Figure figure_of(const Repeats& runs, const std::string& key) {
@@ -80,6 +94,7 @@ std::string runs_note(const Row& row) {
 /// Why a row has no winner whatever its figures are; an empty reason if it may have one.
 std::pair<const char*, const char*> obstacle_to(const Row& row, const Match& match, Bound base, Bound other) {
   if (match.same_runs) return {"same_runs", "these are the same runs"};
+  if (!row.method_change.empty()) return {"method_changed", "Stoker's method changed"};
   if (match.loads.bear_on(row.metric.role)) return {"load_differs", "the loads differ"};
   if (base == Bound::client || other == Bound::client) return {"client_limited", "the client was the limit"};
   if (base == Bound::demand && other == Bound::demand) return {"follows_demand", "both met the demand"};
@@ -133,7 +148,7 @@ void settle(Row& row, const Match& match, double risk) {
 /// A figure over one of divisors(), or past their end over the price. Empty where that is unknown.
 Figure divide(const Repeats& runs, const Side& side, const Metric& metric, size_t divisor) {
   Figure result;
-  for (const Result* run : runs) {
+  for (const Result* run : by_newest_method(runs, metric)) {
     const auto rows = efficiency_of({metric}, run->metrics, side.system);
     if (rows.empty() || rows[0].value <= 0) continue;
     const auto per =
@@ -171,6 +186,7 @@ void add_efficiency_rows(Match& match, const Side& base, const Side& other, doub
               .base = divide(match.base, base, metric, i),
               .other = divide(match.other, other, metric, i)};
       if (row.base.runs.empty() || row.other.runs.empty()) continue;
+      row.method_change = method_change_of(match, metric);
       row.metric.key = fmt::format("efficiency.{}.{}", metric.key, all[i].key);
       row.metric.label = fmt::format("{} {}", metric.label, all[i].label);
       match.rows.push_back(std::move(row));
@@ -188,6 +204,21 @@ std::vector<Metric> metrics_of_either(const Match& match) {
   return metrics;
 }
 
+/// An idle system draws least, so the watts themselves name no winner.
+void add_power_row(Match& match) {
+  const Metric watts{power_metric::kMeanWatts.key, "Measured power", Unit::count, Role::latency};
+  Row row{.metric = watts,
+          .base = figure_of(match.base, watts.key),
+          .other = figure_of(match.other, watts.key),
+          .reason = "not_ranked",
+          .note = "the figures per watt are ranked"};
+  if (row.base.runs.empty() || row.other.runs.empty()) return;
+  row.base_text = format_number(row.base.centre()) + " W";
+  row.other_text = format_number(row.other.centre()) + " W";
+  row.ratio.value = ratio(row.other.centre(), row.base.centre());
+  match.rows.push_back(std::move(row));
+}
+
 }  // namespace
 
 void fill_rows(Comparison& comparison) {
@@ -195,8 +226,9 @@ void fill_rows(Comparison& comparison) {
   for (Match& match : comparison.matches) {
     for (const Metric& metric : metrics_of_either(match)) {
       Row row{.metric = metric,
-              .base = figure_of(match.base, metric.key),
-              .other = figure_of(match.other, metric.key)};
+              .base = figure_of(by_newest_method(match.base, metric), metric.key),
+              .other = figure_of(by_newest_method(match.other, metric), metric.key),
+              .method_change = method_change_of(match, metric)};
       if (!row.base.runs.empty() && !row.other.runs.empty()) match.rows.push_back(std::move(row));
     }
     rows_of_side[match.side] += static_cast<double>(match.rows.size());
@@ -206,6 +238,7 @@ void fill_rows(Comparison& comparison) {
     // An efficiency is the same measurement over a constant, so it takes no share of its own.
     const double risk = kTableRisk / rows_of_side[match.side];
     for (Row& row : match.rows) settle(row, match, risk);
+    add_power_row(match);
     add_efficiency_rows(match, comparison.sides[0], comparison.sides[match.side], risk);
   }
 }

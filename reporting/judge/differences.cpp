@@ -59,7 +59,8 @@ Json machine_facts(const Json& host) {
 }
 
 Json run_facts(const Result& result) {
-  return {{"stoker", {{"version", result.run.version}, {"commit", result.run.commit}}},
+  return {{"stoker",
+           {{"version", result.run.version}, {"commit", result.run.commit}, {"method", result.run.method}}},
           {"driver", result.driver},
           {"store", result.run.store},
           {"hosts", machines_of(result).size()}};

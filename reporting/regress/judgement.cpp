@@ -13,6 +13,7 @@
 #include "reporting/explain/contrast.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
+#include "reporting/metrics/method.h"
 #include "reporting/regress/causes.h"
 #include "reporting/regress/roster.h"
 #include "reporting/regress/storage_change.h"
@@ -36,17 +37,24 @@ Row make_row(const Metric& metric, const History& history, const Result& judged,
   Row row{.metric = metric};
   Trend& trend = row.trend;
   const ExpectedStorage storage(history, baseline);
+  bool accepted_other_method = false;
   for (const Result& run : history.runs) {
     const auto value = lookup_number(run.metrics, metric.key);
     // The run that is judged may be a lower bound. That is no part of a later night's history.
     if (!value || (flaw_of(run) != Flaw::none && &run != &judged)) continue;
     if (!storage.was_used_by(run)) continue;
+    if (method_change_between(run, judged, metric)) {
+      accepted_other_method |=
+          baseline.since && run.run.started >= *baseline.since && run.run.started <= baseline.through;
+      continue;
+    }
     row.runs.push_back(&run);
     trend.values.push_back(*value);
     if (baseline.since && run.run.started < *baseline.since) ++trend.accepted_from;
     if (baseline.through && run.run.started <= *baseline.through) ++trend.accepted_to;
   }
-  if (const auto pinned = baseline.values.find(metric.key); pinned != baseline.values.end()) {
+  if (const auto pinned = baseline.values.find(metric.key);
+      pinned != baseline.values.end() && !accepted_other_method) {
     trend.pinned = pinned->second;
   }
   using Role = Metric::Role;
@@ -137,6 +145,30 @@ void note_rig_change(const Case& one, std::vector<Finding>& notes) {
     notes.push_back({kRigChanged, message});
 }
 
+/// Names the change of method that left a figure with too little history. The runs before it may have other
+/// tunables, and so be a history of their own.
+void note_method_change(Case& one, const Archive& archive, std::vector<Finding>& notes) {
+  const Result& newest = one.history->newest();
+  for (const Row& row : one.rows) {
+    if (row.runs.size() > kLeastHistory) continue;
+    for (const History& history : archive.histories) {
+      const Result& first = history.runs.front();
+      if (first.run.system != newest.run.system || first.settings_hash != newest.settings_hash ||
+          first.run.store != newest.run.store || first.run.action != newest.run.action ||
+          first.run.method >= newest.run.method)
+        continue;
+      const std::optional<std::string> change = method_change_between(first, newest, row.metric);
+      if (!change) continue;
+      notes.push_back({kMethodChanged, fmt::format("{} on {}: {} starts a new history. {}", one.title,
+                                                   one.system(), row.metric.label, *change)});
+      if (one.status != Status::cannot_judge) return;
+      one.reason = kMethodChanged.id;
+      one.message = fmt::format("The method changed. {} {}", *change, one.message);
+      return;
+    }
+  }
+}
+
 std::string headline_of_cases(const std::vector<Case>& cases) {
   if (cases.empty()) return "There is no run to judge.";
   const auto count = [&](Status status) {
@@ -212,6 +244,7 @@ Judgement judge(const Archive& archive, const Baselines& baselines, const Criter
     for (Row& row : one.rows) row.detection = detector.detect(row.trend);
     if (one.rows.empty()) continue;
     flaw_of(one.history->newest()) == Flaw::none ? conclude_case(one) : conclude_hindered_case(one, detector);
+    note_method_change(one, archive, judgement.notes);
     if (!one.rows.empty()) note_rig_change(one, judgement.notes);
   }
   excuse_fingerprints(judgement);

@@ -59,7 +59,8 @@ struct Case {
   std::string title;
   std::string plain_title;  ///< without what qualifies it: dashboards select by this
   Status status = Status::pass;
-  /// Why it cannot be judged: stale, missing, future, too_little_history, or the name of a Flaw.
+  /// Why it cannot be judged: stale, missing, future, too_little_history, method_changed, or the name of a
+  /// Flaw.
   std::string reason;
   std::string message;
   std::vector<Row> rows;  ///< none unless the newest run is sound and fresh
