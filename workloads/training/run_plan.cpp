@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "workloads/training/pass_plan.h"
+#include "workloads/training/report/client_profile.h"
 #include "workloads/training/report/delivery.h"
 
 namespace stoker::training {
@@ -139,6 +140,8 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   if (run.epoch.mode.ranges) plan.sizing[kRangesAtOnce] = run.epoch.loader.ranges_at_once;
   plan.sizing["batches_ahead"] = run.epoch.loader.batches_ahead();
   plan.sizing["bytes_per_sample"] = run.epoch.bytes_per_sample;
+  if (config.keys.client_profile.given())
+    plan.sizing[kClientProfileKey] = read_client_profile(*config.keys.client_profile, plan.model);
   plan.facts = describe_run(config, dataset, run);
   return run;
 }

@@ -13,6 +13,7 @@
 #include "workloads/training/report/delivery.h"
 #include "workloads/training/report/evidence.h"
 #include "workloads/training/report/metrics.h"
+#include "workloads/training/report/official_metrics.h"
 #include "workloads/training/workload.h"
 
 // First the saturated rate, from runs without compute. It tells where to look for the most accelerators.
@@ -259,6 +260,7 @@ class TrainingSearch final : public Strategy {
     const Json& metrics = execution.result.metrics;
     read_traffic(execution, probe);
     probe.value = metric::kAu.number(metrics);
+    metric::kOfficialFigures.slot(probe.workload) = metric::kOfficialFigures.in(metrics);
     probe.passed = find_finding(probe.findings, Effect::fails) == nullptr && !probe.invalid;
     constexpr uint64_t kStepsForEachBatchAhead = 10;
     const bool is_short =

@@ -1,5 +1,7 @@
 #include "workloads/training/report/report.h"
 
+#include "reporting/metrics/calibration.h"
+#include "workloads/training/report/client_profile.h"
 #include "workloads/training/report/method.h"
 #include "workloads/training/report/metrics.h"
 #include "workloads/training/report/rules.h"
@@ -47,7 +49,8 @@ const WorkloadReport& report() {
                    {"odirect", load, true}},
       .method_changes = method_changes,
       .arrivals = arrivals_of_samples,
-      .points_lost_to_timers = au_lost_to_timers};
+      .points_lost_to_timers = au_lost_to_timers,
+      .calibrate = calibrate};
   return report;
 }
 

@@ -11,6 +11,7 @@
 #include "workloads/training/report/evaluation.h"
 #include "workloads/training/report/floor.h"
 #include "workloads/training/report/metrics.h"
+#include "workloads/training/report/official.h"
 #include "workloads/training/report/saves.h"
 
 namespace stoker::training {
@@ -239,6 +240,8 @@ Score score_run(const Evidence& evidence) {
   score.demand_met =
       std::min(mean(au), metric::kSustainedAu.number(score.metrics).value_or(100)) >= 100 - kNegligiblePoints;
   add_notices(evidence, tally, score);
+  predict_official_run(evidence, tally.times, static_cast<uint64_t>(tally.accelerators) * tally.epochs.size(),
+                       score);
   return score;
 }
 

@@ -12,6 +12,7 @@
 #include "reporting/metrics/search.h"
 #include "reporting/text/table.h"
 #include "workloads/training/report/metrics.h"
+#include "workloads/training/report/official.h"
 #include "workloads/training/report/official_metrics.h"
 #include "workloads/training/report/report.h"
 #include "workloads/training/report/score.h"
@@ -63,6 +64,7 @@ void score_accelerators(const Evidence& evidence, const SearchEvidence& record, 
   set_mean(metrics, metric::kAu, runs, &Probe::value);
   set_mean(metrics, metric::kReadRate, runs, &Probe::bytes_per_s);
   metric::kSampleRead.slot(metrics) = worst_latency(runs);
+  predict_official_search(record, score);
   if (!runs.empty() && runs.back()->sustained_au_percent) {
     score.findings.push_back(
         {kShortEpoch,
@@ -123,6 +125,11 @@ void add_saturated_row(const Result& result, Table& table) {
                          format_number(metric::kAcceleratorsWorth.number(result.metrics).value_or(0)))});
 }
 
+void add_search_details(const Result& result, Table& table) {
+  add_saturated_row(result, table);
+  add_official_rows(result, table);
+}
+
 std::string saturated_aside(const Result& result) {
   return metric::kSaturatedRate.number(result.metrics)
              ? "saturated at " + metric::kSaturatedRate.figure(result.metrics)
@@ -157,7 +164,7 @@ const SearchReport kSearchReport = {.load = "accelerator",
                                     .limit_without_miss = foresee_limit,
                                     .blame = blame_low_au,
                                     .answer = most_accelerators,
-                                    .add_details = add_saturated_row,
+                                    .add_details = add_search_details,
                                     .aside = saturated_aside,
                                     .describe_step = describe_readers_alone};
 

@@ -6,6 +6,7 @@
 #include "reporting/text/table.h"
 #include "workloads/checkpoint/report/transfers.h"
 #include "workloads/training/report/metrics.h"
+#include "workloads/training/report/official.h"
 #include "workloads/training/report/saves.h"
 #include "workloads/training/report/score.h"
 
@@ -62,6 +63,7 @@ Tables describe_run(const Result& result) {
     table.add({"Evaluation", fmt::format("AU {}, {} read", metric::kEvaluationAu.figure(metrics),
                                          metric::kEvaluationBytes.figure(metrics))});
   }
+  add_official_rows(result, table);
   const Table latencies = latency_table({{"open", metric::kOpen.in(metrics)},
                                          {"sample read", metric::kSampleRead.in(metrics)},
                                          {"step wait", metric::kStepWait.in(metrics)}});

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "workloads/training/report/evidence.h"
+
+namespace stoker::training {
+
+/// How long the storage takes over a file, by how many are read at once. Below the knee that is a latency.
+/// Above it the storage is full, and the time grows with the depth.
+struct ServiceCurve {
+  double unloaded_s = 0;
+  double knee = 1e18;
+  double sharpness = 1;
+  double variation = 0;  ///< of one file's time at one depth: its deviation ÷ its mean
+
+  double seconds(double depth) const;
+};
+
+/// The bins' depths count the readers of all ranks. The curve is for files of `file_bytes`.
+ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& bins, double file_bytes);
+
+}  // namespace stoker::training
