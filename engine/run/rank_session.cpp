@@ -91,7 +91,7 @@ Task<void> RankSession::begin() {
     mounts_.start(settings_.mounts);
     denied_threads_ = denied_threads();
     // The folder of a server on another host is not here to be counted.
-    if (!settings_.on_files || folders.empty() || (!plan.writes && !is_folder(folders.front()))) return;
+    if (!settings_.on_files || folders.empty() || (!plan.writes && !path_exists(folders.front()))) return;
     evidence_.file_system = file_system_of(folders.front()).type;
   };
   if (!loop_.is_virtual()) {

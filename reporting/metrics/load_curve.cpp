@@ -122,7 +122,11 @@ Json score(const search::SearchEvidence& record, const char* unit, const Metric&
            std::optional<double> max_p99_s) {
   namespace point = search::point;
   const search::Probes offers = search::probes_of(record, kOffered);
-  const std::optional<uint64_t> knee = search::knee_of(offers);
+  // An overload shows that latency turns upward, but cannot be where it does.
+  search::Probes steady = offers;
+  std::erase_if(steady,
+                [&](const search::Probe* probe) { return !kept_up(*probe) && probe != offers.back(); });
+  const std::optional<uint64_t> knee = search::knee_of(steady);
   Json metrics = metrics_of(
       {{kUnit, unit}, {kKnee, nullptr}, {kKneePercent, nullptr}, {search::metric::kCurve, Json::array()}});
   for (const search::Probe* probe : offers) {

@@ -59,6 +59,7 @@ SMALL = {
     "vectordb": "--num-vectors 300 --dimension 16",
     "modelload": "--scale 1e-5",
     "scratch": "--duration 0.2 --working-set 4MiB",
+    "io": "--size 1MiB",
     "precondition": "--size 4MiB --round-time 0.02 --max-time 0.3",
     "quick": "--duration 1",
     "doctor": "--size 16MiB --duration 0.02",
@@ -66,6 +67,7 @@ SMALL = {
 SMALL_SEARCH = {
     "training": "--probe-time 0.05 -ma 2",
     "vectordb": "--probe-time 0.05 --max-clients 2",
+    "io": "--probe-time 0.02 --max-depth 4",
     "kvcache": "--probe-time 0.1 --max-users 2 --scale 1e-4",
 }
 
@@ -195,6 +197,8 @@ class Reader:
                 self.run(*["datagen" if word == action else word for word in small], code=0)
         if action == "search":
             small += SMALL_SEARCH[workload].split()
+        elif (workload, action) == ("io", "run"):
+            small += ["--duration", 0.1]
         elif workload == "vectordb" and "--queries" not in words:
             small += ["--runtime", 0.05]
         return self.run(*small)

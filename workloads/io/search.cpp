@@ -23,6 +23,7 @@ void read_requests(const Execution& execution, Probe& probe) {
   probe.value = metric::kIops.number(metrics);
   probe.bytes_per_s = metric::kRate.number(metrics);
   probe.latency_s = metric::kRequest.in(metrics);
+  metric::kSendDelay.slot(probe.workload) = metric::kSendDelay.in(metrics);
   probe.passed = true;
 }
 
@@ -43,9 +44,10 @@ class IoSearch final : public Strategy {
     plan.tunables["io"].erase("duration");
     plan.tunables["probe_time_s"] = *settings_.probe_time;
     plan.configuration = settings_.configuration();
-    plan.facts.back() = {"Search",
-                         fmt::format("the most IOPS of {}, then latency at 10% to 110% of that; probes of {}",
-                                     load.describe(), format_seconds(*settings_.probe_time))};
+    std::erase_if(plan.facts, [](const Fact& fact) { return fact.label == "Load"; });
+    plan.facts.push_back(
+        {"Search", fmt::format("the most IOPS of {}, then latency at 10% to 110% of that; probes of {}",
+                               load.describe(), format_seconds(*settings_.probe_time))});
     constexpr int kUsualRamp = 4;
     plan.needs.seconds =
         *settings_.probe_time * (kUsualRamp + OfferedLoads::kPoints +

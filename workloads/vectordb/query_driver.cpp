@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/async/group.h"
 #include "engine/base/random.h"
-#include "workloads/common/teamwork.h"
 
 namespace stoker::vectordb {
 namespace {
@@ -64,8 +64,18 @@ Task<void> QueryDriver::run_lane(Lane& lane, uint32_t list) {
   own.points.emplace_back().list = list;
   own.points.back().answers.resize(queries_.scored);
   own.started = lane.loop().now();
-  const UnitWork work = [&](Lane& same, uint64_t client) { return run_client(same, own, client); };
-  co_await run_share(lane, clients_, work);
+  std::optional<OpenLoop> arrivals;
+  if (spec_.query.arrival_rate)
+    arrivals.emplace(lane.loop(), arrivals_of(own), lane.meter().histogram("send_delay"));
+  TaskGroup group(lane.loop());
+  for (uint64_t client = own.clients.first; client < own.clients.end(); ++client)
+    group.spawn(run_client(lane, own, client, arrivals ? &*arrivals : nullptr));
+  if (arrivals) group.spawn(arrivals->dispatch());
+  co_await group.join();
+  if (!arrivals) co_return;
+  VectorPoint& point = own.points.back();
+  point.unsent_queries = arrivals->unsent() * spec_.query.batch_size;
+  point.elapsed_s = std::max(point.elapsed_s, to_seconds(arrivals_of(own).span));
 }
 
 uint64_t QueryDriver::batches_of(uint64_t client) const {
@@ -78,11 +88,19 @@ uint64_t QueryDriver::batches_of(uint64_t client) const {
   return Share{0, batches}.part(client, query.clients).count;
 }
 
-Duration QueryDriver::due_after(uint64_t batch_number) const {
-  return from_seconds(static_cast<double>(batch_number) * spec_.query.batch_size / *spec_.query.arrival_rate);
+OpenLoop::Spec QueryDriver::arrivals_of(const LaneClients& own) const {
+  const QuerySettings& query = spec_.query;
+  uint64_t batches = 0;
+  for (uint64_t client = own.clients.first; client < own.clients.end(); ++client)
+    batches += batches_of(client);
+  return {.count = batches,
+          .span = from_seconds(query.queries ? static_cast<double>(*query.queries) / *query.arrival_rate
+                                             : *query.runtime_s),
+          .seed = derive_seed(spec_.dataset.seed, own.clients.first),
+          .serves_backlog = query.queries.has_value()};
 }
 
-Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client) {
+Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client, OpenLoop* arrivals) {
   const QuerySettings& query = spec_.query;
   Loop& loop = lane.loop();
   Searcher& searcher = *own.searchers[client - own.clients.first];
@@ -101,18 +119,23 @@ Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client
   // In a closed loop a batch is due when the last one ends, so waiting for this lane counts as latency.
   TimePoint due = start;
   uint64_t sent = 0;
-  for (; sent < batches; ++sent) {
-    const uint64_t number = sent * query.clients + client;
-    if (query.arrival_rate) due = start + due_after(number);
-    const TimePoint now = loop.now();
-    if (now >= end) break;
-    if (due > now) {
+  for (; arrivals != nullptr || sent < batches; ++sent) {
+    uint64_t number = sent * query.clients + client;
+    if (arrivals != nullptr) {
+      const std::optional<OpenLoop::Arrival> arrival = co_await arrivals->next();
+      if (!arrival) co_return;
+      due = arrival->due;
+      number = arrival->number / own.clients.count * query.clients + own.clients.first +
+               arrival->number % own.clients.count;
+    } else if (loop.now() >= end) {
+      break;
+    } else if (due > loop.now()) {
       co_await loop.sleep_until(due);
     } else {
       co_await loop.yield();
     }
     const uint64_t first_query =
-        (query.reference_order ? sent : number) * query.batch_size % query.query_vectors;
+        (query.reference_order ? number / query.clients : number) * query.batch_size % query.query_vectors;
     batch.queries =
         std::span(queries_.vectors).subspan(first_query * dimension, query.batch_size * dimension);
     batch.seed = derive_seed(derive_seed(spec_.dataset.seed, point.list), number);
@@ -122,9 +145,7 @@ Task<void> QueryDriver::run_client(Lane& lane, LaneClients& own, uint64_t client
 
     const TimePoint done = loop.now();
     tally(point, batch, first_query, outcome);
-    // An arrival takes up its whole interval, or a few queries would show more than the rate offered.
-    const TimePoint over = query.arrival_rate ? std::max(done, start + due_after(number + 1)) : done;
-    point.elapsed_s = std::max(point.elapsed_s, to_seconds(over - own.started));
+    point.elapsed_s = std::max(point.elapsed_s, to_seconds(done - own.started));
     for (uint32_t i = 0; !outcome.error && i < batch.size; ++i) {
       latencies.record(done - due);
       lane.meter().add_request(done - due);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/async/open_loop.h"
 #include "workloads/vectordb/engine.h"
 #include "workloads/vectordb/report/evidence.h"
 
@@ -17,7 +18,7 @@ struct QuerySet {
 };
 
 /// One rank's clients. Batch number n of the whole job belongs to client n modulo the number of clients, so
-/// neither ranks nor lanes change the work.
+/// neither ranks nor lanes change the work. At a rate, any free client of that lane takes it.
 class QueryDriver {
  public:
   QueryDriver(const JobSpec& spec, const QuerySet& queries, Share clients)
@@ -42,10 +43,11 @@ class QueryDriver {
   Task<void> connect_lane(Lane& lane, Engine& engine);
   Task<void> disconnect_lane(Lane& lane);
   Task<void> run_lane(Lane& lane, uint32_t list);
-  Task<void> run_client(Lane& lane, LaneClients& own, uint64_t client);
+  /// Without `arrivals`, a closed loop.
+  Task<void> run_client(Lane& lane, LaneClients& own, uint64_t client, OpenLoop* arrivals);
   /// How many batches the client sends if it keeps up; in a timed closed loop, without end.
   uint64_t batches_of(uint64_t client) const;
-  Duration due_after(uint64_t batch_number) const;
+  OpenLoop::Spec arrivals_of(const LaneClients& own) const;
   void tally(VectorPoint& point, const Batch& batch, uint64_t first_query, const BatchOutcome& outcome) const;
 
   const JobSpec& spec_;

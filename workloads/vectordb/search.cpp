@@ -1,14 +1,19 @@
+#include "reporting/metrics/search.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/base/statistics.h"
 #include "engine/base/units.h"
+#include "workloads/common/offered_loads.h"
 #include "workloads/vectordb/job.h"
 #include "workloads/vectordb/report/metrics.h"
 #include "workloads/vectordb/settings.h"
 
-// First the shortest list that reaches the recall, then the clients that get most queries within the P99.
+// First the shortest list that reaches the recall, then the clients that get most queries within the P99,
+// then the latency as shares of that rate arrive at random.
 namespace stoker::vectordb {
 namespace {
 
@@ -67,6 +72,7 @@ class VectorSearch final : public Strategy {
                     [&](uint64_t clients) { return holds(prober, kProbe, clients); });
     record.confirmed = confirm_downward(loads, fewest_clients_for_the_best_rate(record),
                                         [&](uint64_t clients) { return holds(prober, kConfirm, clients); });
+    if (record.confirmed > 0) trace_curve(prober);
   }
 
  private:
@@ -109,7 +115,8 @@ class VectorSearch final : public Strategy {
                                            : fmt::format("with a list of {}", lists_[0]))});
     plan.facts.push_back({"Probes", fmt::format("of {}, with up to {}", format_seconds(probe_s_),
                                                 plural(most_clients_, "client"))});
-    plan.needs.seconds = (kUsualLoads + kUsualMisses + kConfirmingLength) * probe_s_;
+    plan.needs.seconds = (kUsualLoads + kUsualMisses + kConfirmingLength) * probe_s_ +
+                         (OfferedLoads::kPoints + OfferedLoads::kNarrowings) * offer_s();
   }
 
   Request probe_request(uint64_t clients, VectorSettings changes) const {
@@ -149,6 +156,27 @@ class VectorSearch final : public Strategy {
     };
     return holds_on_repeat([&] { return prober.run(request, kind, clients, read); },
                            kind == std::string_view(kConfirm) ? kConfirmingLength : 1);
+  }
+
+  double offer_s() const { return probe_s_ / 2; }
+
+  void trace_curve(Prober& prober) {
+    // Spare clients take the bunches of arrivals, so that the queue is the storage's and not their own.
+    constexpr uint64_t kSpareFactor = 4;
+    const uint64_t clients = std::min(kSpareFactor * prober.record.confirmed, prober.record.ceiling);
+    std::vector<double> rates;
+    for (const Probe* probe : confirming_runs(prober.record)) rates.push_back(probe->value.value_or(0));
+    const auto run_at = [&](double rate) {
+      VectorSettings paced;
+      paced.runtime.set(offer_s());
+      paced.arrival_rate.set(rate);
+      return probe_request(clients, paced);
+    };
+    offer_loads(prober, {.most_per_s = mean(rates),
+                         .probe_s = offer_s(),
+                         .max_p99_s = max_p99_s_,
+                         .run_at = run_at,
+                         .read = std::bind_front(&VectorSearch::read_queries, this)});
   }
 
   void read_queries(const Execution& execution, Probe& probe) const {

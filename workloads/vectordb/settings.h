@@ -190,12 +190,13 @@ struct VectorSettings : SettingTable {
                  .range = {1, 1e12},
                  .help = "How many queries to send with each list size, in place of --runtime"}};
   Count passes{this, {.key = "num_search_rounds", .range = {1, 10'000}}};
-  Number arrival_rate{this,
-                      {.key = "arrival_rate",
-                       .flag = "--arrival-rate",
-                       .argument = "QPS",
-                       .range = {1e-3, 1e9},
-                       .help = "Send at this fixed rate, and count latency from when a query was due"}};
+  Number arrival_rate{
+      this,
+      {.key = "arrival_rate",
+       .flag = "--arrival-rate",
+       .argument = "QPS",
+       .range = {1e-3, 1e9},
+       .help = "Send at this rate, at random times, and count latency from when a query was due"}};
   Text mode{this,
             {.key = "benchmark_mode",
              .flag = "--benchmark-mode",

@@ -7,6 +7,7 @@
 #include "engine/base/units.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
+#include "reporting/metrics/load_curve.h"
 #include "tests/support/simulate.h"
 #include "tests/support/support.h"
 #include "workloads/vectordb/report/score.h"
@@ -71,22 +72,37 @@ TEST(VectorQueries, StartAFractionOfASecondApartInTheReferencesOrder) {
 }
 
 TEST(VectorQueries, AtARateThatIsMetWaitOnlyForStorage) {
-  const Result result = walk("--runtime=2 --arrival-rate=100").result;
+  const Result result = walk("--runtime=2 --arrival-rate=100 --num-query-processes=8").result;
   EXPECT_EQ(result.verdict, Verdict::pass);
   EXPECT_EQ(result.metrics["queries"], 200);
-  EXPECT_NEAR(number_at(result.metrics, "qps"), 100, 1e-6);
+  EXPECT_NEAR(number_at(result.metrics, "qps"), 100, 0.3);
   EXPECT_DOUBLE_EQ(number_at(result.metrics, "latency_s.query.max"), 0.006);
 }
 
 TEST(VectorQueries, AtTooHighARateCountTheirTimeInTheQueue) {
-  // Query n is due at 4n ms and ends at 6(n + 1) ms.
+  // The last query is due at about 400 ms, and ends at about 600 ms.
   const Result counted = walk("--queries=100 --arrival-rate=250").result;
-  EXPECT_NEAR(number_at(counted.metrics, "latency_s.query.max"), 0.6 - 0.396, 1e-9);
+  EXPECT_NEAR(number_at(counted.metrics, "latency_s.query.max"), 0.6 - 0.4, 0.03);
   EXPECT_EQ(counted.verdict, Verdict::fail);
 
   const Result timed = walk("--runtime=0.6 --arrival-rate=250").result;
-  EXPECT_EQ(timed.metrics["unsent_queries"], 50);
+  EXPECT_NEAR(number_at(timed.metrics, "unsent_queries"), 150 - 0.62 / 0.006, 4);
   EXPECT_TRUE(has_finding(timed.findings, "rate_not_met"));
+}
+
+TEST(VectorQueries, AtARateQueueAsRandomArrivalsDo) {
+  const Result result = simulate(
+                            "whatif vectordb DISKANN search --storage-root=/v --distribution=synthetic "
+                            "--search-ef=1 --search-limit=1 --max-clients=1 --probe-time=0.6",
+                            {.read_time = 2ms})
+                            .result;
+  const load_curve::Curve curve = load_curve::curve_in(result).value_or(load_curve::Curve());
+  ASSERT_EQ(curve.points.size(), 11);
+  EXPECT_NEAR(curve.points[4].offered_per_s, 250, 1e-6);
+  EXPECT_NEAR(curve.points[0].latency(Percentile::p50).value_or(0), 0.002, 2e-5);
+  EXPECT_GT(curve.points[7].latency(Percentile::p99), 0.006);
+  EXPECT_FALSE(curve.points[10].kept_up);
+  EXPECT_EQ(result.metrics["curve"].size(), 1);
 }
 
 TEST(VectorQueries, SweepTheListSize) {

@@ -32,21 +32,33 @@ search::Limit limit_of(const search::SearchEvidence& record, const search::Probe
                       by_bytes ? "bandwidth" : "IOPS", format_count(record.confirmed))};
 }
 
-void judge_curve(const search::SearchEvidence& record, Score& score) {
+/// Whether the load might have held, had the client been on time.
+bool is_clients_miss(const search::Probe& probe, double max_p99_s) {
+  const double late_s = metric::kSendDelay.at(Percentile::p99).number(probe.workload).value_or(0);
+  const bool is_late = has_finding(probe.findings, load_curve::kClientBehind);
+  return has_finding(probe.findings, kMissExplained) ||
+         (is_late && probe.p99_s().value_or(0) - late_s <= max_p99_s);
+}
+
+void judge_curve(const search::SearchEvidence& record, std::optional<double> max_p99_s, Score& score) {
   const search::Probes offers = search::probes_of(record, load_curve::kOffered);
   const auto late = std::ranges::count_if(offers, [](const search::Probe* probe) {
-    return probe->passed && has_finding(probe->findings, load_curve::kClientBehind);
+    return has_finding(probe->findings, load_curve::kClientBehind);
   });
-  if (3 * late > std::ssize(offers)) {
+  // The last narrowing that missed is the load just above the answer.
+  bool explained = false;
+  for (const search::Probe* probe : search::probes_of(record, load_curve::kNarrowing)) {
+    if (!probe->passed) explained = is_clients_miss(*probe, max_p99_s.value_or(0));
+  }
+  if (explained || 3 * late > std::ssize(offers)) {
     score.findings.push_back(
         {load_curve::kClientBehind,
-         fmt::format("At {} of the loads the client sent requests late, and that is a part of "
-                     "their latency. Give it idle cores, or raise --threads.",
-                     late)});
+         "At some loads the client sent requests late, and that is a part of their latency. "
+         "Give it idle cores, or raise --threads."});
   }
   if (load_curve::kMostWithinP99.number(score.metrics) != 0) return;
   score.findings.push_back({search::kNoLoadHeld, "Not even the lightest load kept the P99."});
-  if (has_finding(record.probes.back().findings, kMissExplained)) score.findings.push_back(miss_explained());
+  if (explained) score.findings.push_back(miss_explained());
 }
 
 Score score_curve(const Evidence& evidence) {
@@ -70,7 +82,7 @@ Score score_curve(const Evidence& evidence) {
                                    {search::metric::kProbes, record.probes.size()}}));
   score.findings.push_back({limit.was_reached() ? kLimitFound : kLimitNotReached, limit.message});
   for (const Finding& finding : most.findings) add_once(score.findings, finding);
-  judge_curve(record, score);
+  judge_curve(record, max_p99_s, score);
   return score;
 }
 

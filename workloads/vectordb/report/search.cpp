@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/units.h"
+#include "reporting/metrics/load_curve.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"
 #include "reporting/text/table.h"
@@ -27,6 +28,10 @@ void score_clients(const Evidence& evidence, const search::SearchEvidence& recor
   metric::kMinRecall.slot(metrics) = lookup(evidence.plan.settings, "min_recall");
   set_mean(metrics, metric::kReadRate, runs, &search::Probe::bytes_per_s);
   metric::kQueryLatency.slot(metrics) = worst_latency(runs);
+  if (!probes_of(record, load_curve::kOffered).empty()) {
+    metrics[load_curve::kBesideOwnCurve] =
+        load_curve::score(record, "queries/s", metric::kQps, search::metric::kMaxP99.number(metrics));
+  }
   for (const search::Probe* probe : probes_of(record, search::kRecall)) {
     metric::kLists.slot(metrics).push_back(metrics_of(
         {{metric::kList, probe->list}, {metric::kRecall, probe->recall}, {metric::kQps, probe->value}}));
