@@ -44,6 +44,7 @@ BlockTable::BlockTable(PromiseRecord& record, uint64_t first_version, uint64_t b
 BlockTable::~BlockTable() { munmap(mapped_.data(), mapped_.size()); }
 
 std::optional<Promise> BlockTable::take_at_risk(uint64_t block, EventEdges now) {
+  if (now.count == 0) return std::nullopt;
   const uint64_t slot = block % states_.size();
   const std::lock_guard lock(mutex_of(slot));
   SlotState& state = states_[slot];

@@ -35,7 +35,8 @@ struct BlockVersion {
   /// A file's ends stay at version 0, because by them it is known as Stoker's.
   static constexpr uint64_t kKeptBytes = 4096;
   static constexpr uint64_t start_of_kept_end(uint64_t file_bytes) {
-    return file_bytes < kKeptBytes ? 0 : (file_bytes - kKeptBytes) / kUnitBytes * kUnitBytes;
+    constexpr uint64_t kSector = 512;
+    return file_bytes < kKeptBytes ? 0 : (file_bytes - kKeptBytes) / kSector * kSector;
   }
 
   static constexpr int kCountBits = 38;

@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/promises/promise.h"
 #include "workloads/common/teamwork.h"
 #include "workloads/io/report/load.h"
 
@@ -51,7 +52,7 @@ std::string Dataset::path_of(uint64_t file) const {
 }
 
 FileContent Dataset::content_of(uint64_t file) const {
-  return {file_seed(seed_, kFiles.subfolder, kFiles.name(file)), layout_.file_bytes};
+  return {file_seed(seed_, kFiles.subfolder, kFiles.name(file)), layout_.file_bytes, turns_};
 }
 
 Share Dataset::own_part(uint64_t count) const {
@@ -98,6 +99,8 @@ Task<void> Dataset::adopt(Session& session, bool for_writing) {
       fmt::format("the data in {} is not all from one datagen", join(folders_.folders(), ", "));
   if (manifest && Layout::in(*manifest) == layout_) {
     seed_ = claim_details(*manifest)["seed"].integer();
+    const std::optional<Claim> claim = co_await folders_.find_claimed(session);
+    turns_ = claim ? claim->mark.overwrites : BlockVersion::kTurns;
     damage = co_await find_damage(session, for_writing);
   }
   if (!damage.empty())
@@ -155,6 +158,11 @@ Task<void> Dataset::generate(Session& session, bool timed) {
     co_await session.storage().sync_folder(folders_.folders()[i]);
   const Json outcome = Json::object();
   co_await folders_.finish(session, outcome);
+}
+
+Task<uint64_t> Dataset::begin_overwrites(Session& session) {
+  turns_ = co_await folders_.begin_overwrites(session);
+  co_return BlockVersion::first(turns_, rank_);
 }
 
 }  // namespace stoker::io

@@ -41,6 +41,8 @@ class Dataset {
   /// Refuses unless generate() has room, and would replace only Stoker's own files.
   Task<void> check_room(Session& session);
   Task<void> generate(Session& session, bool timed);
+  /// Comes before the first write in place. Returns this rank's first generation.
+  Task<uint64_t> begin_overwrites(Session& session);
 
   const Layout& layout() const { return layout_; }
   uint64_t folder_count() const { return folders_.folders().size(); }
@@ -62,6 +64,7 @@ class Dataset {
   bool on_device_;
   OwnedFolders folders_;
   uint64_t seed_ = 0;
+  uint64_t turns_ = 0;
 };
 
 }  // namespace stoker::io

@@ -7,6 +7,7 @@
 
 #include "engine/base/text.h"
 #include "engine/host/file_system.h"
+#include "engine/promises/keeper.h"
 #include "engine/run/run_flags.h"
 #include "workloads/common/teamwork.h"
 #include "workloads/io/sender.h"
@@ -36,6 +37,7 @@ class IoJob final : public Job {
   void choose_blocks(const Layout& layout);
   void plan_senders(const Site& site);
   void describe_plan(const Layout& layout);
+  Task<void> prepare_writes(Session& session);
   Task<void> prepare_lane(Lane& lane, uint64_t lanes, uint64_t seed);
 
   IoSettings settings_;
@@ -274,6 +276,17 @@ Task<void> IoJob::prepare_lane(Lane& lane, uint64_t lanes, uint64_t seed) {
   return senders_[lane.index()]->prepare();
 }
 
+Task<void> IoJob::prepare_writes(Session& session) {
+  send_.first_generation = co_await dataset_->begin_overwrites(session);
+  KeptStorage* const kept = KeptStorage::of(session.storage());
+  if (kept == nullptr) co_return;
+  PromiseKeeper& keeper = kept->keeper();
+  keeper.writes_versions = true;
+  if (!load_.sync && !send_.whole_objects) co_return;
+  keeper.blocks = std::make_unique<BlockTable>(*keeper.record, send_.first_generation, load_.block_bytes,
+                                               send_.space.blocks());
+}
+
 Task<void> IoJob::run(Session& session) {
   if (generates_) co_await dataset_->generate(session, action_ == Action::datagen);
   if (action_ == Action::datagen) co_return;
@@ -281,6 +294,7 @@ Task<void> IoJob::run(Session& session) {
   const Json offer = session.loop().is_virtual() ? 0 : fresh_seed();
   const std::vector<Json> offers = co_await gather_json(session, offer);
   const auto seed = offers.front().get<uint64_t>();
+  if (load_.writes()) co_await prepare_writes(session);
   senders_.resize(session.lane_count());
   const PhaseSpec opening{.name = "opening the files", .timed = false};
   const LaneWork prepare = [&](Lane& lane) { return prepare_lane(lane, senders_.size(), seed); };

@@ -7,6 +7,7 @@
 #include "engine/async/group.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/promises/keeper.h"
 #include "engine/storage/direct_buffers.h"
 #include "engine/storage/io_error.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 /// A store without delays would never let the virtual clock reach the end of the run.
 constexpr Duration kLeastVirtualRequest = std::chrono::milliseconds(1);
+constexpr uint64_t kGenerationsOfALane = uint64_t{1} << 31;
 
 class ObjectContent final : public Content {
  public:
@@ -41,7 +43,9 @@ Sender::Sender(Lane& lane, const SendPlan& plan, const Dataset& dataset, const S
       write_times_(meter_.histogram(kWriteTimes)),
       random_(share.seed),
       cursor_(share.first_block),
-      generation_(random_.next() >> 1) {}
+      generation_(plan.first_generation + (lane.index() % 64 * kGenerationsOfALane)),
+      kept_(KeptStorage::of(lane.storage())),
+      promises_(kept_ == nullptr ? nullptr : kept_->keeper().blocks.get()) {}
 
 OpenSpec Sender::open_spec(bool held) const {
   // Cached pages, such as those by which the file was recognised, slow every direct request down.
@@ -61,7 +65,7 @@ Task<void> Sender::prepare() {
   for (uint64_t index = 0; index < plan_.space.files; ++index) {
     const std::string path = dataset_.path_of(index);
     std::unique_ptr<File> file = co_await lane_.storage().open(path, spec);
-    held_.push_back({std::move(file), dataset_.content_of(index)});
+    held_.push_back({std::move(file), dataset_.content_of(index), enter_in_record(index)});
   }
 }
 
@@ -109,7 +113,14 @@ Task<void> Sender::work(std::span<std::byte> buffer) {
       }
     } else {
       const Place place = next_place();
-      const uint64_t generation = ++generation_;
+      std::optional<Promise> at_risk;
+      if (promises_ != nullptr) at_risk = promises_->take_at_risk(number_of(place), kept_->keeper().edges);
+      if (at_risk) {
+        const TimePoint began = loop_.now();
+        co_await kept_->check(*at_risk);
+        due += loop_.now() - began;  // An application would not have read it first.
+      }
+      const uint64_t generation = promises_ == nullptr ? ++generation_ : promises_->begin(number_of(place));
       for (size_t at = 0; !plan_.whole_objects && at < buffer.size(); at += Storage::kPieceBytes) {
         if (at > 0) co_await loop_.yield();
         content_of(place.file)
@@ -118,6 +129,7 @@ Task<void> Sender::work(std::span<std::byte> buffer) {
       }
       if (!arrivals_) due = loop_.now();  // Making the bytes is not the storage's time.
       co_await write_block(place, generation, buffer);
+      if (promises_ != nullptr) note_promise(place);
     }
     if (is_virtual && !arrivals_ && loop_.now() == due) co_await loop_.sleep_for(kLeastVirtualRequest);
     const TimePoint done = loop_.now();
@@ -135,7 +147,7 @@ Task<void> Sender::write_block(Place place, uint64_t generation, std::span<std::
     if (plan_.whole_objects) {
       ObjectContent content(content_of(place.file), generation);
       const WriteSpec replacing{.replace = true};
-      co_await lane_.storage().write(path, content, replacing);
+      co_await KeptStorage::plain(lane_.storage()).write(path, content, replacing);
       co_return;
     }
     const OpenSpec spec = open_spec(false);
@@ -186,6 +198,22 @@ Sender::Place Sender::next_place() {
   const uint64_t in_folder = block / folders;
   return {in_folder / space.blocks_in_a_file * folders + block % folders,
           in_folder % space.blocks_in_a_file * plan_.load.block_bytes};
+}
+
+uint64_t Sender::number_of(Place place) const {
+  return place.file * plan_.space.blocks_in_a_file + place.offset / plan_.load.block_bytes;
+}
+
+uint64_t Sender::enter_in_record(uint64_t file) const {
+  if (promises_ == nullptr) return 0;
+  const FileContent content = dataset_.content_of(file);
+  return kept_->keeper().record->add_file_of_blocks(dataset_.path_of(file), content.seed, content.bytes);
+}
+
+void Sender::note_promise(Place place) {
+  promises_->acknowledge(number_of(place),
+                         held_.empty() ? enter_in_record(place.file) : held_[place.file].entry,
+                         place.offset / plan_.load.block_bytes, kept_->keeper().edges);
 }
 
 FileContent Sender::content_of(uint64_t file) const {

@@ -9,6 +9,11 @@
 #include "workloads/io/dataset.h"
 #include "workloads/io/report/load.h"
 
+namespace stoker {
+class BlockTable;
+class KeptStorage;
+}  // namespace stoker
+
 namespace stoker::io {
 
 /// The blocks that requests choose from: the first few of each of the first files.
@@ -28,6 +33,7 @@ struct SendPlan {
   bool whole_objects = false;  ///< a write replaces an object, and no file stays open
   bool on_device = false;
   bool verify = false;
+  uint64_t first_generation = 1;
 };
 
 /// One lane's part of the load.
@@ -56,6 +62,7 @@ class Sender {
   struct HeldFile {
     std::unique_ptr<File> file;
     FileContent content;
+    uint64_t entry = 0;  ///< in the record of promises
   };
 
   Task<void> work(std::span<std::byte> buffer);
@@ -63,6 +70,9 @@ class Sender {
   Task<void> write_block(Place place, uint64_t generation, std::span<std::byte> buffer);
   Task<void> read_and_check(Place place, std::span<std::byte> buffer);
   Place next_place();
+  uint64_t number_of(Place place) const;
+  uint64_t enter_in_record(uint64_t file) const;
+  void note_promise(Place place);
   FileContent content_of(uint64_t file) const;
   OpenSpec open_spec(bool held) const;
 
@@ -77,6 +87,8 @@ class Sender {
   Random random_;
   uint64_t cursor_;
   uint64_t generation_;  ///< of the last write; each has its own
+  KeptStorage* kept_;
+  BlockTable* promises_;  ///< null unless each write is one
   TimePoint end_{};
   std::shared_ptr<Buffer> buffers_;
   std::vector<HeldFile> held_;

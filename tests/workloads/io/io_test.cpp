@@ -249,7 +249,7 @@ TEST(IoPlan, HashesTheSizeAndTheLoadButNotTheLength) {
 }
 
 TEST(IoContent, TellsEachSectorsGenerationAndPlaceHoweverItIsCut) {
-  const FileContent content{.seed = 5, .bytes = 16 * kKiB};
+  const FileContent content{.seed = 5, .bytes = 16 * kKiB, .turns = 1};
   std::vector<std::byte> whole(content.bytes);
   content.fill(9, 0, whole);
   std::vector<std::byte> pieces(content.bytes);
@@ -263,6 +263,8 @@ TEST(IoContent, TellsEachSectorsGenerationAndPlaceHoweverItIsCut) {
     const auto sector = std::span(whole).subspan(at, kSectorBytes);
     EXPECT_EQ(content.generation_of(at, sector), at < 4 * kKiB || at >= 12 * kKiB ? 0 : 9);
     EXPECT_FALSE(content.generation_of(at ^ kSectorBytes, sector));
+    EXPECT_FALSE(
+        (FileContent{.seed = scramble(5), .bytes = content.bytes, .turns = 1}.generation_of(at, sector)));
     sector.back() ^= std::byte{1};
     EXPECT_FALSE(content.generation_of(at, sector));
   }
