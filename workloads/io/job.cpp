@@ -288,8 +288,10 @@ Task<void> IoJob::prepare_writes(Session& session) {
 }
 
 Task<void> IoJob::run(Session& session) {
-  if (generates_) co_await dataset_->generate(session, action_ == Action::datagen);
-  if (action_ == Action::datagen) co_return;
+  const bool only_data = action_ == Action::datagen;
+  if (generates_ && (only_data || session.storage().keeps_data()))
+    co_await dataset_->generate(session, only_data);
+  if (only_data) co_return;
   // A run that repeated the last one's blocks would find them in the storage's cache.
   const Json offer = session.loop().is_virtual() ? 0 : fresh_seed();
   const std::vector<Json> offers = co_await gather_json(session, offer);
