@@ -12,6 +12,7 @@
 #include "engine/base/units.h"
 #include "engine/host/file_system.h"
 #include "engine/record/common_findings.h"
+#include "engine/record/official_tree.h"
 #include "engine/run/results_dir.h"
 #include "engine/run/run_flags.h"
 #include "reporting/catalog/tree_path.h"
@@ -60,6 +61,7 @@ bool keeps_results(const Request& request, const Environment& environment) {
 
 void check_results_dir(const std::string& results_dir) {
   constexpr const char* kFix = "Choose another folder with --results-dir.";
+  refuse_official_tree(results_dir, kFix);
   const std::string existing = nearest_existing(results_dir);
   if (!is_folder(existing))
     throw Refusal(fmt::format("cannot keep results in {}: it is a file.", existing), kFix);

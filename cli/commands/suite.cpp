@@ -7,12 +7,14 @@
 #include "cli/commands/command.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
 #include "reporting/metrics/verdict_word.h"
 #include "reporting/submission/report.h"
 #include "runner/ranks.h"
 #include "runner/suite/campaign.h"
+#include "runner/suite/export.h"
 
 namespace stoker {
 namespace {
@@ -63,6 +65,12 @@ struct SuiteFlags : SettingTable {
              .help = "Only these workloads, or entries as WORKLOAD/MODEL, parted by commas"}};
   Switch restart{this,
                  {.flag = "--restart", .help = "Repeat what was finished earlier, and set those runs aside"}};
+  Switch search_only{
+      this, {.flag = "--search-only", .help = "Find the counts that are `auto`, and run nothing else"}};
+  Text export_for{this,
+                  {.flag = "--export",
+                   .choices = "mlpstorage",
+                   .help = "Print the official campaign as a shell script, and touch nothing"}};
   Parsed<double> assumed_rate{this,
                               {.flag = "--assume-rate",
                                .argument = "RATE",
@@ -82,29 +90,38 @@ std::vector<Finding> not_among_rules(std::vector<Finding> findings, const Checkl
   return findings;
 }
 
-Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& forecast, double rate) {
-  Outcome outcome = {.verdict = forecast.verdict(),
+Outcome forecast_outcome(const suite::Suite& planned, const suite::Forecast& forecast,
+                         const Parsed<double>& assumed) {
+  const double rate = *assumed;
+  // The default is nobody's claim about the storage, so only a rate that was given can fail the dry run.
+  const bool too_slow = !forecast.too_slow.empty();
+  Outcome outcome = {.verdict = forecast.verdict() == Verdict::pass && too_slow && assumed.given()
+                                    ? Verdict::fail
+                                    : forecast.verdict(),
                      .findings = forecast.obstacles,
                      .document = forecast_json(forecast, rate)};
   outcome.text = describe_costs(planned, forecast, rate) + "\n";
   if (!planned.is_whatif())
-    outcome.text += "Rules that can be checked in advance\n" + forecast.checklist.text() + "\n";
+    outcome.text += fmt::format("Rules that can be checked in advance: {}\n{}\n", forecast.checklist.counts(),
+                                forecast.checklist.text(false));
   for (const Finding& obstacle : not_among_rules(forecast.obstacles, forecast.checklist)) {
     std::string lead = "error: ";
     for (const std::string& line : split(obstacle.message, "\n"))
       outcome.text += std::exchange(lead, "       ") + printable(line) + "\n";
   }
-  outcome.text += findings_text(forecast.warnings);
+  outcome.text += findings_text(forecast.warnings) + findings_text(forecast.too_slow);
   outcome.text += fmt::format("{}  {}\n", verdict_badge(outcome.verdict),
                               outcome.verdict == Verdict::refused ? "The suite cannot start."
-                              : outcome.verdict == Verdict::fail
+                              : forecast.verdict() == Verdict::fail
                                   ? "The suite can run, but as it stands it will not validate."
-                                  : "Nothing stands in the way. Leave out --dry-run to start.");
+                              : too_slow ? "The suite can run, but it cannot pass at the assumed rate."
+                                         : "Nothing stands in the way. Leave out --dry-run to start.");
   for (const Finding& breach : forecast.checklist.findings()) {
     if (std::ranges::count(forecast.obstacles, breach.id, &Finding::id) == 0)
       outcome.findings.push_back(breach);
   }
   outcome.findings.insert(outcome.findings.end(), forecast.warnings.begin(), forecast.warnings.end());
+  outcome.findings.insert(outcome.findings.end(), forecast.too_slow.begin(), forecast.too_slow.end());
   return outcome;
 }
 
@@ -131,13 +148,16 @@ std::string suite_badge(const suite::Suite& planned, const suite::SuiteOutcome& 
 std::string suite_closing_text(const suite::Suite& planned, const suite::SuiteOutcome& done) {
   const bool shows_rules = done.validation && !planned.is_whatif();
   const Checklist rules = shows_rules ? done.validation->checklist : Checklist();
-  std::string text =
-      (shows_rules ? "\n" : "") + rules.text() + "\n" + findings_text(not_among_rules(done.findings, rules));
+  std::string text = (shows_rules ? "\n" : "") + rules.text(false) + "\n" +
+                     findings_text(not_among_rules(done.findings, rules));
   const auto kept = static_cast<size_t>(std::ranges::count(done.steps, true, &suite::StepOutcome::kept));
   text += fmt::format("{}  Suite {}: {}{}.\n  Results: {}\n", suite_badge(planned, done),
                       printable(planned.name), plural(done.steps.size(), "step"),
                       kept > 0 ? fmt::format(", {} of them done earlier", kept) : "",
                       printable(planned.results_dir));
+  if (shows_rules) text += fmt::format("  Rules: {}\n", rules.counts());
+  for (const auto& [entry, count] : done.counts)
+    text += fmt::format("  {}: `auto` is {}, by the predicted official figure\n", printable(entry), count);
   if (!done.set_aside.empty()) {
     text += fmt::format("  Set aside: {}, in {}/.set-aside\n", plural(done.set_aside.size(), "run"),
                         printable(planned.results_dir));
@@ -156,11 +176,21 @@ Outcome campaign_outcome(const suite::Suite& planned, const suite::SuiteOutcome&
   outcome.document.update({{"results_dir", planned.results_dir},
                            {"archive", done.archive},
                            {"steps", suite_steps_json(done)},
+                           {"counts", done.counts},
                            {"set_aside", done.set_aside},
                            {"rules", done.validation ? done.validation->checklist.json() : Json()}});
   outcome.text =
       (report.runs().empty() ? "" : report_text(report, false)) + suite_closing_text(planned, done);
   return outcome;
+}
+
+/// Standard output is the script alone.
+Outcome export_outcome(const suite::Suite& planned, const suite::Selection& selection) {
+  const suite::ExportedSuite exported = export_suite(planned, selection);
+  for (const Finding& finding : exported.findings) log::warn(finding.message);
+  return {.findings = exported.findings,
+          .document = {{"script", exported.script}, {"results_dir", exported.results_dir}},
+          .text = exported.script};
 }
 
 Outcome run_suite_command(const Invocation& invocation) {
@@ -169,10 +199,19 @@ Outcome run_suite_command(const Invocation& invocation) {
   if (*flags.print) return print_builtin_suite(invocation.operands.front(), options);
   launched_ranks();  // Refuses if mpirun or srun started several of us.
   const suite::Suite planned = load_suite(invocation.operands.front(), options);
-  const suite::Selection selection = {.restart = *flags.restart, .only = split(flags.only.value_or(""), ",")};
+  const suite::Selection selection = {.restart = *flags.restart,
+                                      .only = split(flags.only.value_or(""), ","),
+                                      .searches_only = *flags.search_only};
+  if (flags.export_for.given()) {
+    if (*flags_of<suite::Overrides>(options).rehearse || *flags.search_only)
+      flags.export_for.refuse("only prints, and so cannot go with --rehearse or --search-only.",
+                              "Give that first, alone.");
+    return export_outcome(planned, selection);
+  }
   const double rate = *flags.assumed_rate;
   suite::Launcher launcher;
-  if (*flags.dry_run) return forecast_outcome(planned, forecast_suite(planned, selection, launcher), rate);
+  if (*flags.dry_run)
+    return forecast_outcome(planned, forecast_suite(planned, selection, launcher, rate), flags.assumed_rate);
   return campaign_outcome(planned, run_suite(planned, selection, launcher, rate));
 }
 
@@ -186,7 +225,8 @@ Command suite_command() {
           .examples =
               "stoker suite small --storage-dir /mnt/storage\n"
               "stoker suite closed --print > closed.yaml\n"
-              "stoker suite closed.yaml --dry-run",
+              "stoker suite closed.yaml --dry-run\n"
+              "stoker suite closed.yaml --export mlpstorage > official.sh",
           .run = run_suite_command};
 }
 

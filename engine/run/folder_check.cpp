@@ -15,6 +15,7 @@
 #include "engine/host/file_system.h"
 #include "engine/host/mount_table.h"
 #include "engine/record/mounts.h"
+#include "engine/record/official_tree.h"
 #include "engine/run/run_flags.h"
 
 namespace stoker {
@@ -65,6 +66,8 @@ void require_mounted(const std::string& folder, uint64_t may_lack) {
                     printable(entry->point), fstab_path(), describe_mount(mount), printable(entry->source)),
         "Mount it, or name another folder.");
   }
+
+  refuse_official_tree(path, "Name a folder outside it.");
 
   const std::string existing = nearest_existing(path);
   uint64_t missing = 0;

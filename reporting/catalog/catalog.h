@@ -19,8 +19,8 @@ inline constexpr const char* kWarmUpLabel = "warm-up";
 /// The run in one folder, with `run_dir` set. It never throws for what the folder holds:
 ///  - Stoker's run is its result.json.
 ///  - The reference's is made from its summary, its other files and its path. Its figures stand both under
-///    Stoker's keys and under `metrics.reference`. Its `settings` are only what a summary shows, so its
-///    `settings_hash` never equals that of one of Stoker's runs.
+///    Stoker's keys and under `metrics.reference`. Its `settings` are those that it saved, or else
+///    what a summary shows. Its `settings_hash` never equals that of one of Stoker's runs.
 ///  - Any other has the verdict `error`, no metrics, the finding kBrokenRun with the cause, and as much of
 ///    its identity as its path tells.
 Result load_run(const std::string& run_folder);

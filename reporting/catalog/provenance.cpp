@@ -11,6 +11,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/time.h"
+#include "engine/record/official_tree.h"
 #include "engine/record/tree.h"
 #include "reporting/catalog/tree_path.h"
 
@@ -115,6 +116,7 @@ std::vector<std::string> missing_run_files(const std::string& run_folder) {
 
 RunFiles remove_run(const std::string& run_folder, bool dry_run) {
   const std::string folder = real_run_folder(run_folder);
+  refuse_official_tree(folder, "Remove the folder yourself.");
   if (parse_time(file_name(folder)) && list_folder(folder).empty()) {
     if (dry_run || rmdir(folder.c_str()) == 0) return {};
   }
@@ -146,6 +148,7 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run) {
 
 std::string set_run_aside(const std::string& run_folder) {
   const std::string folder = real_run_folder(run_folder);
+  refuse_official_tree(folder, "Move the folder yourself.");
   const std::string organization = organization_folder(folder);
   if (organization.empty()) {
     throw Refusal(fmt::format("{} is not in a results tree.", run_folder), "Move the folder yourself.");

@@ -13,6 +13,7 @@
 #include "engine/record/reference_files.h"
 #include "engine/record/tree.h"
 #include "reporting/catalog/catalog.h"
+#include "reporting/catalog/saved_settings.h"
 #include "reporting/catalog/submission_spec.h"
 #include "reporting/catalog/tree_path.h"
 #include "reporting/metrics/workload_report.h"
@@ -163,13 +164,12 @@ std::optional<Result> read_reference_run(const std::string& run_folder) {
   const Action recorded = action_named(recorded_argument(metadata, "command", "command"));
   if (recorded != Action::unknown) result.run.action = recorded;
 
-  Json own;
+  Json summary;
   if (result.run.action == Action::unknown || result.run.action == Action::run) {
-    const Json summary = path_exists(path) ? read_json_file(path) : rebuilt_summary(run_folder);
+    summary = path_exists(path) ? read_json_file(path) : rebuilt_summary(run_folder);
     if (summary.is_null() && !path_exists(path)) return std::nullopt;
     result = read_summary_figures(result, summary, path);
     read_summary_times(summary, result.run);
-    own = lookup(summary, "stoker");
   } else if (!path_exists(path) && !metadata_path) {
     return std::nullopt;
   }
@@ -178,8 +178,14 @@ std::optional<Result> read_reference_run(const std::string& run_folder) {
   const bool is_under_its_workload = result.run.workload == place.workload;
   if (!is_under_its_workload || place.started == 0 || place.model.empty())
     name_by_files(result, metadata, is_under_its_workload ? place.model : "");
-  if (own.is_object()) adopt_own_block(own, result);
-  result.settings["read_from"] = kSummaryFile;
+  result.settings[kReadFromKey] = kSummaryFile;
+  if (const Json& own = lookup(summary, "stoker"); own.is_object()) {
+    adopt_own_block(own, result);
+  } else if (const std::optional<Plan> plan = saved_plan(result, metadata, summary)) {
+    adopt_saved_plan(*plan, metadata, result);
+  }
+  const Json shared = lookup(read_companion(join_path(run_folder, "fs_separation.json")), "same_filesystem");
+  if (shared.is_boolean()) result.run.shares_results_file_system = shared.get<bool>();
   result.settings_hash = hash_settings(result.run.workload, result.run.model, result.settings);
   return result;
 }

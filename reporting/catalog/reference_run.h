@@ -11,6 +11,8 @@ namespace stoker {
 
 /// A run of the reference's has its figures once more under this key.
 inline const Metric kReferenceFigures{"reference"};
+/// Among its settings, this says what they were read from. It keeps their hash apart from those of Stoker's.
+inline constexpr const char* kReadFromKey = "read_from";
 inline const FindingKind kPartialFailure{"partial_failure", Effect::voids,
                                          "A part of a reference run failed or left no results."};
 

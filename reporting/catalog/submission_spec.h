@@ -11,7 +11,8 @@
 
 namespace stoker {
 
-// See reporting/validation/set_rules.h and reporting/submission/official_columns.h.
+// See saved_settings.h, reporting/validation/set_rules.h and reporting/submission/official_columns.h.
+struct SavedSettings;
 struct SetRule;
 struct OfficialBlock;
 class SetFigures;
@@ -63,6 +64,11 @@ struct SubmissionSpec {
   bool (*read_summary)(const Json& summary, Result& run) = nullptr;
   /// For a run that the reference left without a summary.json: what its other files give. Null if nothing.
   Json (*rebuild_summary)(const std::string& run_folder) = nullptr;
+  /// Fills in the plan from what the reference saved, with all its units as one number. The plan has its
+  /// model, its hosts and, among the tunables, its accelerator. False if the settings are not there.
+  bool (*read_settings)(const SavedSettings& saved, Plan& plan) = nullptr;
+  /// The rate below which a run of this plan cannot pass. Nothing if it passes at any.
+  std::optional<double> (*least_bytes_per_s)(const Plan& plan) = nullptr;
 
   std::vector<PlanFigure> plan_figures;
 };

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "reporting/catalog/reference_run.h"
+#include "reporting/catalog/saved_settings.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/workload_report.h"
 
@@ -44,19 +46,47 @@ Json host_counts(const Result& run) {
 }
 
 /// Flags that no settings hold. Checking data takes the client's time, and a hook may empty or warm a cache.
+/// The reference's own overheads lower its figures, so no winner is named between it and Stoker.
 Json load_flags(const Result& run) {
   const auto has = [&](std::string_view start) {
     return std::ranges::any_of(run.run.command,
                                [&](const std::string& word) { return word.starts_with(start); });
   };
-  return {{"verify", has("--verify=true")}, {"between_phases", has("--between-phases=")}};
+  return {
+      {"verify", has("--verify=true")}, {"between_phases", has("--between-phases=")}, {"tool", run.run.tool}};
+}
+
+/// Leaves out what the run of the reference's does not state, if the other run is Stoker's.
+std::vector<Difference> stated_by_reference(std::vector<Difference> found, const Result& a, const Result& b) {
+  if (a.run.tool == b.run.tool) return found;
+  std::erase_if(found, [&](const Difference& one) {
+    return (has_saved_settings(a) && !one.before) || (has_saved_settings(b) && !one.after);
+  });
+  return found;
+}
+
+/// How a run departs from its model's real load. It shows in settings that the reference does not have.
+Json departures_of(const Result& run) {
+  Json labels = Json::array();
+  for (const Qualifier& qualifier : qualifiers_of(run)) {
+    if (qualifier.kind != Qualifier::Kind::setting) labels.push_back(qualifier.label);
+  }
+  return {{"load", labels}};
 }
 
 }  // namespace
 
+std::vector<Difference> settings_differences(const Result& a, const Result& b) {
+  std::vector<Difference> found = differences(a.settings, b.settings);
+  if (a.run.tool == b.run.tool || has_saved_settings(a) == has_saved_settings(b)) return found;
+  std::erase_if(found, [](const Difference& one) { return one.what == kReadFromKey; });
+  found = stated_by_reference(found, a, b);
+  return found.empty() ? differences(departures_of(a), departures_of(b)) : found;
+}
+
 std::vector<Difference> setup_differences(const Result& a, const Result& b) {
   std::vector<Difference> found;
-  if (a.tunables != b.tunables) found = differences(a.tunables, b.tunables);
+  if (a.tunables != b.tunables) found = stated_by_reference(differences(a.tunables, b.tunables), a, b);
   for (Difference& flag : differences(load_flags(a), load_flags(b))) found.push_back(std::move(flag));
   std::vector<Difference> hosts = differences(host_counts(a), host_counts(b));
   if (!hosts.empty()) found.push_back(std::move(hosts.front()));

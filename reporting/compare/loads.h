@@ -11,6 +11,9 @@ namespace stoker::compare {
 /// One system's repeats of one configuration, oldest first. They point into its Side.
 using Repeats = std::vector<const Result*>;
 
+/// Between a run of Stoker's and one of the reference's, only what the reference saved counts.
+std::vector<Difference> settings_differences(const Result& a, const Result& b);
+
 /// The tunables and the numbers of hosts in which two runs differ.
 std::vector<Difference> setup_differences(const Result& a, const Result& b);
 

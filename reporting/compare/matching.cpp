@@ -26,7 +26,8 @@ bool same_workload(const Result& a, const Result& b) {
 }
 
 bool same_settings(const Result& a, const Result& b) {
-  return same_workload(a, b) && a.settings_hash == b.settings_hash;
+  if (!same_workload(a, b)) return false;
+  return a.run.tool == b.run.tool ? a.settings_hash == b.settings_hash : settings_differences(a, b).empty();
 }
 
 bool same_setup(const Result& a, const Result& b) { return setup_differences(a, b).empty(); }
@@ -233,7 +234,7 @@ class Pairing {
       } else if (nearest != nullptr) {
         id = "settings_differ";
         message = fmt::format("Its settings differ from those of {}. {}", other_name,
-                              summarize(differences(run.settings, nearest->settings)));
+                              summarize(settings_differences(run, *nearest)));
       }
       comparison_.omissions.push_back(omit(comparison_.sides[side], group, id, message));
     }

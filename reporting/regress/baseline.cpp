@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/record/official_tree.h"
 
 namespace stoker::regress {
 
@@ -45,6 +46,7 @@ Baselines read_baselines(const std::string& path) {
 }
 
 void write_baselines(const std::string& path, const Baselines& baselines) {
+  refuse_official_tree(path, "Name a file outside it with --baseline.");
   write_file(path, dump_json({{"format_version", kBaselineFormat}, {"baselines", baselines}}) + "\n");
 }
 

@@ -14,8 +14,10 @@ struct Ruling {
   Status status = Status::not_applicable;
   std::string detail;  ///< the figures, as a sentence without the rule's number
   std::string fix;
+  bool warns = false;  ///< it passes, but a reviewer may ask
 
   static Ruling pass(std::string detail) { return {Status::pass, std::move(detail), {}}; }
+  static Ruling warning(const std::string& detail) { return {Status::pass, "warning: " + detail, {}, true}; }
   static Ruling fail(std::string detail, std::string fix) {
     return {Status::fail, std::move(detail), std::move(fix)};
   }
@@ -31,6 +33,8 @@ struct Rule {
   Ruling (*check_plan)(const RunIdentity& run, const Plan& plan) = nullptr;
   /// Judged by the validator, for runs.
   Ruling (*check_result)(const Evidence& evidence, const Result& result) = nullptr;
+  /// In place of that for a run of the reference's, which has no evidence. Null if its files cannot tell.
+  Ruling (*check_reference)(const Plan& plan, const Result& result) = nullptr;
 };
 
 const std::vector<Rule>& run_rules();

@@ -11,6 +11,7 @@
 #include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
+#include "engine/record/official_tree.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/copies.h"
 #include "reporting/catalog/tree_path.h"
@@ -62,6 +63,7 @@ bool start_tree(const std::string& results_dir, const std::string& organization)
   if (path_exists(results_dir) && !is_folder(results_dir)) {
     throw Refusal(fmt::format("{} is not a folder.", results_dir), "Name a new or an existing folder.");
   }
+  refuse_official_tree(results_dir, "Name a folder outside it.");
   const auto owner = organization_of(results_dir);
   if (owner == organization) return false;
   if (owner) {
@@ -123,7 +125,7 @@ Json submission_manifest(const std::string& organization_folder, const std::vect
 
 std::vector<std::string> update_tree_index(const std::string& organization_folder) {
   const std::string division = file_name(parent_path(organization_folder));
-  if (division != "closed" && division != "open") return {};
+  if ((division != "closed" && division != "open") || official_tree_of(organization_folder)) return {};
   std::vector<Result> runs = load_runs({organization_folder});
   remove_copies(runs);
   if (!runs.empty() && std::ranges::all_of(runs, is_from_reference)) return {};

@@ -78,7 +78,9 @@ void Checklist::record(const std::string& id, const std::string& place, const Ru
     return;
   }
   ++rule.checked;
-  if (rule.status != RuleLine::Status::fail) rule.detail = ruling.detail;
+  const bool outweighs_warning = !rule.warns || ruling.status == Ruling::Status::fail;
+  if (rule.status != RuleLine::Status::fail && outweighs_warning) rule.detail = ruling.detail;
+  rule.warns = rule.warns || ruling.warns;
   if (ruling.status == Ruling::Status::pass) {
     if (rule.status != RuleLine::Status::fail) rule.status = RuleLine::Status::pass;
     return;
@@ -123,10 +125,22 @@ Json Checklist::json() const {
   return rules;
 }
 
-std::string Checklist::text() const {
+std::string Checklist::text(bool all) const {
+  using enum RuleLine::Status;
   std::string text;
-  for (const RuleLine& rule : lines()) text += rule_line_text(rule);
+  for (const RuleLine& rule : lines()) {
+    if (all || rule.warns || rule.status == fail || rule.status == unofficial) text += rule_line_text(rule);
+  }
   return text;
+}
+
+std::string Checklist::counts() const {
+  using enum RuleLine::Status;
+  const auto count = [&](RuleLine::Status status) {
+    return std::ranges::count(lines_, status, &RuleLine::status);
+  };
+  return fmt::format("{} passed, {} failed, {} not applicable", count(pass), count(fail),
+                     count(not_applicable));
 }
 
 std::vector<Finding> Checklist::findings() const {

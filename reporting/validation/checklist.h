@@ -7,6 +7,9 @@
 
 namespace stoker {
 
+/// Of rule 3.6.1, which Stoker cannot meet.
+inline constexpr const char* kOwnCodeTitle = "MLCommons' own code, unchanged";
+
 /// One rule, over everything that it was held against.
 struct RuleLine {
   /// `unofficial` is for the rules that only MLCommons' own code can meet. It is never a failure.
@@ -23,6 +26,7 @@ struct RuleLine {
   std::string detail;  ///< the figures of the first breach, or else of the last pass
   size_t checked = 0;
   std::vector<Breach> breaches;
+  bool warns = false;
 };
 
 /// Gathers rulings into one line for each rule. The validator and a suite's dry run both fill one.
@@ -40,7 +44,10 @@ class Checklist {
 
   /// `[{id, title, status, detail, checked, breaches: [{places, detail, fix}]}]`.
   Json json() const;
-  std::string text() const;
+  /// A line for every rule, or only for those that failed, that warn or that Stoker cannot meet.
+  std::string text(bool all = true) const;
+  /// "31 passed, 1 failed, 20 not applicable"
+  std::string counts() const;
   /// One for each failed rule, with the rule's number as its id.
   std::vector<Finding> findings() const;
 

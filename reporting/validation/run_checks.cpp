@@ -77,7 +77,7 @@ std::optional<std::string> summary_departure(const std::string& folder, const Ev
 Ruling check_files_intact(const Result& saved) {
   if (is_from_reference(saved)) {
     return Ruling::fail("Stoker did not make this run, and there is no evidence to check it by.",
-                        "Move it out of the tree; the reference's own validator judges its runs.");
+                        "Keep the reference's runs in a tree of their own, which `validate` judges too.");
   }
   RunFiles files;
   try {

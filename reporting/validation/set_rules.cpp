@@ -85,6 +85,8 @@ Ruling check_set_results(const SetUnderReview& review) {
   constexpr const char* kFix = "Run `stoker reports reportgen` on the tree.";
   const std::string path = join_path(review.set.folder, kSetResultsFile);
   if (!path_exists(path)) return Ruling::fail(fmt::format("there is no {}.", kSetResultsFile), kFix);
+  if (std::ranges::any_of(review.set.runs, [](const Result* run) { return is_from_reference(*run); }))
+    return Ruling::pass("it is there.");
   try {
     const Json saved = read_json_file(path);
     const Json wanted = set_results(review.set);

@@ -35,7 +35,8 @@ Ruling check_run_in_its_place(const OrganizationTree& tree, const Result& result
       // The rules draw a model of two levels without its first.
       (place.model == run.model || place.model == folder_name(run.model) ||
        place.model == file_name(run.model))) {
-    return Ruling::pass(fmt::format("{} in place, and nothing else.", plural(tree.runs.size(), "run")));
+    return Ruling::pass(fmt::format("{} in place{}.", plural(tree.runs.size(), "run"),
+                                    tree.official ? "" : ", and nothing else"));
   }
   return Ruling::fail(
       fmt::format("{} holds a foreign run: {} {} {} {} of {} on {}.", path_in_tree(tree, result),
@@ -52,6 +53,7 @@ std::vector<Ruling> check_layout(const OrganizationTree& tree) {
     run_folders.insert(path_in_tree(tree, run));
     allowed.insert(join_path(parent_path(path_in_tree(tree, run)), kSetResultsFile));
   }
+  if (tree.official) return rulings;  // Which other files belong there changes with mlpstorage's release.
   for (const std::string& copy : tree.copies)
     run_folders.insert(std::filesystem::path(copy).lexically_relative(tree.folder).string());
   for (const std::string& file : list_files_below(tree.folder)) {
@@ -67,6 +69,7 @@ std::vector<Ruling> check_layout(const OrganizationTree& tree) {
 
 std::vector<Ruling> check_manifest(const OrganizationTree& tree) {
   constexpr const char* kFix = "Run `stoker reports reportgen` on the tree.";
+  if (tree.official) return {Ruling::not_applicable("`mlpstorage validate` checks its own manifest.")};
   const std::string path = join_path(tree.folder, kSubmissionFile);
   if (!path_exists(path)) return {Ruling::fail(fmt::format("there is no {}.", kSubmissionFile), kFix)};
   std::set<std::string> listed;
@@ -99,8 +102,9 @@ Ruling check_system_files(const std::string& systems, const std::string& name) {
         "Draft it with `stoker system collect`, complete it, and name it in the suite as system_file.");
   }
   if (!try_read_file(join_path(systems, name + ".pdf")).value_or("").starts_with("%PDF")) {
-    return Ruling::fail(fmt::format("systems/{}.pdf is missing, or is no PDF.", name),
-                        "Run the suite again, which writes it and repeats no finished run; or add your own.");
+    return Ruling::fail(
+        fmt::format("systems/{}.pdf is missing, or is no PDF.", name),
+        "Add one, as from `stoker system show --pdf`. In Stoker's own tree, the suite writes it.");
   }
   try {
     return check_system_description(read_system(yaml));
@@ -168,7 +172,9 @@ std::vector<Ruling> check_one_configuration(const OrganizationTree& tree) {
     rulings.push_back(
         change ? Ruling::fail(fmt::format("on {}, {}", run.run.system, *change),
                               "Give the changed system a name of its own, or repeat the earlier runs.")
-               : Ruling::pass("the clients' hardware, software, mounts and drives stayed the same."));
+               : Ruling::pass(tree.official
+                                  ? "the storage API and the clients' processors stayed the same."
+                                  : "the clients' hardware, software, mounts and drives stayed the same."));
   }
   return rulings;
 }

@@ -13,6 +13,7 @@ struct OrganizationTree {
   std::string folder;  ///< <division>/<org>
   std::vector<Result> runs;
   std::vector<std::string> copies;  ///< folders that repeat a run, which another check speaks of
+  bool official = false;            ///< whether the reference made it
 };
 
 struct TreeRule {

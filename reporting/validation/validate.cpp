@@ -11,6 +11,8 @@
 #include "engine/base/units.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/copies.h"
+#include "reporting/catalog/reference_run.h"
+#include "reporting/catalog/saved_settings.h"
 #include "reporting/catalog/tree_path.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/submission/tree_index.h"
@@ -28,9 +30,12 @@ const FindingKind kPartOfTree{"part_of_tree", Effect::informs, "Only a part of a
 
 class TreeReview {
  public:
-  TreeReview(std::string root, Checklist& checklist) : root_(std::move(root)), checklist_(checklist) {}
+  /// A tree is `official` if the reference made all its runs. In any other, they are foreign.
+  TreeReview(std::string root, bool official, Checklist& checklist)
+      : root_(std::move(root)), official_(official), checklist_(checklist) {}
 
   void declare_rules() {
+    if (official_) declare_unknowable();
     for (const Rule& rule : run_rules())
       checklist_.declare(rule.id, rule.title,
                          fmt::format("no closed or open {} runs to judge.", rule.workload));
@@ -40,7 +45,8 @@ class TreeReview {
     }
     for (const TreeRule& rule : tree_rules())
       checklist_.declare(rule.id, rule.title, "no whole closed or open tree to judge.");
-    checklist_.declare_unofficial("3.6.1", "MLCommons' own code, unchanged");
+    checklist_.declare("3.6.1", kOwnCodeTitle, official_ ? "`mlpstorage validate` checks the code." : "");
+    if (!official_) checklist_.declare_unofficial("3.6.1", kOwnCodeTitle);
     checklist_.declare("files", "No file is missing, edited or foreign", "no runs.");
     checklist_.declare("copies", "Each run counts once", "no run is a copy of another.");
     checklist_.declare("scores", "The scores follow from the evidence",
@@ -54,6 +60,7 @@ class TreeReview {
   void review_run(const Result& saved, bool reported) {
     const std::string place = place_of(saved.run_dir.value_or(""));
     checklist_.record("finished", place, check_run_finished(saved));
+    if (official_) return review_reference_run(place, saved, reported);
     if (is_broken(saved) && !path_exists(join_path(*saved.run_dir, kProvenanceFile))) return;
     checklist_.record("files", place, check_files_intact(saved));
     if (is_broken(saved) || is_from_reference(saved)) return;
@@ -85,13 +92,19 @@ class TreeReview {
   void review_set(const RunSet& set, const std::vector<Result>& runs) {
     const SetUnderReview review = {set, preparation_of(set, runs)};
     for (const SetRule& rule : set_rules()) {
-      if (rule.workload == set.identity().workload)
-        checklist_.record(rule.id, place_of(set.folder), rule.check(review));
+      if (rule.workload != set.identity().workload) continue;
+      Ruling ruling = rule.check(review);
+      if (official_ && ruling.status == Ruling::Status::fail) {
+        ruling.fix =
+            "Make the set again with mlpstorage, and end with its `reports reportgen`. `stoker suite FILE "
+            "--export mlpstorage` writes the commands.";
+      }
+      checklist_.record(rule.id, place_of(set.folder), ruling);
     }
   }
 
   void review_organization(const std::string& folder, const std::vector<Result>& runs) {
-    OrganizationTree tree = {.folder = folder, .copies = copies_};
+    OrganizationTree tree = {.folder = folder, .copies = copies_, .official = official_};
     for (const Result& run : runs) {
       if (run.run_dir->starts_with(folder + "/")) tree.runs.push_back(run);
     }
@@ -105,6 +118,36 @@ class TreeReview {
   }
 
  private:
+  void declare_unknowable() {
+    for (const char* id : {"files", "scores", "real", "measured"})
+      checklist_.declare(id, "", "the reference saves no checksums and no evidence.");
+  }
+
+  void review_reference_run(const std::string& place, const Result& run, bool reported) {
+    if (is_broken(run) || !is_submitted(run.run) || run.run.action != Action::run) return;
+    const std::optional<Plan> plan = saved_plan(run);
+    checklist_.declare("settings", "Every run saved its settings", "");
+    checklist_.record(
+        "settings", place,
+        plan ? Ruling::pass("the rules were held against them.")
+             : Ruling::fail("the run has no readable settings, so no rule can be held against them.",
+                            "Restore its *_metadata.json from a copy, or run it again."));
+    if (!plan) return;
+    review_plan(checklist_, place, run.run, *plan);
+    if (!reported) return;
+    bool broke_a_rule = false;
+    for (const Rule& rule : run_rules()) {
+      if (rule.check_result == nullptr || rule.workload != run.run.workload) continue;
+      const Ruling ruling = rule.check_reference != nullptr
+                                ? rule.check_reference(*plan, run)
+                                : Ruling::not_applicable("the reference's files do not show it.");
+      broke_a_rule = broke_a_rule || ruling.status == Ruling::Status::fail;
+      checklist_.record(rule.id, place, ruling);
+    }
+    if (const Ruling sound = check_storage_measured(run, broke_a_rule); sound.status == Ruling::Status::fail)
+      checklist_.record("measured", place, sound);
+  }
+
   void review_evidence(const std::string& place, const Result& saved, const Evidence& evidence,
                        bool reported) {
     const Result result = assess(evidence);
@@ -128,6 +171,7 @@ class TreeReview {
   }
 
   std::string root_;
+  bool official_;
   Checklist& checklist_;
   std::vector<std::string> copies_;
 };
@@ -180,7 +224,13 @@ Validation validate_runs(const std::string& folder, const std::vector<std::strin
   if (validation.submitted_runs > 0) std::erase_if(runs, is_trial);
   validation.runs = runs.size();
 
-  TreeReview review(root, validation.checklist);
+  const auto is_official = [](const Result& run) {
+    return is_from_reference(run) && !is_own_lone_summary(run);
+  };
+  const bool official =
+      std::ranges::any_of(runs, is_official) &&
+      std::ranges::all_of(runs, [&](const Result& run) { return is_official(run) || is_broken(run); });
+  TreeReview review(root, official, validation.checklist);
   review.declare_rules();
   for (const CopiedRun& copy : copies) review.review_copy(copy);
   const std::vector<RunSet> sets = validation.submitted_runs > 0 ? group_runs(runs) : std::vector<RunSet>();
@@ -198,15 +248,12 @@ Validation validate_runs(const std::string& folder, const std::vector<std::strin
   return validation;
 }
 
-std::string describe_validation(const Validation& validation) {
-  const std::vector<RuleLine> lines = validation.checklist.lines();
-  const auto count = [&](RuleLine::Status status) {
-    return std::ranges::count(lines, status, &RuleLine::status);
-  };
-  std::string text = fmt::format("{}\n{}  {}: {} passed, {} failed, {} not applicable.\n",
-                                 validation.checklist.text(), verdict_badge(validation.verdict),
-                                 plural(validation.runs, "run"), count(RuleLine::Status::pass),
-                                 count(RuleLine::Status::fail), count(RuleLine::Status::not_applicable));
+std::string describe_validation(const Validation& validation, bool all_rules) {
+  const std::string lines = validation.checklist.text(all_rules);
+  const std::string text =
+      fmt::format("{}{}{}  {}: {}.{}\n", lines, lines.empty() ? "" : "\n", verdict_badge(validation.verdict),
+                  plural(validation.runs, "run"), validation.checklist.counts(),
+                  all_rules ? "" : " --all lists every rule.");
   return validation.verdict == Verdict::fail ? text : text + findings_text(validation.findings);
 }
 

@@ -23,6 +23,6 @@ Validation validate_tree(const std::string& folder);
 Validation validate_runs(const std::string& folder, const std::vector<std::string>& run_folders);
 
 /// The lines, and what they come to.
-std::string describe_validation(const Validation& validation);
+std::string describe_validation(const Validation& validation, bool all_rules);
 
 }  // namespace stoker

@@ -33,7 +33,10 @@ const FindingKind kNotPruned{"not_pruned", Effect::informs, "A suite could not p
 class Campaign {
  public:
   Campaign(const Suite& suite, const Selection& selection, Launcher& launcher)
-      : suite_(suite), launcher_(launcher), journal_(journal_for(suite, selection)) {}
+      : suite_(suite),
+        searches_only_(selection.searches_only),
+        launcher_(launcher),
+        journal_(journal_for(suite, selection)) {}
 
   void begin() {
     if (const auto folder = run_left_behind(suite_, journal_)) set_aside(*folder);
@@ -46,19 +49,12 @@ class Campaign {
   }
 
   void run_entry(const Entry& entry) {
-    std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
-    for (size_t i = 0; i < entry.groups.size(); ++i)
-      forget_all_but(entry, entry.groups[i], progress[i].kept.size());
-    for (size_t i = 0; i < entry.groups.size(); ++i) {
-      const StepGroup& group = entry.groups[i];
-      for (size_t step = 0; step < group.steps.size(); ++step) {
-        if (step < progress[i].kept.size()) {
-          add_outcome(entry, group.steps[step], std::move(progress[i].kept[step]), true);
-        } else if (stop_signal() != 0 || !run_step(entry, group, group.steps[step])) {
-          return;
-        }
-      }
+    const size_t searches = entry.groups_for ? 1 : 0;
+    if (searches > 0) {
+      if (!run_groups(with_found_count(entry, journal_), 0, searches)) return;
+      outcome_.counts[entry.name] = found_count(entry, journal_).value_or(0);
     }
+    if (!searches_only_) run_groups(with_found_count(entry, journal_), searches, entry.groups.size());
   }
 
   SuiteOutcome finish() {
@@ -71,6 +67,7 @@ class Campaign {
       outcome_.verdict = Verdict::error;
       return std::move(outcome_);
     }
+    if (searches_only_) return std::move(outcome_);
     if (has_runs) validate(tree);
     prune();
     const auto is_done = [&](const Entry& entry) {
@@ -85,6 +82,24 @@ class Campaign {
   }
 
  private:
+  /// Whether those from `first` up to `end` are done.
+  bool run_groups(const Entry& entry, size_t first, size_t end) {
+    std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
+    for (size_t i = 0; i < entry.groups.size(); ++i)
+      forget_all_but(entry, entry.groups[i], progress[i].kept.size());
+    for (size_t i = first; i < end; ++i) {
+      const StepGroup& group = entry.groups[i];
+      for (size_t step = 0; step < group.steps.size(); ++step) {
+        if (step < progress[i].kept.size()) {
+          add_outcome(entry, group.steps[step], std::move(progress[i].kept[step]), true);
+        } else if (stop_signal() != 0 || !run_step(entry, group, group.steps[step])) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
   /// Whether the entry can go on.
   bool run_step(const Entry& entry, const StepGroup& group, const Step& step) {
     const std::string title = fmt::format("{} {}", entry.name, step.title);
@@ -92,9 +107,10 @@ class Campaign {
     journal_.under_way = {launcher_.now(), hide_commands(step.arguments)};
     write_journal(suite_, journal_);
 
-    const Result result = attempt(step);
+    const Result result = attempt(step, journal_.blocks[group_key(entry, group)]);
     const bool left_no_run = !result.run_dir;
-    if (!left_no_run || result.verdict == Verdict::pass) {
+    if (!left_no_run || result.verdict == Verdict::pass ||
+        (step.count_of && can_build_on(suite_, step, result))) {
       const auto folder = std::filesystem::path(absolute_path(result.run_dir.value_or(".")));
       journal_.blocks[group_key(entry, group)].runs.push_back(
           left_no_run ? "" : folder.lexically_relative(absolute_path(suite_.system_folder())).string());
@@ -118,9 +134,11 @@ class Campaign {
     return false;
   }
 
-  Result attempt(const Step& step) {
+  Result attempt(const Step& step, GroupRecord& record) {
     try {
-      return step.run(launcher_);
+      Result result = step.run(launcher_);
+      if (step.count_of && can_build_on(suite_, step, result)) record.count = step.count_of(result);
+      return result;
     } catch (const Refusal&) {
       return {.verdict = Verdict::refused, .findings = {{kRefused, describe(std::current_exception())}}};
     } catch (const std::exception&) {
@@ -140,6 +158,7 @@ class Campaign {
     for (; record.runs.size() > kept; record.runs.pop_back()) {
       if (const auto folder = recorded_run_folder(suite_, record.runs.back())) set_aside(*folder);
     }
+    if (kept == 0) record.count.reset();
     record.definition = group_definition(group);
   }
 
@@ -200,6 +219,7 @@ class Campaign {
   }
 
   const Suite& suite_;
+  bool searches_only_;
   Launcher& launcher_;
   Journal journal_;
   SuiteOutcome outcome_;
@@ -216,7 +236,7 @@ void refuse_obstacles(const Forecast& forecast) {
 
 SuiteOutcome run_suite(const Suite& suite, const Selection& selection, Launcher& launcher,
                        double assumed_bytes_per_s) {
-  const Forecast forecast = forecast_suite(suite, selection, launcher);
+  const Forecast forecast = forecast_suite(suite, selection, launcher, assumed_bytes_per_s);
   refuse_obstacles(forecast);
   if (!suite.is_whatif() || suite.organization != kDefaultOrganization)
     start_tree(suite.results_dir, suite.organization);

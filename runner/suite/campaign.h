@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,9 +21,10 @@ struct SuiteOutcome {
   Verdict verdict = Verdict::pass;
   std::vector<Finding> findings;
   std::vector<StepOutcome> steps;
-  std::vector<std::string> set_aside;    ///< where the runs that no longer count went
-  std::optional<Validation> validation;  ///< nothing if the suite was interrupted
-  std::optional<std::string> archive;    ///< only of a suite that did all its steps
+  std::map<std::string, uint64_t> counts;  ///< that were found for `auto`, by entry
+  std::vector<std::string> set_aside;      ///< where the runs that no longer count went
+  std::optional<Validation> validation;    ///< nothing if the suite was interrupted
+  std::optional<std::string> archive;      ///< only of a suite that did all its steps
 };
 
 /// Runs what the suite still lacks, then indexes, validates and archives its tree. An entry that cannot go on

@@ -12,6 +12,7 @@
 #include "engine/cluster/host_list.h"
 #include "engine/host/file_system.h"
 #include "engine/record/common_findings.h"
+#include "engine/record/official_tree.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/validation/set_rules.h"
@@ -26,6 +27,11 @@ const FindingKind kSpaceShort{"space", Effect::informs, "A suite may need more s
 const FindingKind kNewStorageDir{"new_storage_dir", Effect::informs, "A suite will make its storage folder."};
 const FindingKind kMemoryUnknown{"memory_unknown", Effect::voids,
                                  "A suite needs the clients' memory to size a dataset."};
+const FindingKind kRateTooLow{"rate_too_low", Effect::informs,
+                              "An entry of a suite cannot pass at the rate that the dry run assumes."};
+const FindingKind kCountUnknown{
+    "count_unknown", Effect::informs,
+    "A count of `auto` has not been searched for, so the forecast takes the least."};
 const FindingKind kOtherRuns{"other_runs", Effect::voids, "The tree has runs that this suite did not make."};
 
 void add_step_cost(Cost& cost, const Plan& plan) {
@@ -51,15 +57,27 @@ bool has_one_folder_seen_here(const Plan& plan) {
 
 class Forecaster {
  public:
-  Forecaster(const Suite& suite, Journal journal, Launcher& launcher)
-      : suite_(suite), journal_(std::move(journal)), launcher_(launcher) {}
+  Forecaster(const Suite& suite, const Selection& selection, Launcher& launcher, double bytes_per_s)
+      : suite_(suite),
+        searches_only_(selection.searches_only),
+        journal_(journal_for(suite, selection)),
+        launcher_(launcher),
+        bytes_per_s_(bytes_per_s) {}
 
-  void add_entry(const Entry& entry) {
+  void add_entry(const Entry& declared) {
+    const Entry entry = with_found_count(declared, journal_);
+    if (entry.groups_for && !searches_only_ && !found_count(entry, journal_)) {
+      forecast_.warnings.push_back(
+          {kCountUnknown,
+           fmt::format("{} is counted at its least size, and will take more. --search-only finds its count.",
+                       entry.name)});
+    }
     const std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
     const auto before = std::pair(lasting_bytes_, datasets_);
-    for (size_t i = 0; i < entry.groups.size(); ++i) {
+    for (size_t i = 0; i < (searches_only_ ? 1 : entry.groups.size()); ++i) {
       const StepGroup& group = entry.groups[i];
-      BlockForecast row = {entry.name, group.name, progress[i].kept.size(), progress[i].why_repeated};
+      BlockForecast row = {entry.name, group.name, progress[i].kept.size(), progress[i].why_repeated,
+                           entry.groups_for && i == 0};
       try {
         row.cost = cost_of(entry, group, row);
         add_to_total(*row.cost);
@@ -69,17 +87,17 @@ class Forecaster {
       } catch (const Refusal& refusal) {
         add_obstacle(kRefused, fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
       }
-      if (group.undoes_earlier) std::tie(lasting_bytes_, datasets_) = before;
+      if (group.undoes_earlier || row.finds_count) std::tie(lasting_bytes_, datasets_) = before;
       forecast_.groups.push_back(std::move(row));
     }
   }
 
   Forecast finish() {
     hold_to_budget(suite_.budget, forecast_);
-    if (!suite_.is_whatif()) {
+    if (!suite_.is_whatif() && !searches_only_) {
       check_sets();
       check_description();
-      forecast_.checklist.declare_unofficial("3.6.1", "MLCommons' own code, unchanged");
+      forecast_.checklist.declare_unofficial("3.6.1", kOwnCodeTitle);
     }
     return std::move(forecast_);
   }
@@ -91,23 +109,46 @@ class Forecaster {
     for (size_t i = 0; i < group.steps.size(); ++i) {
       const Step& step = group.steps[i];
       if (!step.plan) continue;
-      if (!planned.contains(step.arguments)) planned[step.arguments] = step.plan(launcher_);
-      const Evidence& evidence = planned[step.arguments];
+      const std::vector<std::string>& key = step.arguments.empty() ? step.definition : step.arguments;
+      if (!planned.contains(key)) planned[key] = step.plan(launcher_);
+      const Evidence& evidence = planned[key];
       add_mounts(evidence.plan);
-      if (!suite_.is_whatif()) review_plan(forecast_.checklist, entry.name, evidence.run, evidence.plan);
-      std::vector<Result>& of_model = planned_[evidence.run.workload + "/" + evidence.run.model];
-      of_model.push_back(assess(evidence));
-      of_model.back().run_dir = step.title;
-      of_model.back().run.started = static_cast<double>(of_model.size());
+      if (is_submitted(evidence.run)) add_to_review(entry, step, evidence);
       if (evidence.run.action == Action::datasize) check_memory_is_known(evidence);
       if (i < row.kept || evidence.run.action == Action::datasize) continue;
       row.shares_dataset =
           evidence.run.action == Action::datagen && !datasets_.insert(dataset_key(evidence)).second;
       if (row.shares_dataset) continue;
       add_step_cost(cost, evidence.plan);
-      if (i + 1 == group.steps.size()) check_space(entry, evidence);
+      if (evidence.run.action == Action::run) check_rate(entry, evidence, cost);
+      if (i + 1 == group.steps.size() || evidence.run.action == Action::datagen) check_space(entry, evidence);
     }
     return cost;
+  }
+
+  void add_to_review(const Entry& entry, const Step& step, const Evidence& evidence) {
+    review_plan(forecast_.checklist, entry.name, evidence.run, evidence.plan);
+    std::vector<Result>& of_model = planned_[evidence.run.workload + "/" + evidence.run.model];
+    of_model.push_back(assess(evidence));
+    of_model.back().run_dir = step.title;
+    of_model.back().run.started = static_cast<double>(of_model.size());
+  }
+
+  void check_rate(const Entry& entry, const Evidence& evidence, Cost& cost) {
+    const auto least_rate = submission_of(evidence.run.workload).least_bytes_per_s;
+    const Needs& needs = evidence.plan.needs;
+    const auto least = least_rate != nullptr ? least_rate(evidence.plan) : std::nullopt;
+    if (!least || !evidence.run.store_kind().keeps_data) return;
+    cost.slowed_s +=
+        std::max(0.0, static_cast<double>(needs.read_bytes) / bytes_per_s_ - needs.seconds.value_or(0));
+    if (*least <= bytes_per_s_) return;
+    const std::string message = fmt::format(
+        "{} cannot pass at the assumed {}: it needs at least {}. Give the storage's own rate with "
+        "--assume-rate, "
+        "or lower the entry's load.",
+        entry.name, format_rate(bytes_per_s_), format_rate(*least));
+    if (std::ranges::count(forecast_.too_slow, message, &Finding::message) == 0)
+      forecast_.too_slow.emplace_back(kRateTooLow, message);
   }
 
   void add_mounts(const Plan& plan) {
@@ -125,6 +166,7 @@ class Forecaster {
     total.read_bytes += cost.read_bytes;
     total.write_bytes += cost.write_bytes;
     total.paced_s += cost.paced_s;
+    total.slowed_s += cost.slowed_s;
     total.unpaced_bytes += cost.unpaced_bytes;
   }
 
@@ -252,8 +294,10 @@ class Forecaster {
   }
 
   const Suite& suite_;
+  bool searches_only_;
   Journal journal_;
   Launcher& launcher_;
+  double bytes_per_s_;
   Forecast forecast_;
   std::map<std::string, std::vector<Result>> planned_;  ///< each model's steps, as results without figures
   std::map<uint64_t, uint64_t> lasting_bytes_;  ///< by device; 0 stands for all that this host cannot see
@@ -268,8 +312,10 @@ Verdict Forecast::verdict() const {
   return checklist.failed_ids().empty() ? Verdict::pass : Verdict::fail;
 }
 
-Forecast forecast_suite(const Suite& suite, const Selection& selection, Launcher& launcher) {
-  Forecaster forecaster(suite, journal_for(suite, selection), launcher);
+Forecast forecast_suite(const Suite& suite, const Selection& selection, Launcher& launcher,
+                        double assumed_bytes_per_s) {
+  refuse_official_tree(suite.results_dir, "Give the suite a results_dir outside it.");
+  Forecaster forecaster(suite, selection, launcher, assumed_bytes_per_s);
   for (const Entry* entry : chosen_entries(suite, selection)) forecaster.add_entry(*entry);
   return forecaster.finish();
 }

@@ -18,9 +18,10 @@ struct Cost {
   uint64_t space_bytes = 0;    ///< the most that they add to the storage at once
   double paced_s = 0;          ///< that the workloads fix, if storage keeps up
   uint64_t unpaced_bytes = 0;  ///< moved by steps that go as fast as storage lets them
+  double slowed_s = 0;         ///< that paced steps take longer, since the assumed rate does not keep up
 
   double seconds(double bytes_per_s) const {
-    return paced_s + static_cast<double>(unpaced_bytes) / bytes_per_s;
+    return paced_s + slowed_s + static_cast<double>(unpaced_bytes) / bytes_per_s;
   }
 };
 
@@ -29,6 +30,7 @@ struct BlockForecast {
   std::string group;
   size_t kept = 0;  ///< steps that an earlier selection finished
   std::string why_repeated;
+  bool finds_count = false;     ///< of `auto`
   bool shares_dataset = false;  ///< an earlier entry generates it
   std::optional<Cost> cost;     ///< of the other steps; nothing if they cannot be planned
 };
@@ -42,16 +44,19 @@ struct Forecast {
   /// Each stops the suite from starting: a cause, a new line, and its fix.
   std::vector<Finding> obstacles;
   std::vector<Finding> warnings;
+  /// For each entry that cannot pass at the assumed rate.
+  std::vector<Finding> too_slow;
 
   /// `refused` with an obstacle, and `fail` with a broken rule that does not stop the runs.
   Verdict verdict() const;
 };
 
-/// Changes nothing.
-Forecast forecast_suite(const Suite& suite, const Selection& selection, Launcher& launcher);
-
 /// Only the storage decides how long some steps take. Estimates assume this rate unless given another.
 inline constexpr double kAssumedBytesPerSecond = kGiB;
+
+/// Changes nothing.
+Forecast forecast_suite(const Suite& suite, const Selection& selection, Launcher& launcher,
+                        double assumed_bytes_per_s = kAssumedBytesPerSecond);
 
 /// The table of costs and their sum.
 std::string describe_costs(const Suite& suite, const Forecast& forecast, double assumed_bytes_per_s);

@@ -31,6 +31,7 @@ std::string step_cell(const BlockForecast& row) {
   if (!row.cost) return row.group + " (refused)";
   if (row.shares_dataset) return row.group + " (shared)";
   if (row.cost->steps == 0) return row.group + " (done)";
+  if (row.finds_count) return "search for the count";
   return row.group + (row.cost->steps > 1 ? fmt::format(" × {}", row.cost->steps) : "") +
          (row.kept > 0 ? fmt::format(" ({} done)", row.kept) : "");
 }
@@ -67,9 +68,10 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
   table.add(cost_cells("In all", plural(total.steps, "step"), total, assumed_bytes_per_s));
   if (total.unpaced_bytes > 0) {
     notes += wrap("  ", fmt::format("The workloads fix {} of that time, if storage keeps up. The rest is {} "
-                                    "at an assumed {} (--assume-rate).",
+                                    "at an assumed {} (--assume-rate){}.",
                                     format_seconds(total.paced_s), bytes_cell(total.unpaced_bytes),
-                                    format_rate(assumed_bytes_per_s)));
+                                    format_rate(assumed_bytes_per_s),
+                                    total.slowed_s > 0 ? ", and the runs that this rate holds back" : ""));
   }
   std::map<std::string, std::string> folder_on;  // What the folders on each mount have in common.
   for (const Mount& mount : forecast.mounts) {

@@ -20,7 +20,7 @@ std::string journal_path(const Suite& suite) {
 
 }  // namespace
 
-STOKER_JSON_FIELDS(GroupRecord, definition, runs)
+STOKER_JSON_FIELDS(GroupRecord, definition, runs, count)
 STOKER_JSON_FIELDS(StepUnderWay, started, arguments)
 STOKER_JSON_FIELDS(Journal, format_version, reached_end, blocks, under_way, system_files)
 

@@ -18,6 +18,7 @@ struct GroupRecord {
   std::string definition;  ///< a hash of its steps: an edit of the suite file changes it
   /// For each step that ended, its run's path within the system's folder; empty if it leaves no run.
   std::vector<std::string> runs;
+  std::optional<uint64_t> count;  ///< that its search found for `auto`
 };
 STOKER_JSON_CONVERSIONS(GroupRecord);
 

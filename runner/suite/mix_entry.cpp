@@ -51,16 +51,26 @@ std::vector<std::string> defining_words(const mix::Mix& planned) {
   return words;
 }
 
+/// Each workload alone, and none of the events, which may take storage down.
+std::vector<StepGroup> rehearse_members(const mix::Mix& planned, const Defaults& defaults) {
+  std::vector<StepGroup> groups;
+  for (const mix::Member& member : planned.members) {
+    for (StepGroup group : rehearsal_groups(member.run, defaults)) {
+      group.name = member.name + " " + group.name;
+      group.steps[0].title = group.name;
+      groups.push_back(std::move(group));
+    }
+  }
+  return groups;
+}
+
 }  // namespace
 
 Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
   constexpr int64_t kMostMixRuns = 1000;
   entry.allow_keys({"mix", "name", "runs", "clean", "duration", "alone", "rehearsal"});
-  if (defaults.rehearses && !entry["rehearsal"]) {
-    entry.refuse("has no `rehearsal:`, so it would run at full size.",
-                 "Name a small mix file there, or leave --rehearse out.");
-  }
-  const Value file = entry[defaults.rehearses ? "rehearsal" : "mix"];
+  const bool has_small_file = defaults.rehearses && entry["rehearsal"];
+  const Value file = entry[has_small_file ? "rehearsal" : "mix"];
   if (defaults.division != Division::whatif)
     file.refuse("has no place in a submission: MLPerf Storage has no mixes.", "Move it to a whatif suite.");
   const bool is_builtin = find_builtin("mixes", file.text()).has_value();
@@ -70,6 +80,9 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
                 fmt::format("Give a mix file, or one of {}.", join(builtin_names("mixes"), ", ")));
   }
   const mix::Mix planned = mix::load_mix(path, surroundings_of(entry, defaults));
+  const std::string name = entry["name"].text_or("mix/" + planned.name);
+  if (defaults.rehearses && !has_small_file)
+    return {.name = name, .groups = rehearse_members(planned, defaults)};
 
   StepGroup group = {.name = "run"};
   const int64_t runs = entry["runs"].integer_or(1, 1, kMostMixRuns);
@@ -89,7 +102,7 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
                            .plan = [once](Launcher&) { return plan_mix(once); },
                            .run = run_once});
   }
-  return {.name = entry["name"].text_or("mix/" + planned.name), .groups = {group}};
+  return {.name = name, .groups = {group}};
 }
 
 }  // namespace stoker::suite

@@ -94,6 +94,7 @@ std::vector<const Entry*> chosen_entries(const Suite& suite, const Selection& se
   for (const Entry& entry : suite.entries) {
     names.push_back(entry.name);
     const auto names_it = [&](const std::string& name) { return is_named(entry, name); };
+    if (selection.searches_only && !entry.groups_for) continue;
     if (selection.only.empty() || std::ranges::any_of(selection.only, names_it)) chosen.push_back(&entry);
   }
   for (const std::string& name : selection.only) {
@@ -101,6 +102,8 @@ std::vector<const Entry*> chosen_entries(const Suite& suite, const Selection& se
       throw Refusal(fmt::format("the suite has no entry '{}'.", printable(name)), suggest(name, names));
     }
   }
+  if (chosen.empty())
+    throw Refusal("no entry has a count of `auto` to search for.", "Leave --search-only out.");
   return chosen;
 }
 
@@ -128,6 +131,19 @@ std::string group_key(const Entry& entry, const StepGroup& group) { return entry
 std::string group_definition(const StepGroup& group) {
   const std::string text = defining_text(group);
   return std::ranges::any_of(group.steps, may_hold_commands) ? password_hash(text) : plain_definition(text);
+}
+
+std::optional<uint64_t> found_count(const Entry& entry, const Journal& journal) {
+  if (!entry.groups_for) return std::nullopt;
+  const auto record = journal.blocks.find(group_key(entry, entry.groups.front()));
+  if (record == journal.blocks.end() || !is_defined_by(entry.groups.front(), record->second.definition))
+    return std::nullopt;
+  return record->second.count;
+}
+
+Entry with_found_count(Entry entry, const Journal& journal) {
+  if (const auto count = found_count(entry, journal)) entry.groups = entry.groups_for(*count);
+  return entry;
 }
 
 bool can_build_on(const Suite& suite, const Step& step, const Result& result) {
@@ -160,7 +176,8 @@ std::vector<GroupProgress> progress_of(const Suite& suite, const Entry& entry, c
 }
 
 bool is_finished(const Suite& suite, const Entry& entry, const Journal& journal, double now) {
-  return progress_of(suite, entry, journal, now).back().kept.size() == entry.groups.back().steps.size();
+  const Entry counted = with_found_count(entry, journal);
+  return progress_of(suite, counted, journal, now).back().kept.size() == counted.groups.back().steps.size();
 }
 
 bool is_recorded(const Suite& suite, const Journal& journal, const std::string& folder) {

@@ -12,6 +12,7 @@ namespace stoker::suite {
 struct Selection {
   bool restart = false;           ///< repeat everything
   std::vector<std::string> only;  ///< names of entries or of workloads; empty for all
+  bool searches_only = false;     ///< find the counts that are `auto`, and run nothing else
 };
 
 /// Refuses a name that matches none.
@@ -24,6 +25,11 @@ Journal journal_for(const Suite& suite, const Selection& selection);
 std::string group_key(const Entry& entry, const StepGroup& group);
 /// A digest of its steps, for the journal. If they hold a command of the user's, it is a password's.
 std::string group_definition(const StepGroup& group);
+
+/// What the entry's search found for `auto`, unless the entry has been edited since.
+std::optional<uint64_t> found_count(const Entry& entry, const Journal& journal);
+/// The entry with that count, if there is one.
+Entry with_found_count(Entry entry, const Journal& journal);
 
 /// Whether the group can go on from this result. In closed and open, one run that falls short spoils its set.
 bool can_build_on(const Suite& suite, const Step& step, const Result& result);

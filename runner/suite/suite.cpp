@@ -75,14 +75,16 @@ std::optional<SystemDescription> read_description(const Value& file, const Suite
 void read_history_keys(const Value& keys, Suite& suite) {
   suite.resumes = keys["resume"].boolean_or(true);
   if (keys["keep_evidence"]) suite.keep_evidence_s = keys["keep_evidence"].seconds();
-  // A rehearsal has its own data and its own journal.
-  const bool rehearses = keys["rehearse"].boolean_or(false);
-  if (rehearses) suite.name += "-rehearsal";
-  if (suite.is_whatif() || (suite.resumes && !suite.keep_evidence_s && !rehearses)) return;
-  keys[rehearses       ? "rehearse"
-       : suite.resumes ? "keep_evidence"
-                       : "resume"]
-      .refuse("is for what-if suites: a submission is one whole set of full-size runs.", "Leave it out.");
+  if (suite.is_whatif() || (suite.resumes && !suite.keep_evidence_s)) return;
+  keys[suite.resumes ? "keep_evidence" : "resume"].refuse(
+      "is for what-if suites: a submission is one whole set of full-size runs.", "Leave it out.");
+}
+
+/// A rehearsal has its own data and its own journal, and is no part of a submission.
+void make_rehearsal(Suite& suite) {
+  suite.name += "-rehearsal";
+  suite.archive = suite.archive && suite.is_whatif();
+  suite.division = Division::whatif;
 }
 
 Entry read_entry(const Value& entry, const Defaults& defaults) {
@@ -141,14 +143,17 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   suite.archive = keys["archive"].boolean_or(!suite.is_whatif());
   suite.budget = read_budget(keys["budget"]);
   read_history_keys(keys, suite);
+  const Division declared = suite.division;
+  const bool rehearses = keys["rehearse"].boolean_or(false);
+  if (rehearses) make_rehearsal(suite);
 
   RunFlags placed;
   placed.results_dir.set(suite.results_dir);
   placed.system.set(suite.system);
   placed.write_to(shared);
-  const Defaults defaults = {{"suite", base_folder, keys, shared,
-                              read_storage_folders(keys, suite.name, base_folder), suite.division},
-                             keys["rehearse"].boolean_or(false)};
+  const Defaults defaults = {
+      {"suite", base_folder, keys, shared, read_storage_folders(keys, suite.name, base_folder), declared},
+      rehearses};
   suite.entries = read_entries(keys["workloads"], defaults);
   return suite;
 }

@@ -26,6 +26,10 @@ struct Step {
   std::function<Evidence(Launcher&)> plan;
   /// The result has a `run_dir` if the step left a run in the tree. Throws a Refusal if nothing ran.
   std::function<Result(Launcher&)> run;
+  /// What it runs, if that is one workload's request.
+  std::optional<Request> request;
+  /// For the search behind a count of `auto`: the count, from its result. Throws a Refusal if there is none.
+  std::function<uint64_t(const Result&)> count_of;
 };
 
 /// Steps that are remembered together. If one group is repeated, so are those after it in its entry.
@@ -41,6 +45,9 @@ struct StepGroup {
 struct Entry {
   std::string name;  ///< unique in the suite: "WORKLOAD/MODEL"
   std::vector<StepGroup> groups;
+  /// Set for a count of `auto`. The first group then searches for it, and leaves no data. `groups` has the
+  /// least count, and this gives them for another.
+  std::function<std::vector<StepGroup>(uint64_t count)> groups_for;
 };
 
 /// What one invocation may spend.
@@ -96,7 +103,8 @@ struct Overrides : SettingTable {
               with_help(RunFlags().power, "A meter's CSV or another source, in place of the file's power")};
   Text label{this, with_help(RunFlags().label, "A note kept with every run, such as a build's name")};
   Switch rehearse{
-      this, {.flag = "--rehearse", .help = "Run every entry at the small size that its `rehearsal:` gives"}};
+      this,
+      {.flag = "--rehearse", .help = "Run every entry at a small size, to try each host, server and folder"}};
   Text cache_control{this, with_help(RunFlags().cache_control, "In place of the file's cache_control")};
 };
 

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,6 +8,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/run_set.h"
 #include "runner/suite/entry_kinds.h"
+#include "workloads/common/suite_support.h"
 #include "workloads/registry.h"
 
 namespace stoker::suite {
@@ -20,19 +20,25 @@ const Workload& workload_named_by(const Value& name) {
   return find_workload(name.one_of(names));
 }
 
-Step request_step(std::string title, const Request& request) {
-  return {.title = std::move(title),
-          .arguments = request.arguments(),
-          .plan = [request](Launcher& launcher) { return launcher.plan(request); },
-          .run = [request](Launcher& launcher) { return launcher.run(request); }};
-}
-
 /// A key without a value takes its flag away.
 void shrink(EntryReader& reader, const Value& rehearsal) {
   reader.overlay(rehearsal, {"runs"});
   for (const Value& key : rehearsal.entries()) {
     if (!key) reader.erase("--" + replace_all(lower(key.key()), "_", "-"));
   }
+}
+
+/// A rehearsal is a what-if run that keeps away from the real runs' data.
+Request as_rehearsal(Request request, const Defaults& defaults) {
+  const Workload& workload = find_workload(request.workload);
+  const std::string named = request.options[workload.folder_flag].text_or("");
+  if (workload.uses_server != nullptr && workload.uses_server(request)) {
+    workload.suite->rehearse_on_server(request);
+  } else if (defaults.storage_folders.empty() || !named.starts_with(defaults.storage_folders[0] + "/")) {
+    request = in_own_subfolder(std::move(request), "rehearsal");
+  }
+  request.division = Division::whatif;
+  return request;
 }
 
 /// The entry's request for one action, whose own block of flags goes over the entry's.
@@ -47,24 +53,10 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
   if (const Value small = entry["rehearsal"]) {
     EntryReader only_checked = reader;
     shrink(defaults.rehearses ? reader : only_checked, small);
-  } else if (defaults.rehearses) {
-    entry.refuse("has no `rehearsal:`, so it would run at full size.",
-                 "Add one with the flags that make it small, or leave --rehearse out.");
   }
   Request request = reader.finish(workload.name);
   request.division = workload.prepares_drives ? Division::whatif : defaults.division;
-  return request;
-}
-
-/// A what-if run is saved beside a submission's tree, where the suite's journal does not follow it.
-Step outside_the_tree(Step step) {
-  step.arguments.clear();
-  step.run = [run = step.run](Launcher& launcher) {
-    Result result = run(launcher);
-    result.run_dir.reset();
-    return result;
-  };
-  return step;
+  return defaults.rehearses && entry["rehearsal"] ? as_rehearsal(std::move(request), defaults) : request;
 }
 
 StepGroup runs_group(const Value& entry, const Request& request, const Defaults& defaults) {
@@ -83,23 +75,13 @@ StepGroup runs_group(const Value& entry, const Request& request, const Defaults&
   }
   for (int64_t run = 1; run <= runs; ++run) {
     const Step step = request_step(runs == 1 ? "run" : fmt::format("run {} of {}", run, runs), request);
-    group.steps.push_back(request.division == defaults.division ? step : outside_the_tree(step));
+    group.steps.push_back(request.division == defaults.tree_division() ? step : outside_the_tree(step));
   }
   return group;
 }
 
-StepGroup clean_group(const Request& request, const std::vector<std::string>& suite_folders) {
-  const auto clean = [request, suite_folders](Launcher& launcher) {
-    Result result = launcher.clean(request);
-    for (const std::string& folder :
-         request.store_kind().has_file_system ? suite_folders : std::vector<std::string>()) {
-      // Each goes only if that leaves it empty.
-      rmdir(join_path(folder, request.workload).c_str());
-      rmdir(folder.c_str());
-    }
-    return result;
-  };
-  return {.name = "clean", .steps = {{.title = "clean", .run = clean}}, .undoes_earlier = true};
+StepGroup clean_group(const Request& request, const Defaults& defaults) {
+  return {.name = "clean", .steps = {clean_step(request, defaults)}, .undoes_earlier = true};
 }
 
 /// It refuses when it is planned and not when it is read, so that --only can leave it out.
@@ -114,13 +96,73 @@ Entry entry_without_objects(const Value& entry, const Workload& workload) {
           .groups = {{.name = "run", .steps = {{.title = "run", .plan = refuse}}}}};
 }
 
+bool has_datagen(const Request& run) {
+  return std::ranges::count(find_workload(run.workload).actions, Action::datagen) > 0;
+}
+
+/// Sizing, generation, the runs and the removal. `count` stands for `auto`.
+std::vector<StepGroup> protocol_groups(const Value& entry, const Defaults& defaults, const Request& declared,
+                                       std::optional<uint64_t> count) {
+  const Workload& workload = find_workload(declared.workload);
+  const auto request_for = [&](Action action) {
+    const Request request = entry_request(entry, defaults, workload, action);
+    return count ? with_count(request, *count) : request;
+  };
+  const Request run = request_for(declared.action);
+  std::vector<StepGroup> groups;
+  if (count)
+    groups.push_back(
+        search_group(entry_request(entry, defaults, workload, Action::datagen), declared, defaults));
+  if (workload.sized_first && run.action == Action::run)
+    groups.push_back({"datasize", {request_step("datasize", request_for(Action::datasize))}});
+  if (has_datagen(run) && run.store_kind().keeps_data)
+    groups.push_back({"datagen", {request_step("datagen", request_for(Action::datagen))}});
+  groups.push_back(runs_group(entry, run, defaults));
+  const bool usually_cleans = defaults.keys["clean"].boolean_or(false) && !workload.prepares_drives;
+  if (entry["clean"].boolean_or(usually_cleans) && run.store_kind().keeps_data)
+    groups.push_back(clean_group(run, defaults));
+  return groups;
+}
+
 }  // namespace
+
+std::vector<StepGroup> rehearsal_groups(const Request& run, const Defaults& defaults) {
+  const Workload& workload = find_workload(run.workload);
+  if (workload.suite == nullptr) {
+    throw Refusal(fmt::format("{} has no small size of its own to rehearse at.", workload.name),
+                  "Give its entry a `rehearsal:` with the flags that make it small.");
+  }
+  Request small = without_search_flags(run);
+  small.action = Action::run;
+  if (has_auto_count(small)) small = with_count(small, 1);
+  small = as_rehearsal(small, defaults);
+  workload.suite->shrink(small, slots_of(small));
+
+  std::vector<StepGroup> groups;
+  const bool keeps_data = small.store_kind().keeps_data;
+  if (has_datagen(small) && keeps_data) {
+    Request datagen = small;
+    datagen.action = Action::datagen;
+    groups.push_back({"datagen", {request_step("datagen", datagen)}});
+  }
+  groups.push_back({"run", {request_step("run", small)}});
+  // So small a run says nothing of the storage. It only has to work.
+  groups.back().steps[0].counts = false;
+  if (keeps_data) groups.push_back(clean_group(small, defaults));
+  return groups;
+}
 
 Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   const Workload& workload = workload_named_by(entry["workload"]);
   const StoreKind& inherited = store_kind_of(defaults.keys);
-  if (!store_of(entry) && inherited.has_objects && std::ranges::count(workload.stores, inherited.word) == 0)
-    return entry_without_objects(entry, workload);
+  if (!store_of(entry) && inherited.has_objects && std::ranges::count(workload.stores, inherited.word) == 0) {
+    // Which store a server has is its own affair.
+    Value on_files = entry;
+    on_files.set("store", Value::scalar("store", std::string(default_store().word)));
+    const bool is_served = workload.uses_server != nullptr &&
+                           workload.uses_server(entry_request(on_files, defaults, workload, Action::run));
+    return is_served ? read_workload_entry(on_files, defaults) : entry_without_objects(entry, workload);
+  }
   std::vector<Action> measuring = workload.actions;
   std::erase_if(measuring, [](Action action) { return action != Action::run && action != Action::search; });
   const Request run = entry_request(entry, defaults, workload,
@@ -128,22 +170,21 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
   Entry made = {.name = entry["name"].text_or(workload.name +
                                               (run.model.empty() ? "" : "/" + lower(file_name(run.model))) +
                                               (run.action == Action::run ? "" : "/" + name_of(run.action)))};
-
-  if (workload.sized_first && run.action == Action::run) {
-    made.groups.push_back(
-        {"datasize", {request_step("datasize", entry_request(entry, defaults, workload, Action::datasize))}});
-  }
-  const bool generates = std::ranges::find(workload.actions, Action::datagen) != workload.actions.end();
-  if (!generates && entry["datagen"])
+  if (!has_datagen(run) && entry["datagen"])
     entry["datagen"].refuse(fmt::format("means nothing to {}.", workload.name), "Remove it.");
-  if (generates && run.store_kind().keeps_data) {
-    made.groups.push_back(
-        {"datagen", {request_step("datagen", entry_request(entry, defaults, workload, Action::datagen))}});
-  }
-  made.groups.push_back(runs_group(entry, run, defaults));
-  const bool usually_cleans = defaults.keys["clean"].boolean_or(false) && !workload.prepares_drives;
-  if (entry["clean"].boolean_or(usually_cleans) && run.store_kind().keeps_data) {
-    made.groups.push_back(clean_group(run, defaults.storage_folders));
+
+  if (defaults.rehearses && !entry["rehearsal"]) {
+    // One request serves for both actions, so it has the flags of both.
+    Request both = entry_request(entry, defaults, workload, Action::datagen);
+    for (const OptionSpec& spec : joined_flags(workload.options, common_options())) {
+      if (const Value flag = run.options[spec.name]) both.options.set(spec.name, flag);
+    }
+    made.groups = rehearsal_groups(both, defaults);
+  } else if (has_auto_count(run)) {
+    made.groups_for = [=](uint64_t count) { return protocol_groups(entry, defaults, run, count); };
+    made.groups = made.groups_for(slots_of(run));
+  } else {
+    made.groups = protocol_groups(entry, defaults, run, std::nullopt);
   }
   return made;
 }

@@ -69,6 +69,7 @@ Workload workload() {
           .clean = clean_file_set<claimed_checkpoints>,
           .last_for = keep_saving,
           .report = &report(),
+          .suite = &suite_support(),
           .pauses = true};
 }
 

@@ -5,5 +5,6 @@
 namespace stoker::checkpoint {
 
 Workload workload();
+const SuiteSupport& suite_support();
 
 }  // namespace stoker::checkpoint

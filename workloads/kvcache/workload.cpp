@@ -69,6 +69,7 @@ Workload workload() {
           .search = make_search,
           .last_for = last_for_mix,
           .report = &report(),
+          .suite = &suite_support(),
           .removes_its_data = true};
 }
 

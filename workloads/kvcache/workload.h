@@ -5,5 +5,6 @@
 namespace stoker::kvcache {
 
 Workload workload();
+const SuiteSupport& suite_support();
 
 }  // namespace stoker::kvcache

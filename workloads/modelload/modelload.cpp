@@ -11,6 +11,7 @@
 #include "workloads/checkpoint/transfer.h"
 #include "workloads/common/holes.h"
 #include "workloads/common/parameters.h"
+#include "workloads/common/suite_support.h"
 #include "workloads/common/teamwork.h"
 #include "workloads/modelload/report/report.h"
 #include "workloads/modelload/settings.h"
@@ -238,9 +239,17 @@ std::vector<Request> quick_requests(const QuickBudget& budget) {
   return {request};
 }
 
+void shrink_weights(Request& request, uint64_t /*slots*/) {
+  LoadSettings small;
+  small.scale.set(1e-4);
+  small.repeats.set(1);
+  small.write_to(request.options);
+}
+
 }  // namespace
 
 Workload workload() {
+  static constexpr SuiteSupport kInSuites = {.shrink = shrink_weights};
   return {.name = kName,
           .summary = "Read a model's weights cold, and time how soon a server is ready (what-if only)",
           .models = builtin_names(kModelsFolder),
@@ -253,7 +262,8 @@ Workload workload() {
           .plan = plan_job,
           .quick = quick_requests,
           .clean = clean_file_set<claimed_weights>,
-          .report = &report()};
+          .report = &report(),
+          .suite = &kInSuites};
 }
 
 }  // namespace stoker::modelload

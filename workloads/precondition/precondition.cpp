@@ -15,6 +15,7 @@
 #include "workloads/common/owned_folders.h"
 #include "workloads/common/parameters.h"
 #include "workloads/common/rewrite.h"
+#include "workloads/common/suite_support.h"
 #include "workloads/common/teamwork.h"
 #include "workloads/precondition/ballast.h"
 #include "workloads/precondition/report/report.h"
@@ -320,9 +321,22 @@ std::unique_ptr<Job> plan_precondition(const Request& request, const Site& site)
   return std::make_unique<PreconditionJob>(request, site);
 }
 
+void shrink_fill(Request& request, uint64_t slots) {
+  PreconditionSettings small;
+  small.fill.reset();
+  small.size.set(8 * kMiB * slots);
+  small.passes.set(1);
+  small.steady_within.set(1000);
+  small.round_time.set(0.05);
+  small.max_time.set(10);
+  small.writers.set(2);
+  small.write_to(request.options);
+}
+
 }  // namespace
 
 Workload workload() {
+  static constexpr SuiteSupport kInSuites = {.shrink = shrink_fill};
   return {.name = kName,
           .summary =
               "Fill storage with files to a level, and rewrite them until the rate is steady (what-if only)",
@@ -334,6 +348,7 @@ Workload workload() {
           .plan = plan_precondition,
           .clean = clean_file_set<claimed_ballast>,
           .report = &report(),
+          .suite = &kInSuites,
           .prepares_drives = true};
 }
 

@@ -62,6 +62,7 @@ Workload workload() {
       .search = make_search,
       .last_for = last_for,
       .report = &report(),
+      .suite = &suite_support(),
       .sized_first = true};
 }
 

@@ -7,6 +7,7 @@ namespace stoker::training {
 struct Config;
 
 Workload workload();
+const SuiteSupport& suite_support();
 
 // The parts of workload():
 std::unique_ptr<Job> plan_datagen(const Config& config, const Site& site);

@@ -101,6 +101,9 @@ Plan make_plan(const Request& request, const Site& site, const JobSpec& spec) {
   plan.tunables["storage_root"] = spec.storage_root;
   if (searches) describe_queries(spec, plan);
   plan.configuration = configuration_of(spec, plan);
+  // Rule 5.4.1 asks for no folder of a server that keeps its data in an object store.
+  if (const auto type = read_settings(request).storage_type.optional())
+    plan.configuration["storage_type"] = *type;
   if (!spec.dataset.vector_file.empty())
     plan.settings["vector_file_digest"] = spec.dataset.vector_file_digest;
   if (!spec.query.query_file.empty()) plan.settings["query_file"] = file_name(spec.query.query_file);

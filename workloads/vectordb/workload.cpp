@@ -109,7 +109,8 @@ Workload workload() {
           .uses_server = uses_vector_server,
           .search = make_search,
           .last_for = keep_querying,
-          .report = &report()};
+          .report = &report(),
+          .suite = &suite_support()};
 }
 
 }  // namespace stoker::vectordb

@@ -5,5 +5,6 @@
 namespace stoker::vectordb {
 
 Workload workload();
+const SuiteSupport& suite_support();
 
 }  // namespace stoker::vectordb

@@ -52,6 +52,22 @@ Ruling reads_are_cold(const Evidence& evidence, const Result& result) {
   return Ruling::fail(*shortfall + ", and its cache was not emptied.", fix);
 }
 
+/// The reference empties no cache, and its checker only warns.
+Ruling reference_reads_are_cold(const Plan& plan, const Result& /*result*/) {
+  const uint64_t writes = count_at(plan.tunables, "num_checkpoints_write");
+  if (writes == 0 || count_at(plan.tunables, "num_checkpoints_read") == 0)
+    return Ruling::not_applicable("the reference does not record what is done between two runs.");
+  if (plan.direct) return Ruling::pass("the restores used direct I/O.");
+  const auto shortfall = too_little_written(plan, static_cast<double>(writes));
+  return shortfall ? Ruling::warning(*shortfall + ", so its restores may have come from its cache.")
+                   : Ruling::pass("each host wrote more than 3 × its memory.");
+}
+
+Ruling model_is_listed(const RunIdentity& /*run*/, const Plan& plan) {
+  if (listed_processes(plan) > 0) return Ruling::pass(plan.model + ".");
+  return Ruling::fail(printable(plan.model) + " is not one of the four models.", "Use a built-in model.");
+}
+
 Ruling writes_are_synced(const RunIdentity& /*run*/, const Plan& plan) {
   if (lookup(plan.settings, "checkpoint.fsync") == true) return Ruling::pass("every file ends with fsync.");
   return Ruling::fail("checkpoint.fsync is off.", "Leave it on.");
@@ -59,7 +75,8 @@ Ruling writes_are_synced(const RunIdentity& /*run*/, const Plan& plan) {
 
 Ruling state_fits_accelerators(const RunIdentity& /*run*/, const Plan& plan) {
   const std::string accelerator = lookup_text(plan.tunables, "accelerator");
-  if (accelerator == "h100" || accelerator == "a100")
+  if (accelerator.empty()) return Ruling::not_applicable("the run names no accelerator.");
+  if (accelerator != "b200" && accelerator != "mi355")
     return Ruling::fail(accelerator + " is for what-if runs only.", "Use --accelerator-type b200 or mi355.");
   const auto each_gb = lookup_number(plan.tunables, "accelerator_memory_gb");
   if (!each_gb)
@@ -87,8 +104,7 @@ Ruling closed_process_count(const RunIdentity& run, const Plan& plan) {
   if (run.division != Division::closed) return Ruling::not_applicable("binds closed runs.");
   const uint64_t listed = listed_processes(plan);
   const uint64_t processes = count_at(plan.tunables, "num_processes");
-  if (listed == 0)
-    return Ruling::fail(plan.model + " is not one of the four models.", "Use a built-in model.");
+  if (listed == 0) return Ruling::not_applicable("the model is not one of the four.");
   if (processes == listed) return Ruling::pass(fmt::format("{} runs on {} processes.", plan.model, listed));
   return Ruling::fail(fmt::format("{} takes exactly {} processes, not {}.", plan.model, listed, processes),
                       fmt::format("Use --num-processes {}.", listed));
@@ -106,19 +122,19 @@ Ruling closed_processes_a_host(const RunIdentity& run, const Plan& plan) {
   return Ruling::pass(fmt::format("each host has at least {} processes.", kFewest));
 }
 
-Ruling workload_is_unchanged(const RunIdentity& /*run*/, const Plan& plan) {
-  // Other rules judge these, or they change only what is reported or which host reads.
-  const std::vector<std::string> free = {
-      "checkpoint.num_processes",        "checkpoint.num_checkpoints_write",
-      "checkpoint.num_checkpoints_read", "checkpoint.mode",
-      "model.parallelism.data",          "checkpoint.interval",
-      "checkpoint.recovery_rank_shift"};
+Ruling workload_is_unchanged(const RunIdentity& run, const Plan& plan) {
+  // Other rules judge these, or they change only what is reported.
+  std::vector<std::string> free = {"checkpoint.num_processes",        "checkpoint.num_checkpoints_write",
+                                   "checkpoint.num_checkpoints_read", "checkpoint.mode",
+                                   "model.parallelism.data",          "checkpoint.interval"};
+  if (run.division == Division::open) free.emplace_back("checkpoint.recovery_rank_shift");
   std::vector<std::string> changed = plan.changed;
   std::erase_if(changed,
                 [&free](const std::string& key) { return std::count(free.begin(), free.end(), key) > 0; });
   if (changed.empty()) return Ruling::pass("the model and its I/O are the built-in ones.");
-  return Ruling::fail(fmt::format("{} may not change.", join(changed, ", ")),
-                      "Use the built-in model as it is, without --scale, --async or --keep-last.");
+  return Ruling::fail(
+      fmt::format("{} may not change.", join(changed, ", ")),
+      "Use the built-in model as it is, without --scale, --async, --keep-last or --rank-shift.");
 }
 
 Ruling open_process_count(const RunIdentity& run, const Plan& plan) {
@@ -163,10 +179,14 @@ Ruling reads_follow_writes(const Evidence& /*evidence*/, const Result& result) {
 
 std::vector<Rule> rules() {
   const std::string workload = "checkpointing";
-  return {{"4.3.1", workload, "Restores do not come from the cache", nullptr, reads_are_cold},
+  return {{"4.3.1", workload, "Restores do not come from the cache", nullptr, reads_are_cold,
+           reference_reads_are_cold},
           {"4.3.2", workload, "Every write ends with fsync", writes_are_synced},
+          {"4.3.3", workload, "The model is one of the four", model_is_listed},
           {"4.3.4", workload, "The accelerators can hold the checkpoint", state_fits_accelerators},
           {"4.3.5", workload, "A subset run is llama3-8b on 8 processes", subset_is_allowed},
+          {"4.4.1", workload, "The checkpoints have one folder", one_folder_a_host},
+          {"4.4.1", workload, "All hosts share it", hosts_share_folder},
           {"4.6.1", workload, "Closed: the model's own number of processes", closed_process_count},
           {"4.6.2", workload, "Closed: at least 4 processes a host", closed_processes_a_host},
           {"4.6.3", workload, "The workload is unchanged", workload_is_unchanged},

@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/base/time.h"
 #include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
 #include "reporting/catalog/reference_run.h"
+#include "reporting/catalog/saved_settings.h"
+#include "reporting/metrics/builtin_settings.h"
 #include "reporting/submission/official_columns.h"
 #include "reporting/validation/set_rules.h"
 #include "workloads/checkpoint/report/metrics.h"
@@ -24,9 +28,24 @@ bool is_write_then_read(const std::vector<const Result*>& runs) {
          has_reads(runs[1]);
 }
 
+/// Stoker's own runs keep this gap in their results, where another rule of this number judges it.
+Ruling check_reference_gap(const Result& writer, const Result& reader) {
+  constexpr double kLongestPauseS = 30;
+  const auto end = parse_time(lookup_text(summary_of_run(writer), "end"));
+  if (!end) return Ruling::fail("the run that wrote does not say when it ended.", "Run both again.");
+  // A run's folder is named after the whole second in which it began.
+  const double gap = reader.run.started - *end;
+  if (gap < -1)
+    return Ruling::fail("the reads seem to start before the writes ended.", "Synchronise the clocks.");
+  const std::string detail =
+      fmt::format("the reads began {} after the writes.", format_seconds(std::max(gap, 0.0)));
+  return gap <= kLongestPauseS ? Ruling::pass(detail) : Ruling::fail(detail, "Start them within 30 s.");
+}
+
 Ruling check_writes_then_reads(const SetUnderReview& review) {
   const std::vector<const Result*> runs = readable_runs(review.set);
   if (runs.size() < review.set.runs.size()) return Ruling::not_applicable("a run broke.");
+  if (is_write_then_read(runs) && is_from_reference(*runs[0])) return check_reference_gap(*runs[0], *runs[1]);
   const bool broke = std::ranges::count(runs, Verdict::error, &Result::verdict) > 0;
   const bool wrote = std::ranges::any_of(runs, has_writes);
   if (broke || (wrote && std::ranges::any_of(runs, has_reads)))
@@ -88,6 +107,47 @@ bool read_checkpoint_summary(const Json& summary, Result& run) {
   return has_writes(&run) || has_reads(&run);
 }
 
+bool read_checkpoint_settings(const SavedSettings& saved, Plan& plan) {
+  Json own = lookup(saved.parameters, "checkpoint");
+  Json model = lookup(saved.parameters, "model");
+  if (!own.is_object() || !model.is_object()) return false;
+  plan.direct = lookup(saved.arguments, "o_direct") == true;
+  const Json processes =
+      first_known({lookup(saved.summary, "num_accelerators"), lookup(saved.arguments, "num_processes")});
+  const Json& accelerator = builtin_settings("accelerators", lookup_text(plan.tunables, "accelerator"));
+  plan.tunables.update({{"num_processes", processes},
+                        {"num_checkpoints_write", take_key(own, "num_checkpoints_write")},
+                        {"num_checkpoints_read", take_key(own, "num_checkpoints_read")},
+                        {"o_direct", plan.direct},
+                        {"accelerator_memory_gb", lookup(accelerator, "memory_gb")}});
+  plan.units = {count_at(plan.tunables, "num_processes")};
+  own.erase("checkpoint_folder");
+  model.erase("name");
+  model.erase("type");
+  if (lookup(saved.arguments, "checkpoint_subset") == true && own["mode"] != "subset") {
+    own["mode"] = "subset";
+    model["parallelism"]["data"] = processes;
+  }
+  plan.settings = {{"model", model},
+                   {"checkpoint", {{"fsync", false}, {"mode", "default"}, {"recovery_rank_shift", false}}}};
+  plan.settings["checkpoint"].update(own);
+  plan.sizing = metrics_of(
+      {{metric::kCheckpointBytes, summary_figure(saved.summary, "metric.checkpoint_size_GB", kGiB)}});
+
+  // mlpstorage turns the folder and the store into keys itself.
+  plan.changed = saved.overridden;
+  std::erase_if(plan.changed, [](const std::string& key) {
+    return key.starts_with("storage.") || key == "checkpoint.checkpoint_folder";
+  });
+  const Json& usual = builtin_settings("workloads/checkpointing", plan.model);
+  note_changed_keys({{"model", lookup(usual, "model")},
+                     {"checkpoint",
+                      {{"time_between_checkpoints", lookup(usual, "checkpoint.time_between_checkpoints")},
+                       {"recovery_rank_shift", false}}}},
+                    plan);
+  return true;
+}
+
 }  // namespace
 
 const SubmissionSpec& submission() {
@@ -103,6 +163,7 @@ const SubmissionSpec& submission() {
                        {"llama3-405b", "405B"},
                        {"llama3-1t", "1250B"}},
       .read_summary = read_checkpoint_summary,
+      .read_settings = read_checkpoint_settings,
       .plan_figures = {{.kind = PlanFigure::Kind::read_rate, .metric = metric::kReadRate},
                        {.kind = PlanFigure::Kind::write_rate, .metric = metric::kWriteRate}}};
   return spec;

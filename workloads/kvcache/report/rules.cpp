@@ -3,11 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/catalog/catalog.h"
+#include "reporting/catalog/reference_run.h"
+#include "reporting/rules/general_rules.h"
+#include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/score.h"
 #include "workloads/kvcache/report/standard_options.h"
 
@@ -74,19 +79,60 @@ Ruling check_fixed_options(const RunIdentity& run, const Plan& plan) {
 
 Ruling check_sequence(const RunIdentity& run, const Plan& plan) {
   if (run.division != Division::closed) return only_for_closed();
+  // mlpstorage 3.0.26 itself rests for 20 s, and lets nobody change that.
+  const int rest =
+      run.tool == kReferenceTool && lookup(plan.settings, "inter_option_delay_s") == 20 ? 20 : 90;
   return check_locks(plan,
                      {{"seed", "--seed", 42},
                       {"trials", "--trials", 3},
-                      {"inter_option_delay_s", "--inter-option-delay", 90}},
-                     "seed 42, 3 trials, 90 s between options.", kUseOpen);
+                      {"inter_option_delay_s", "--inter-option-delay", rest}},
+                     fmt::format("seed 42, 3 trials, {} s between options.", rest), kUseOpen);
 }
 
 Ruling check_nothing_else(const RunIdentity& run, const Plan& plan) {
   if (run.division != Division::closed) return only_for_closed();
   if (!plan.changed.empty()) return Ruling::fail(join(plan.changed, ", ") + " may not be changed.", kUseOpen);
+  if (!lookup(plan.tunables, "storage_capacity_bytes").is_null())
+    return Ruling::fail("--storage-capacity-gb may not be given: mlpstorage has no such limit.", kUseOpen);
+  for (const std::string& word : run.command) {
+    if (word == "--enable-latency-tracing=true" || word == "--performance-profile=latency")
+      return Ruling::fail(word + " is for open runs.", kUseOpen);
+  }
   return check_locks(plan,
                      {{"rag_documents", "the number of RAG documents", 0}, {"o_direct", "--o-direct", false}},
                      "only the folder and the clients differ from the reference's load.", kUseOpen);
+}
+
+Ruling check_even_clients(const RunIdentity&, const Plan& plan) {
+  const std::map<std::string, uint64_t> clients = units_by_host(plan);
+  for (const auto& [host, count] : clients) {
+    if (count == clients.begin()->second) continue;
+    return Ruling::fail(fmt::format("{} has {}, but {} has {}.", clients.begin()->first,
+                                    plural(clients.begin()->second, "client"), host, count),
+                        fmt::format("Use a multiple of {} clients, or --npernode.", clients.size()));
+  }
+  return Ruling::pass("every host has as many clients.");
+}
+
+Ruling check_posix(const RunIdentity& run, const Plan&) {
+  if (!run.store_kind().has_objects) return Ruling::pass("the cache is a folder.");
+  return Ruling::fail("the reference's KV cache cannot use an object store's own API.",
+                      "Mount the bucket, as with s3fs or Mountpoint, and name that folder with `file`.");
+}
+
+Ruling check_reference_clients(const Plan& plan, const Result& result) {
+  if (has_finding(result.findings, kPartialFailure))
+    return Ruling::fail("some clients left no results.", "Run it again.");
+  return Ruling::pass(plural(count_at(plan.tunables, "clients"), "client") + ", each with its own results.");
+}
+
+Ruling check_reference_reached_storage(const Plan& plan, const Result& result) {
+  for (const auto& [number, option] : lookup(plan.settings, "options").items()) {
+    if (!metric::kReadRate.number(lookup(metric::kOptions.in(result.metrics), number)))
+      return Ruling::fail(fmt::format("option {} read nothing from storage.", number),
+                          "Lower --gpu-mem-gb and --cpu-mem-gb, or run it again.");
+  }
+  return Ruling::pass("every option reached storage.");
 }
 
 Ruling check_open_allowances(const RunIdentity&, const Plan& plan) {
@@ -129,8 +175,13 @@ std::vector<Rule> rules() {
   return {{"6.3.1.1", "kvcache", "The three options are fixed", check_fixed_options, nullptr},
           {"6.3.2.1", "kvcache", "The seed, the trials and the rest between options are fixed",
            check_sequence, nullptr},
-          {"6.3.3.3", "kvcache", "Every client has its own results in every trial", nullptr, check_clients},
-          {"6.3.4.4", "kvcache", "Every option reaches storage", nullptr, check_storage_reached},
+          {"6.3.3.1", "kvcache", "The clients are spread evenly", check_even_clients},
+          {"6.3.3.3", "kvcache", "Every client has its own results in every trial", nullptr, check_clients,
+           check_reference_clients},
+          {"6.3.4.4", "kvcache", "Every option reaches storage", nullptr, check_storage_reached,
+           check_reference_reached_storage},
+          {"6.4.1", "kvcache", "The cache has one folder", one_folder_a_host},
+          {"6.5.1", "kvcache", "An object store is reached through a mount", check_posix},
           {"6.6.1", "kvcache", "A closed run changes nothing else", check_nothing_else, nullptr},
           {"6.6.2", "kvcache", "No run changes more than an open one may", check_open_allowances, nullptr}};
 }

@@ -8,11 +8,13 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/catalog/reference_run.h"
+#include "reporting/catalog/saved_settings.h"
 #include "reporting/submission/official_columns.h"
 #include "reporting/validation/set_rules.h"
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/report.h"
 #include "workloads/kvcache/report/score.h"
+#include "workloads/kvcache/report/standard_options.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -95,6 +97,52 @@ bool read_kvcache_summary(const Json& summary, Result& run) {
   return !run.metrics.empty();
 }
 
+/// mlpstorage 3.0.26 names the summary after the time.
+Json stamped_kvcache_summary(const std::string& run_folder) {
+  for (const std::string& name : list_folder(run_folder)) {
+    if (name.starts_with("kvcache_run_summary") && name.ends_with(".json"))
+      return read_companion(join_path(run_folder, name));
+  }
+  return {};
+}
+
+/// A closed run saves the flags' defaults, which it never uses: its options are always the table's.
+bool read_kvcache_settings(const SavedSettings& saved, Plan& plan) {
+  if (!saved.arguments.is_object()) return false;
+  const auto flag = [&](const char* name, const Json& usual) {
+    return saved.division == Division::closed ? usual : first_known({lookup(saved.arguments, name), usual});
+  };
+  const auto locked = [&](const char* name, const Json& usual) {
+    return first_known({lookup(saved.arguments, name), usual});
+  };
+  Json options;
+  for (const StandardOption& row : kStandardOptions) {
+    const Json model = flag("model", row.model);
+    const std::string number = std::to_string(options.size() + 1);
+    options[number] = {{"model", model},
+                       {"bytes_per_token", model == row.model ? Json(row.bytes_per_token) : Json()},
+                       {"num_users", flag("num_users", row.users)},
+                       {"gpu_mem_gb", flag("gpu_mem_gb", 0)},
+                       {"cpu_mem_gb", flag("cpu_mem_gb", row.cpu_gib)},
+                       {"max_concurrent_allocs", flag("max_concurrent_allocs", row.writers)}};
+  }
+  plan.settings = {{"mode", "reference"},
+                   {"options", options},
+                   {"duration_s", flag("duration", 300)},
+                   {"trials", first_known({lookup(saved.summary, "trials_per_option"), locked("trials", 3)})},
+                   {"inter_option_delay_s", locked("inter_option_delay", 90)},
+                   {"seed", locked("seed", 42)},
+                   {"generation_mode", flag("generation_mode", "none")},
+                   {"rag_documents", 0},
+                   {"scale", 1},
+                   {"o_direct", false},
+                   {"config", lookup(saved.arguments, "config")}};
+  if (!lookup(saved.arguments, "config").is_null()) plan.changed = {"--config"};
+  plan.tunables = {{"clients", lookup(saved.summary, "total_ranks")}};
+  plan.units = {count_at(plan.tunables, "clients")};
+  return true;
+}
+
 }  // namespace
 
 const SubmissionSpec& submission() {
@@ -103,7 +151,9 @@ const SubmissionSpec& submission() {
                                       .separation_rule = "6.4.1",
                                       .official_blocks = option_blocks,
                                       .is_reference_part = is_reference_block,
-                                      .read_summary = read_kvcache_summary};
+                                      .read_summary = read_kvcache_summary,
+                                      .rebuild_summary = stamped_kvcache_summary,
+                                      .read_settings = read_kvcache_settings};
   return spec;
 }
 

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/files.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/catalog/reference_run.h"
+#include "reporting/rules/general_rules.h"
 #include "workloads/vectordb/report/metrics.h"
 #include "workloads/vectordb/report/score.h"
 
@@ -12,6 +16,7 @@ namespace {
 Ruling scale_is_defined(const RunIdentity& /*run*/, const Plan& plan) {
   const uint64_t vectors = count_at(plan.settings, "num_vectors");
   const uint64_t dimension = count_at(plan.settings, "dimension");
+  if (vectors == 0) return Ruling::not_applicable("the run does not say how many vectors there are.");
   const std::string scale =
       fmt::format("{} of dimension {}", plural(vectors, "vector"), format_count(dimension));
   if ((vectors == 10'000'000 || vectors == 1'000'000) && dimension == 1536)
@@ -38,30 +43,68 @@ Ruling recall_is_reported(const Evidence& /*evidence*/, const Result& result) {
   return Ruling::pass(fmt::format("recall is {:.3f}, computed outside the timed loop.", *recall));
 }
 
-Ruling vector_metrics_are_reported(const Evidence& /*evidence*/, const Result& result) {
+Ruling reference_recall_is_reported(const Plan& /*plan*/, const Result& result) {
+  return recall_is_reported({}, result);
+}
+
+/// The rules name no least number of queries. mlpstorage's checker has only this least time.
+Ruling lasts_long_enough(const RunIdentity& /*run*/, const Plan& plan) {
+  constexpr double kLeastRuntimeS = 30;
+  const auto seconds = lookup_number(plan.tunables, "runtime");
+  if (!seconds) return Ruling::not_applicable("no run is ended by its time.");
+  const std::string detail = fmt::format("the queries go on for {}.", format_seconds(*seconds));
+  return *seconds >= kLeastRuntimeS ? Ruling::pass(detail)
+                                    : Ruling::fail(detail, "Give --runtime 30, or more.");
+}
+
+Ruling has_all_figures(const Json& summary) {
   for (const Metric* figure : {&metric::kReferenceQps, &metric::kReferenceMeanMs, &metric::kReferenceP95Ms,
                                &metric::kReferenceP99Ms, &metric::kReferenceP999Ms}) {
-    if (!figure->number(metric::kReference.in(result.metrics)))
+    if (!figure->number(summary))
       return Ruling::fail(fmt::format("{} is missing.", figure->key), "Run it again, to its end.");
   }
   return Ruling::pass("the query rate and all four latencies are reported.");
 }
 
-Ruling truth_covers_all(const Evidence& evidence, const Result& /*result*/) {
-  const uint64_t vectors = count_at(evidence.plan.settings, "num_vectors");
-  const auto covered = static_cast<uint64_t>(
-      evidence.ranks.empty() ? 0 : lookup_number(evidence.ranks[0].workload, "truth_vectors").value_or(0));
+Ruling vector_metrics_are_reported(const Evidence& /*evidence*/, const Result& result) {
+  return has_all_figures(metric::kReference.in(result.metrics));
+}
+
+Ruling reference_metrics_are_reported(const Plan& /*plan*/, const Result& result) {
+  return has_all_figures(summary_of_run(result));
+}
+
+Ruling covers_all_vectors(uint64_t covered, const Plan& plan) {
+  const uint64_t vectors = count_at(plan.settings, "num_vectors");
   const std::string detail =
       fmt::format("the ground truth covers {} of {}.", format_count(covered), plural(vectors, "vector"));
   return covered == vectors ? Ruling::pass(detail) : Ruling::fail(detail, "Run it again, to its end.");
 }
 
+Ruling reference_truth_covers_all(const Plan& plan, const Result& result) {
+  const Json verdict = read_companion(join_path(result.run_dir.value_or(""), "result_verdict.json"));
+  const uint64_t covered = count_at(verdict, "flat_setup.total_vectors");
+  if (covered == 0 || count_at(plan.settings, "num_vectors") == 0)
+    return Ruling::not_applicable("the run does not say what its ground truth covers.");
+  return covers_all_vectors(covered, plan);
+}
+
+Ruling truth_covers_all(const Evidence& evidence, const Result& /*result*/) {
+  return covers_all_vectors(
+      evidence.ranks.empty() ? 0 : count_at(evidence.ranks[0].workload, "truth_vectors"), evidence.plan);
+}
+
 Ruling storage_root_is_given(const RunIdentity& run, const Plan& plan) {
   if (run.action != Action::run) return Ruling::not_applicable("this is not a run.");
-  if (lookup_text(plan.tunables, "storage_root").empty())
-    return Ruling::fail("no --storage-root was given.",
-                        "Name the folder in which the server keeps its data.");
-  return Ruling::pass("--storage-root was given.");
+  if (!lookup_text(plan.tunables, "storage_root").empty()) return one_folder_a_host(run, plan);
+  if (lookup(plan.configuration, "can_name_storage_root") == false)
+    return Ruling::not_applicable("this release of mlpstorage has no flag for it.");
+  if (lower(lookup_text(plan.configuration, "storage_type")) == "s3")
+    return Ruling::not_applicable("the server keeps its data in an object store.");
+  return Ruling::fail(
+      "no --storage-root was given.",
+      "Name the folder in which the server keeps its data. If it keeps it in an object store, "
+      "give --storage-type s3.");
 }
 
 Ruling engine_is_milvus(const RunIdentity& /*run*/, const Plan& plan) {
@@ -79,10 +122,9 @@ Ruling index_is_listed(const RunIdentity& /*run*/, const Plan& plan) {
 }
 
 Ruling only_listed_parameters_change(const RunIdentity& /*run*/, const Plan& plan) {
-  const Json fixed = {{"distribution", "uniform"},
-                      {"search_limit", 10},
-                      {"num_query_vectors", 1000},
-                      {"query_order", "reference"}};
+  const Json fixed = {{"distribution", "uniform"}, {"seed", 42},
+                      {"search_limit", 10},        {"recall_k", 10},
+                      {"num_query_vectors", 1000}, {"query_order", "reference"}};
   for (const auto& [key, value] : fixed.items()) {
     const Json& given = lookup(plan.settings, key);
     if (!given.is_null() && given != value)
@@ -107,9 +149,12 @@ std::vector<Rule> rules() {
       {"5.1.2", workload, "The dimension is that of the load", nullptr, index_was_whole},
       {"5.2.1", workload, "Every vector was inserted", nullptr, index_was_whole},
       {"5.2.2", workload, "The index was fully built", nullptr, index_was_whole},
-      {"5.3.2", workload, "Recall is reported", nullptr, recall_is_reported},
-      {"5.3.4", workload, "The query rate and latencies are reported", nullptr, vector_metrics_are_reported},
-      {"5.3.5", workload, "The ground truth covers every vector", nullptr, truth_covers_all},
+      {"5.3.2", workload, "Recall is reported", nullptr, recall_is_reported, reference_recall_is_reported},
+      {"5.3.3", workload, "A run is long enough", lasts_long_enough},
+      {"5.3.4", workload, "The query rate and latencies are reported", nullptr, vector_metrics_are_reported,
+       reference_metrics_are_reported},
+      {"5.3.5", workload, "The ground truth covers every vector", nullptr, truth_covers_all,
+       reference_truth_covers_all},
       {"5.4.1", workload, "The server's data folder is named", storage_root_is_given},
       {"5.6.2", workload, "The database is Milvus", engine_is_milvus},
       {"5.6.3", workload, "The index is DISKANN, HNSW or AISAQ", index_is_listed},
