@@ -10,7 +10,7 @@
 
 namespace stoker {
 
-enum class OutputKind { html, markdown, csv, junit, prometheus, pdf, system_draft, live };
+enum class OutputKind { html, markdown, csv, junit, prometheus, openmetrics, pdf, system_draft, live };
 
 /// A flag that names a file to write.
 struct OutputFlag : Text {

@@ -92,6 +92,8 @@ bool is_own_output(const std::string& path, OutputKind kind) {
              has_text(text, "?>\n<testsuites>\n  <testsuite name=\"stoker regress\"");
     case OutputKind::prometheus:
       return text.starts_with("# HELP stoker_") && is_own_prometheus(text);
+    case OutputKind::openmetrics:
+      return text.ends_with("\n# EOF\n") && is_own_prometheus(text.substr(0, text.rfind('#')));
     case OutputKind::pdf:
       return is_system_pdf(text);
     case OutputKind::live:

@@ -49,6 +49,9 @@ struct RegressFlags : SettingTable {
   OutputFlag junit{this, {.flag = "--junit", .help = "Write a JUnit report"}, OutputKind::junit};
   OutputFlag prometheus{
       this, {.flag = "--prometheus", .help = "Write a Prometheus text file"}, OutputKind::prometheus};
+  OutputFlag openmetrics{this,
+                         {.flag = "--openmetrics", .help = "Write the past nights, to load into Prometheus"},
+                         OutputKind::openmetrics};
   Switch force{this, kForceFlag};
 };
 
@@ -89,8 +92,9 @@ Outcome run_regress(const Invocation& invocation) {
   const std::string& root = invocation.operands[0];
   const regress::Criteria criteria = regress_criteria(flags);
   const std::string baseline_path = flags.baseline.value_or(regress::default_baseline_path(root));
-  const OutputFiles outputs({&flags.html, &flags.junit, &flags.markdown, &flags.prometheus}, *flags.force,
-                            {baseline_path});
+  const OutputFiles outputs(
+      {&flags.html, &flags.junit, &flags.markdown, &flags.prometheus, &flags.openmetrics}, *flags.force,
+      {baseline_path});
   regress::Baselines baselines = regress::read_baselines(baseline_path);
   const regress::Archive archive = regress::load_archive(root, baselines);
 
@@ -103,6 +107,7 @@ Outcome run_regress(const Invocation& invocation) {
   outputs.write(flags.markdown, [&] { return regress::judgement_markdown(judgement); });
   outputs.write(flags.junit, [&] { return regress::judgement_junit(judgement); });
   outputs.write(flags.prometheus, [&] { return regress::judgement_prometheus(judgement); });
+  outputs.write(flags.openmetrics, [&] { return regress::history_openmetrics(judgement); });
 
   Outcome outcome{.verdict = judgement.verdict(),
                   .findings = judgement.notes,

@@ -2,6 +2,7 @@
 
 namespace stoker {
 
-STOKER_JSON_FIELDS(LiveSecond, rank, second, told_s, phase, accelerators, stalled_s, interval, readings)
+STOKER_JSON_FIELDS(LiveSecond, rank, second, told_s, phase, timed_s, accelerators, stalled_s, interval,
+                   readings)
 
 }  // namespace stoker

@@ -13,8 +13,9 @@ namespace stoker {
 struct LiveSecond {
   int rank = 0;
   int64_t second = 0;
-  double told_s = 0;  ///< when it was told, since the first phase began
-  std::string phase;  ///< empty between phases
+  double told_s = 0;   ///< when it was told, since the first phase began
+  std::string phase;   ///< the last that ran in it; empty if none did
+  double timed_s = 0;  ///< how much of it lay in timed phases
   uint64_t accelerators = 0;
   double stalled_s = 0;  ///< how long I/O has been waiting with none finishing
   Interval interval;

@@ -24,14 +24,30 @@ StackSampler::Moved SecondWatch::moved() const {
 }
 
 void SecondWatch::begin_phase(const PhaseSpec& spec) {
-  phase_ = spec.name;
-  accelerators_ = spec.accelerators;
   flushed_ = {};
-  if (!spec.timed || std::exchange(has_begun_, true)) return;
-  sampler_.begin(moved());
-  thread_ = std::jthread([this, origin = std::chrono::steady_clock::now()](const std::stop_token& stop) {
-    record(stop, origin);
-  });
+  if (spec.timed && !thread_.joinable()) {
+    phases_.clear();
+    sampler_.begin(moved());
+    thread_ = std::jthread([this, origin = std::chrono::steady_clock::now()](const std::stop_token& stop) {
+      record(stop, origin);
+    });
+  }
+  phases_.push_back({spec, std::chrono::steady_clock::now()});
+}
+
+void SecondWatch::end_phase() {
+  if (!phases_.empty()) phases_.back().to = std::min(phases_.back().to, std::chrono::steady_clock::now());
+}
+
+void SecondWatch::describe_phases(LiveSecond& second, TimePoint from) {
+  const TimePoint to = from + std::chrono::seconds(1);
+  while (!phases_.empty() && phases_.front().to <= from) phases_.pop_front();
+  for (const PhaseSpan& phase : phases_) {
+    if (phase.from >= to) break;
+    second.phase = phase.spec.name;
+    second.accelerators = phase.spec.accelerators;
+    if (phase.spec.timed) second.timed_s += to_seconds(std::min(to, phase.to) - std::max(from, phase.from));
+  }
 }
 
 void SecondWatch::record(const std::stop_token& stop, TimePoint origin) {
@@ -64,7 +80,7 @@ void SecondWatch::tick(TimePoint now) {
   if (passed <= whole_seconds_ && now - flushed_ < kFlushPeriod) return;
   whole_seconds_ = std::max(whole_seconds_, passed);
   flushed_ = now;
-  if (!phase_.empty()) lane_group_.flush_meters();
+  if (!phases_.empty() && phases_.back().to > now) lane_group_.flush_meters();
 }
 
 void SecondWatch::tell_until(int64_t end, TimePoint now) {
@@ -73,10 +89,9 @@ void SecondWatch::tell_until(int64_t end, TimePoint now) {
     LiveSecond second{.rank = cluster_.rank(),
                       .second = told_seconds_,
                       .told_s = to_seconds(now - timeline.origin()),
-                      .phase = phase_,
-                      .accelerators = accelerators_,
                       .stalled_s = to_seconds(timeline.current_stall(now)),
                       .interval = timeline.take_until(told_seconds_)};
+    describe_phases(second, timeline.origin() + std::chrono::seconds(told_seconds_));
     if (!listener_) continue;
     {
       const std::lock_guard lock(mutex_);

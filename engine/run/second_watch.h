@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
-#include <optional>
 #include <thread>
 
 #include "engine/host/stack_sampler.h"
@@ -19,13 +19,19 @@ class SecondWatch {
 
   /// Call it as each phase begins, and before the timeline starts.
   void begin_phase(const PhaseSpec& spec);
-  void end_phase() { phase_.clear(); }
+  void end_phase();
   /// Call it about ten times a second.
   void tick(TimePoint now);
   /// Tells what is left, once.
   const Telemetry& finish(TimePoint now);
 
  private:
+  struct PhaseSpan {
+    PhaseSpec spec;
+    TimePoint from;
+    TimePoint to = TimePoint::max();
+  };
+  void describe_phases(LiveSecond& second, TimePoint from);
   void record(const std::stop_token& stop, TimePoint origin);
   void tell_until(int64_t end, TimePoint now);
   StackSampler::Moved moved() const;
@@ -34,9 +40,7 @@ class SecondWatch {
   LaneGroup& lane_group_;
   Cluster& cluster_;
   SecondListener listener_;
-  std::string phase_;
-  uint64_t accelerators_ = 0;
-  bool has_begun_ = false;
+  std::deque<PhaseSpan> phases_;  ///< those that reach into seconds not yet told
   TimePoint flushed_{};
   int64_t whole_seconds_ = 0;  ///< that had passed when the lanes were last asked to flush
   int64_t told_seconds_ = 0;

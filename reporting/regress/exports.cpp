@@ -191,4 +191,19 @@ std::string judgement_prometheus(const Judgement& judgement) {
   return text;
 }
 
+std::string history_openmetrics(const Judgement& judgement) {
+  std::string text = gauge_header("value", "Each sound run's figure, at the time that it began.");
+  for (const Case& one : judgement.cases) {
+    for (const Row& row : one.rows) {
+      const std::string labels = case_labels(one) + "," + prometheus_label("metric", row.metric.key);
+      for (size_t i = 0; i < row.runs.size(); ++i) {
+        if (const std::optional<double> value = shown_value(row.metric, row.trend.values[i]))
+          text +=
+              fmt::format("stoker_regress_value{{{}}} {} {:.3f}\n", labels, *value, row.runs[i]->run.started);
+      }
+    }
+  }
+  return text + "# EOF\n";
+}
+
 }  // namespace stoker::regress

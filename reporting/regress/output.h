@@ -18,6 +18,8 @@ Json judgement_json(const Judgement& judgement);
 std::string judgement_junit(const Judgement& judgement);
 /// For the node exporter's text file collector.
 std::string judgement_prometheus(const Judgement& judgement);
+/// The past nights of the same series, for `promtool tsdb create-blocks-from openmetrics`.
+std::string history_openmetrics(const Judgement& judgement);
 
 // The pieces that the forms share.
 /// "CANNOT JUDGE"

@@ -24,7 +24,7 @@ namespace stoker {
 namespace {
 
 constexpr std::string_view kSecondColumns =
-    "t_s,interval_s,time,system,workload,model,action,run,stage,host,rank,phase,read_bytes_per_s,"
+    "t_s,interval_s,time,system,workload,model,action,run,stage,host,rank,phase,timed_s,read_bytes_per_s,"
     "write_bytes_per_s,iops,work_per_s,requests,latency_p50_s,latency_p95_s,latency_p99_s,latency_p999_s,"
     "latency_max_s";
 constexpr std::string_view kNightColumns =
@@ -70,8 +70,14 @@ struct RunStretch {
   Telemetry probes;  ///< timed from its own start
 };
 
+/// How much of a stretch lay in timed phases, and the last of those.
+struct TimedPart {
+  std::string phase;
+  double seconds = 0;
+};
+
 void add_interval(GrowingTable& table, const RunStretch& stretch, const RankEvidence& rank, double from_s,
-                  double length_s, const std::string& phase, const Interval& interval) {
+                  double length_s, const TimedPart& timed, const Interval& interval) {
   const auto rate = [&](uint64_t count) { return ratio(static_cast<double>(count), length_s); };
   const bool lacks_counts = interval.transfers == 0 && interval.read_bytes + interval.write_bytes > 0;
   const bool lacks_series = rank.series.intervals.empty();
@@ -88,7 +94,8 @@ void add_interval(GrowingTable& table, const RunStretch& stretch, const RankEvid
                              stretch.stage,
                              rank.host.name,
                              rank.rank,
-                             phase,
+                             timed.phase,
+                             timed.seconds,
                              rate(interval.read_bytes),
                              rate(interval.write_bytes),
                              lacks_counts ? std::nullopt : rate(interval.transfers),
@@ -101,26 +108,24 @@ void add_interval(GrowingTable& table, const RunStretch& stretch, const RankEvid
                              latency["max"]}));
 }
 
-/// The one that fills most of a stretch. `next` keeps the place, as the stretches come in order.
-std::string phase_during(const std::vector<Phase>& phases, size_t& next, double from_s, double to_s) {
+/// `next` keeps the place, as the stretches come in order.
+TimedPart timed_part(const std::vector<Phase>& phases, size_t& next, double from_s, double to_s) {
   while (next < phases.size() && phases[next].start_s + phases[next].duration_s <= from_s) ++next;
-  std::string name;
-  double most_s = 0;
+  TimedPart timed;
   for (size_t i = next; i < phases.size() && phases[i].start_s < to_s; ++i) {
     const Phase& phase = phases[i];
-    const double inside_s =
-        std::min(to_s, phase.start_s + phase.duration_s) - std::max(from_s, phase.start_s);
-    if (inside_s > most_s) name = phase.name;
-    most_s = std::max(most_s, inside_s);
+    timed.phase = phase.name;
+    timed.seconds += std::min(to_s, phase.start_s + phase.duration_s) - std::max(from_s, phase.start_s);
   }
-  return name;
+  timed.seconds = std::round(timed.seconds * 1e3) / 1e3;
+  return timed;
 }
 
 void add_rank_rows(GrowingTable& table, const RunStretch& stretch, const RankEvidence& rank) {
   if (rank.series.intervals.empty()) {
     // The first release kept only the phases of a search.
     for (const Phase& phase : rank.phases) {
-      add_interval(table, stretch, rank, phase.start_s, phase.duration_s, phase.name,
+      add_interval(table, stretch, rank, phase.start_s, phase.duration_s, {phase.name, phase.duration_s},
                    {.read_bytes = phase.read_bytes, .write_bytes = phase.write_bytes});
     }
     return;
@@ -146,7 +151,7 @@ void add_rank_rows(GrowingTable& table, const RunStretch& stretch, const RankEvi
   for (size_t i = 0; i < series.intervals.size(); ++i) {
     const double from_s = static_cast<double>(i) * length_s;
     add_interval(table, stretch, rank, from_s, length_s,
-                 phase_during(rank.phases, next_phase, from_s, from_s + length_s), series.intervals[i]);
+                 timed_part(rank.phases, next_phase, from_s, from_s + length_s), series.intervals[i]);
     const size_t index = i * series.interval_s / gauges.interval_s;
     for (size_t k = 0; k < columns.size(); ++k) {
       if (index < gauges.series[k].values.size())

@@ -127,6 +127,7 @@ void LineWriter::show(const LiveLine& line) {
       {"latency_s", latency_summary(line.total.latency)},
       {"stalled_s",
        to_milliseconds_precision(std::ranges::max(line.ranks, {}, &LiveSecond::stalled_s).stalled_s)},
+      {"timed_s", to_milliseconds_precision(line.ranks.front().timed_s)},
       {"time", to_milliseconds_precision(unix_time() + to_seconds(end - std::chrono::steady_clock::now()))},
       {"model", text_or_null(line.run.model)},
       {"action", line.run.action},
