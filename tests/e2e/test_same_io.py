@@ -23,8 +23,11 @@ def minio(peers, tmp_path_factory):
 
 
 class Seen:
-    """What a command asked of the objects with one ending. The first transfers of each method wait until `most`
-    are in flight, and a moment longer for any beyond that, so the peak does not depend on the machine's speed."""
+    """What a command asked of the objects with one ending.
+
+    The first transfers of each method wait until `most` are in flight, and a moment longer for any beyond
+    that, so the peak does not depend on the machine's speed.
+    """
 
     def __init__(self, minio, ending, most, command):
         released = collections.defaultdict(threading.Event)
