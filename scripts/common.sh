@@ -29,10 +29,11 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installing Ceph would start services: its own, smartd and LVM's. So its packages are only unpacked.
-unpack_ceph() (
-  local programs=(ceph-base ceph-common ceph-mon ceph-osd radosgw) libraries package
-  say "Unpacking Ceph in $STOKER_PEERS/ceph"
+# unpack_peer NAME PACKAGE...: for packages that would start services if they were installed.
+unpack_peer() (
+  local name=$1 programs=("${@:2}") libraries package
+  if [[ -d $STOKER_PEERS/$name ]] || ! command -v apt-get >/dev/null; then return; fi
+  say "Unpacking $name in $STOKER_PEERS/$name"
   ((EUID != 0)) || apt-get update -qq
   mapfile -t libraries < <(apt-get install --simulate --no-install-recommends "${programs[@]}" |
     awk '$1 == "Inst" && $2 ~ /^(lib|python3-)/ { print $2 }')
@@ -40,14 +41,14 @@ unpack_ceph() (
   trap 'rm -rf "$unpacking"' EXIT
   cd "$unpacking"
   apt-get download -qq -o APT::Sandbox::User=root "${programs[@]}" "${libraries[@]}"
-  for package in *.deb; do dpkg-deb --extract "$package" ceph; done
-  ln -s usr/bin ceph/bin
-  mv ceph "$STOKER_PEERS/ceph"
+  for package in *.deb; do dpkg-deb --extract "$package" "$name"; done
+  ln -s usr/bin "$name/bin"
+  mv "$name" "$STOKER_PEERS/$name"
 )
 
 # Python's, conda-forge's and Debian's programs that the tests use as peers, kept outside the checkout.
 install_peers() {
-  local venv=$STOKER_PEERS/venv wanted=$root/tests/e2e/requirements.txt
+  local apart venv=$STOKER_PEERS/venv wanted=$root/tests/e2e/requirements.txt
   if ! cmp -s "$wanted" "$venv/requirements.txt"; then
     say "Installing the Python peers in $venv"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
@@ -58,7 +59,10 @@ install_peers() {
     say "Installing MinIO in $STOKER_PEERS/minio"
     micromamba create --yes --quiet --prefix "$STOKER_PEERS/minio" --channel conda-forge minio-server
   fi
-  if [[ ! -d $STOKER_PEERS/ceph ]] && command -v apt-get >/dev/null; then unpack_ceph; fi
+  unpack_peer ceph ceph-base ceph-common ceph-mon ceph-osd radosgw
+  # Some releases have promtool in a package of its own.
+  mapfile -t apart < <(apt-cache pkgnames promtool 2>/dev/null)
+  unpack_peer prometheus prometheus prometheus-node-exporter "${apart[@]}"
 }
 
 # A compiler takes up to 2 GiB.
