@@ -7,6 +7,7 @@
 #include "engine/base/units.h"
 #include "reporting/compare/curves.h"
 #include "reporting/compare/stages.h"
+#include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/search.h"
 #include "reporting/text/sentences.h"
 
@@ -96,6 +97,22 @@ void advise_on_methods(Comparison& comparison, size_t side) {
   }
 }
 
+/// What went wrong in a mix and has no row, such as lost data or a level that never came back. Returns
+/// whether anything did.
+bool advise_on_mishaps(Comparison& comparison, const Match& match, size_t side) {
+  const Result& run = *(side == 0 ? match.base : match.other).back();
+  bool any = false;
+  for (const Finding& finding : run.findings) {
+    const bool is_mishap = effect_of(finding) == Effect::fails || finding.is(mix::kNotRecovered);
+    if (!is_mishap || run.run.workload != mix::kWorkloadName) continue;
+    any = true;
+    const std::string sentence =
+        fmt::format("In {} on {}: {}", match.title, comparison.sides[side].name, finding.message);
+    if (std::ranges::count(comparison.advice, sentence) == 0) comparison.advice.push_back(sentence);
+  }
+  return any;
+}
+
 struct Tally {
   size_t wins = 0;
   size_t losses = 0;
@@ -116,6 +133,10 @@ Tally advise_on_workloads(Comparison& comparison, size_t side) {
     if (match.loads.bear_on(Metric::Role::rate)) ++tally.unlike_loads;
     const Row* won = leading_row(match, Outcome::better);
     const Row* lost = leading_row(match, Outcome::worse);
+    const bool base_failed = advise_on_mishaps(comparison, match, 0);
+    const bool other_failed = advise_on_mishaps(comparison, match, side);
+    // No figure makes up for a mishap that the other system did not have.
+    if (base_failed != other_failed && (base_failed ? won : lost) == nullptr) continue;
     if (won != nullptr && lost != nullptr) {
       comparison.advice.push_back(fmt::format("For {} it is a trade: {} has {}, and {} has {}.", match.title,
                                               other, advantage(*won), base, advantage(*lost)));

@@ -6,6 +6,8 @@
 
 namespace stoker::mix {
 
+extern const FindingKind kNotRecovered;
+
 Scorer scorer();
 std::vector<Part> parts(const Result& result);
 std::vector<Qualifier> qualifiers(const Result& result);

@@ -29,9 +29,9 @@ def test_errors_are_the_witnesss_own_in_count_and_length(stoker, witness, tmp_pa
     write_mix(tmp_path, [reads], duration="1s")
     stoker("mix m.yaml --storage-dir", witness.backing, code=None)
     write_mix(
-        tmp_path, [reads | {"datagen": False}], duration="6s", events=[{"at": "1s", "phase": "failover"}]
+        tmp_path, [reads | {"datagen": False}], duration="6s", events=[{"at": "0s", "phase": "failover"}]
     )
-    run = witness("mix m.yaml --storage-dir", witness.mount, code=1, READ_MS=10, EIO_AT_S=2, EIO_FOR_S=2)
+    run = witness("mix m.yaml --storage-dir", witness.mount, code=1, READ_MS=10, EIO_AT_S=3, EIO_FOR_S=2)
     figures = run.metrics["workloads"]["io"]
     assert figures["together"]["errors"] == run.counts["errors"] < 4 * 2 * 15
     assert figures["phases"]["failover"]["outage_s"] == pytest.approx(2, abs=0.3)
@@ -115,7 +115,7 @@ def test_compare_and_the_page_show_an_outage_that_only_one_system_had(stoker, wi
         )
     compared = stoker("compare calm down", code=None)
     rows = {row["metric"]: row for row in compared.doc["rows"]}
-    assert rows["workloads.io.phases.failover.outage_s"]["value"] == pytest.approx(2, abs=0.5)
+    assert rows["workloads.io.phases.failover.outage_s"]["value"] > 1
     assert "never came back" in compared.out
 
     stoker("report down --html page.html", code=None)

@@ -9,8 +9,13 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/mix_metrics.h"
+#include "reporting/metrics/mix_score.h"
 
 namespace stoker::mix {
+
+const FindingKind kNotRecovered{"not_recovered", Effect::informs,
+                                "A workload of a mix was not back at its healthy level when it ended."};
+
 namespace {
 
 const FindingKind kPhaseUnfinished{
@@ -18,8 +23,6 @@ const FindingKind kPhaseUnfinished{
     "A mix ended before the `until` of a phase succeeded, or before all its events had come."};
 const FindingKind kNoEffect{"event_had_no_effect", Effect::informs,
                             "An event of a mix changed nothing that its workloads could see."};
-const FindingKind kNotRecovered{"not_recovered", Effect::informs,
-                                "A workload of a mix was not back at its healthy level when it ended."};
 const FindingKind kNoHealthyLevel{
     "no_healthy_level", Effect::informs,
     "A workload of a mix has no healthy level to hold a phase against, so its recovery is unknown."};

@@ -81,7 +81,8 @@ std::vector<Rise> rises_of(const std::vector<Scored>& scored) {
     double sum = 0;
     for (size_t i = first; i < scored.size() && !rise.ended; ++i) {
       sum += scored[i].score;
-      if (sum > rise.height) rise = {first, i, sum};
+      // After a good reading, it takes more than noise to show that the trouble goes on.
+      if (sum > rise.height + (i > rise.last + 1 ? kWorstScore : 0)) rise = {first, i, sum};
       rise.ended = sum <= 0 || rise.height - sum >= (i + 1 < scored.size() ? kFallThatEnds : kFallAtLast);
     }
     rises.push_back(rise);
