@@ -8,9 +8,11 @@
 #include "cli/commands/live.h"
 #include "cli/commands/parser.h"
 #include "cli/help.h"
+#include "cli/sweep_command.h"
 #include "cli/workload_command.h"
 #include "engine/base/text.h"
 #include "engine/cluster/launch.h"
+#include "engine/run/run_flags.h"
 #include "runner/credentials.h"
 #include "runner/launcher.h"
 #include "workloads/registry.h"
@@ -70,8 +72,9 @@ Outcome dispatch(const std::vector<std::string>& given) {
       return {};
     }
     join_launched_ranks();
-    return with_live_feed(request.options, as_json,
-                          [&](LiveFeed* live) { return run_request(request, live); });
+    return with_live_feed(request.options, as_json, [&](LiveFeed* live) {
+      return RunFlags(request).sweep.given() ? run_sweep(request, live) : run_request(request, live);
+    });
   }
   const Command* command = command_named(words);
   if (command == nullptr) refuse_command(words);

@@ -98,10 +98,15 @@ Invocation parse_arguments(std::span<const std::string> words, std::vector<Optio
     const OptionSpec* spec = option_named(table, word);
     if (spec == nullptr) refuse_flag(table, word, command);
 
+    // Its value may begin with a flag.
+    const bool sweeps = spec->name == RunFlags().sweep.name();
+    if (sweeps && invocation.options[spec->name])
+      throw Refusal(fmt::format("{} takes one setting.", spec->name),
+                    "For several, write a suite with an entry for each.");
     const size_t equals = word.find('=');
     std::string text = equals == std::string::npos ? "true" : word.substr(equals + 1);
     if (equals == std::string::npos && !spec->is_switch()) {
-      if (at + 1 == words.size() || option_named(table, words[at + 1]) != nullptr) {
+      if (at + 1 == words.size() || (option_named(table, words[at + 1]) != nullptr && !sweeps)) {
         throw Refusal(fmt::format("{} needs a value.", spec->name),
                       fmt::format("Write {} {}.", spec->name, spec->argument));
       }

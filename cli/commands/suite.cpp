@@ -77,9 +77,10 @@ struct SuiteFlags : SettingTable {
                                .help = "The storage's rate, for the estimate of time (default: 1GiB/s)"},
                               parse_assumed_rate,
                               suite::kAssumedBytesPerSecond};
-  Switch print{this,
-               {.flag = "--print",
-                .help = "Print a built-in suite (closed, compare, nightly, small), to start your own from"}};
+  Switch print{
+      this,
+      {.flag = "--print",
+       .help = "Print a built-in suite (closed, compare, envelope, nightly, small), to start your own from"}};
 };
 
 /// The findings that the checklist's own lines do not already give.

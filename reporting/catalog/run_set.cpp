@@ -146,8 +146,8 @@ Protocol protocol_of(const std::string& workload) { return submission_of(workloa
 
 std::string set_key(const Result& run) {
   if (is_submitted(run.run) && !was_named_by_submitter(run)) return set_folder(run);
-  return fmt::format("{}\n{}\n{}\n{}{}{}", set_folder(run), run.run.system, run.run.workload, run.run.model,
-                     run.settings_hash, dump_json(run.tunables, -1));
+  return fmt::format("{}\n{}\n{}\n{}{}{}{}", set_folder(run), run.run.system, run.run.workload, run.run.model,
+                     run.settings_hash, dump_json(run.tunables, -1), run.run.sweep);
 }
 
 std::vector<RunSet> group_runs(const std::vector<Result>& runs) {

@@ -34,6 +34,16 @@ struct PlanFigure {
   std::optional<Metric> divisor;
   /// A run that passed took only what it needed, so the storage may give more.
   bool is_paced = false;
+  /// In place of `metric`, where only some runs have the figure.
+  std::optional<double> (*value)(const Result& run) = nullptr;
+};
+
+/// A figure whose highest, over all of a system's runs, goes in the summary of its performance envelope.
+struct PeakFigure {
+  const char* key;
+  const char* label;
+  Unit unit;
+  std::optional<double> (*value)(const Result& run);  ///< nothing if the run does not show it
 };
 
 /// A workload's place in a results tree, in the rules and in the results table. Every member has a default
@@ -71,6 +81,7 @@ struct SubmissionSpec {
   std::optional<double> (*least_bytes_per_s)(const Plan& plan) = nullptr;
 
   std::vector<PlanFigure> plan_figures;
+  std::vector<PeakFigure> peak_figures;
 };
 
 /// The defaults, for a workload that has none of its own and for a name that no workload has.

@@ -74,7 +74,7 @@ std::vector<Repeats> configurations(const Side& side, std::vector<Omission>& omi
     auto group = std::find_if(groups.begin(), groups.end(), [&](const Repeats& repeats) {
       const Result& first = *repeats.front();
       return same_settings(first, run) && first.run.label == run.run.label &&
-             first.run.store == run.run.store && same_setup(first, run);
+             first.run.sweep == run.run.sweep && first.run.store == run.run.store && same_setup(first, run);
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&run);
   }
@@ -119,6 +119,11 @@ class Pairing {
     const auto same_label = [](const Repeats& a, const Repeats& b) {
       return a.back()->run.label == b.back()->run.label;
     };
+    // A swept flag, such as the driver, may be neither a setting nor a tunable.
+    pair_up([&](const Repeats& a, const Repeats& b) {
+      return same_label(a, b) && same_setup(*a.back(), *b.back()) &&
+             a.back()->run.sweep == b.back()->run.sweep;
+    });
     pair_up([&](const Repeats& a, const Repeats& b) {
       return same_label(a, b) && same_setup(*a.back(), *b.back());
     });
@@ -221,10 +226,11 @@ class Pairing {
       if (paired_.contains(&run)) continue;
       const Result* nearest = nullptr;
       for (const Repeats& candidate : candidates) {
-        if (same_settings(run, *candidate.back()) ||
-            (nearest == nullptr && same_workload(run, *candidate.back()))) {
-          nearest = candidate.back();
-        }
+        const Result& other = *candidate.back();
+        if (same_workload(run, other) &&
+            (nearest == nullptr ||
+             settings_differences(run, other).size() <= settings_differences(run, *nearest).size()))
+          nearest = &other;
       }
       std::string id = "no_counterpart";
       std::string message = fmt::format("{} has no usable run of it.", other_name);

@@ -83,6 +83,9 @@ Ruler::Ruler(const Axis& axis, const std::vector<double>& values, bool snug)
     case Axis::Scale::percentile:
       lay_percentiles();
       break;
+    case Axis::Scale::named:
+      lay_names();
+      break;
     default:
       lay_linear(snug);
   }
@@ -134,6 +137,14 @@ void Ruler::lay_logarithmic() {
   }
 }
 
+void Ruler::lay_names() {
+  constexpr size_t kMostTicks = 8;
+  low_ = -0.5;
+  high_ = static_cast<double>(axis_.names.size()) - 0.5;
+  for (size_t i = 0; i < axis_.names.size(); i += 1 + (axis_.names.size() - 1) / kMostTicks)
+    ticks_.push_back({static_cast<double>(i), axis_.names[i]});
+}
+
 void Ruler::lay_dates() {
   const double room = std::max((high_ - low_) * 0.02, 1.0);
   low_ = std::max(low_ - room, 0.0);
@@ -171,6 +182,7 @@ double Ruler::position(double value) const {
 }
 
 std::string Ruler::describe(double value) const {
+  if (axis_.scale == Axis::Scale::named) return axis_.names.at(static_cast<size_t>(value));
   if (axis_.scale == Axis::Scale::date) return short_time(value);
   if (axis_.scale == Axis::Scale::percentile) return fmt::format("P{:.9g}", 100 - std::pow(10, 2 - value));
   return format_figure(value, axis_.unit);

@@ -15,10 +15,12 @@ struct Axis {
     logarithmic,
     date,        ///< seconds since 1970
     percentile,  ///< the number of nines: 2 is P99
+    named,       ///< 0, 1, 2 and so on, which stand for `names`
   };
   std::string label;
   Unit unit = Unit::count;
   Scale scale = Scale::from_zero;
+  std::vector<std::string> names;
 };
 
 /// An axis laid over some values: its range, its ticks at round numbers, and its unit.
@@ -47,6 +49,7 @@ class Ruler {
   void lay_linear(bool snug);
   void lay_logarithmic();
   void lay_dates();
+  void lay_names();
   void lay_percentiles();
 
   Axis axis_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "reporting/compare/curves.h"
 #include "reporting/compare/output.h"
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
@@ -87,6 +88,7 @@ void add_side(Page& page, const Comparison& comparison, size_t side) {
     if (std::any_of(charts.begin(), charts.end(), has_points))
       page.heading(match.title + ", the newest runs");
     page.charts(charts);
+    for (const Table& table : overlay_tables(comparison, match)) page.table(table);
   }
   page.heading("Hardware, software and fill level");
   if (comparison.differences[side].empty()) page.paragraph("Nothing that is recorded differs.");

@@ -6,6 +6,7 @@
 #include "engine/base/statistics.h"
 #include "reporting/html/run_charts.h"
 #include "reporting/judge/flaw.h"
+#include "reporting/metrics/load_curve.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/search.h"
 #include "reporting/metrics/search_metrics.h"
@@ -60,6 +61,9 @@ void add_floor(Chart& chart, const SearchReport& report, const std::vector<Named
 
 std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
   if (searches.empty()) return {};
+  std::vector<Chart> charts = load_curve_charts(searches);
+  // The load curve may be the search's only one.
+  if (!load_curve::kUnit.in(searches.front().result->metrics).is_null()) return charts;
   const SearchReport& report = search_report_of(*searches.front().result);
   Chart value = curve_frame(report);
   // Work a second grows as its objects shrink, but bytes a second keep their meaning.
@@ -75,7 +79,8 @@ std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
   if (!in_bytes) add_floor(value, report, searches);
   if (const auto target = search::metric::kMaxP99.number(searches.front().result->metrics))
     latency.levels.push_back({*target, "target " + format_figure(target, Unit::seconds), Tone::bad});
-  return {value, latency};
+  charts.insert(charts.begin(), {value, latency});
+  return charts;
 }
 
 Chart load_chart(const std::vector<NamedRun>& runs) {

@@ -98,7 +98,7 @@ void add_overview(Page& page, const Report& report, const std::vector<size_t>& c
 
   std::map<std::string, std::vector<NamedRun>> sound;  // by workload
   for (const Result& run : runs) {
-    if (flaw_of(run) != Flaw::none || !is_measurement(run)) continue;
+    if (flaw_of(run) != Flaw::none || !is_measurement(run) || !run.run.sweep.empty()) continue;
     const std::string accelerator = lookup_text(run.settings, "accelerator");
     sound[run.run.workload].push_back(
         {size_first(run, fmt::format("{}{} on {}", run.run.model,
@@ -114,14 +114,12 @@ void add_overview(Page& page, const Report& report, const std::vector<size_t>& c
   page.charts(std::move(charts));
 }
 
-void add_results_tables(Page& page, const Report& report) {
-  const std::vector<ReportSection> sections = report_sections(report, report.runs().size() > 1);
-  if (!sections.empty()) page.section("Results tables", kUnofficialNotice);
-  for (const ReportSection& section : sections) {
-    page.heading(section.title);
-    page.table(section.table);
-    for (const std::string& note : section.notes) page.small_print(note);
-  }
+void add_table(Page& page, const ReportSection& section) {
+  if (section.table.rows.empty()) return;
+  page.heading(section.title);
+  if (section.sweep != nullptr) page.charts(sweep_charts(*section.sweep));
+  page.table(section.table);
+  for (const std::string& note : section.notes) page.small_print(note);
 }
 
 }  // namespace
@@ -130,7 +128,7 @@ std::string report_page(const Report& report) {
   const std::vector<Result>& runs = report.runs();
   if (runs.empty())
     return Page("Stoker report", "no runs", Tone::warning, "There is nothing to report.", "").finish();
-  const std::vector<size_t> chosen = newest_of_each(runs);
+  std::vector<size_t> chosen = newest_of_each(runs);
   const bool alone = runs.size() == 1;
   const Result& last = runs.back();
   Badge top = badge_of(last);
@@ -147,7 +145,13 @@ std::string report_page(const Report& report) {
     if (const std::string shortfall = describe_shortfall(loops); !shortfall.empty())
       page.notice(fmt::format("{}: {}", run_title(*loops.back()), shortfall), Tone::bad);
   }
+  const std::vector<ReportSection> sections = report_sections(report, !alone);
+  for (const ReportSection& section : sections) {
+    if (section.sums_up) add_table(page, section);
+  }
   if (!alone) add_overview(page, report, chosen);
+  // A sweep's table stands for its runs.
+  if (!alone) std::erase_if(chosen, [&](size_t at) { return !runs[at].run.sweep.empty(); });
   if (chosen.size() > kMostRunsInFull) {
     page.small_print(
         fmt::format("The newest {} follow in full. Name a run's folder to see any other.", kMostRunsInFull));
@@ -158,7 +162,10 @@ std::string report_page(const Report& report) {
     if (!alone) page.section(title_among(run, runs, chosen), run_byline(run), badge.words, badge.tone);
     add_run(page, run, report.system_of(chosen[i]));
   }
-  add_results_tables(page, report);
+  if (!sections.empty()) page.section("Results tables", kUnofficialNotice);
+  for (const ReportSection& section : sections) {
+    if (!section.sums_up) add_table(page, section);
+  }
   return page.finish();
 }
 

@@ -8,6 +8,10 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/html/chart.h"
 
+namespace stoker {
+struct Sweep;
+}
+
 // The charts that any workload's runs give. One without data draws as nothing, so callers need not check.
 namespace stoker::html {
 
@@ -37,6 +41,12 @@ Chart tail_chart(std::vector<Line> lines);
 
 /// What searches of one workload found at each load, from `metrics.curve`.
 std::vector<Chart> search_charts(const std::vector<NamedRun>& searches);
+
+/// Latency against the rate offered: one search's percentiles, or several searches over each other.
+std::vector<Chart> load_curve_charts(const std::vector<NamedRun>& searches);
+
+/// The headline figure against the values, and a second rate if that goes its own way.
+std::vector<Chart> sweep_charts(const Sweep& sweep);
 
 /// Of runs of one workload. Those of the same name make one line. Each chart needs two different points.
 Chart load_chart(const std::vector<NamedRun>& runs);

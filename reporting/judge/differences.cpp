@@ -146,6 +146,7 @@ std::string distinction(const Result& run, const std::vector<const Result*>& oth
       }
     }
   }
+  if (values.empty() && others.size() > 1 && !run.run.sweep.empty()) values.insert(run.run.sweep);
   return values.empty() ? "" : ", " + join({values.begin(), values.end()}, " ");
 }
 

@@ -42,6 +42,11 @@ std::optional<double> Point::latency(Percentile percentile) const {
   return kLatency.at(percentile).number(metrics_of({{kLatency, latency_s}}));
 }
 
+std::optional<double> Curve::rate_at(double load_percent) const {
+  const auto point = std::ranges::find(points, load_percent, &Point::load_percent);
+  return point == points.end() ? std::nullopt : std::optional(point->offered_per_s);
+}
+
 std::optional<double> Curve::latency_at(double rate_per_s, Percentile percentile) const {
   const Point* below = nullptr;
   for (const Point& point : points) {

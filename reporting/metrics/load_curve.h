@@ -65,6 +65,8 @@ struct Curve {
   std::vector<Point> points;  ///< by rising load
   std::optional<double> knee_per_s;
 
+  /// What was offered at this share of the most; nothing if the curve has no such point.
+  std::optional<double> rate_at(double load_percent) const;
   /// Between the two nearest loads that kept up; nothing outside them.
   std::optional<double> latency_at(double rate_per_s, Percentile percentile) const;
   /// The highest rate offered that kept up within this P99. Nothing if none did.

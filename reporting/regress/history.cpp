@@ -29,8 +29,9 @@ std::string folder_of(const Result& run) { return parent_path(run.run_dir.value_
 
 std::string history_id(const Result& result) {
   const RunIdentity& run = result.run;
-  const Json key = Json::array({run.system, run.workload, run.model, run.action, run.store,
-                                result.settings_hash, hash_settings("", "", result.tunables)});
+  Json key = Json::array({run.system, run.workload, run.model, run.action, run.store, result.settings_hash,
+                          hash_settings("", "", result.tunables)});
+  if (!run.sweep.empty()) key.push_back(run.sweep);
   return sha256_hex(dump_json(key, -1)).substr(0, 12);
 }
 

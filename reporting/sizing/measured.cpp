@@ -89,7 +89,8 @@ class Measurements {
     bool offered = false;
     for (const PlanFigure& taken : submission_of(result.run.workload).plan_figures) {
       const double divisor = taken.divisor ? taken.divisor->number(result.metrics).value_or(0) : 1;
-      const double value = ratio(taken.metric.number(result.metrics).value_or(0), divisor).value_or(0);
+      const auto figure = taken.value != nullptr ? taken.value(result) : taken.metric.number(result.metrics);
+      const double value = ratio(figure.value_or(0), divisor).value_or(0);
       if (value <= 0) continue;
       require_one_system(result.run.system, folder);
       offered = true;

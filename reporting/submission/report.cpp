@@ -14,6 +14,7 @@
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
+#include "reporting/submission/envelope.h"
 #include "reporting/text/figures.h"
 
 namespace stoker {
@@ -37,6 +38,7 @@ Json run_entry(const Result& run, const std::optional<SystemDescription>& system
                 {"organization", run.run.organization},
                 {"system", run.run.system},
                 {"label", text_or_null(run.run.label)},
+                {"sweep", text_or_null(run.run.sweep)},
                 {"started", run.run.started > 0 ? Json(iso_time(run.run.started)) : Json()},
                 {"tool", is_broken(run) ? Json() : Json(run.run.tool)},
                 {"run_dir", run.run_dir},
@@ -81,7 +83,7 @@ Json row_entry(const ReportRow& row) {
 std::string configuration_of_run(const Result& result) {
   const RunIdentity& run = result.run;
   return join({name_of(run.division), run.organization, run.system, workload_title(run), run.label,
-               result.settings_hash, dump_json(result.tunables, -1)},
+               result.settings_hash, dump_json(result.tunables, -1), run.sweep},
               "\n");
 }
 
@@ -102,6 +104,15 @@ void tell_rows_apart(std::vector<ReportRow>& rows) {
     for (const auto& [configuration, run] : kinds) others.push_back(run);
     for (ReportRow* row : twins) row->distinction = distinction(*row->set.runs.back(), others);
   }
+}
+
+/// Puts the rows of sweeps last, each sweep's in the order of its values.
+void order_swept_rows(std::vector<ReportRow>& rows, const std::vector<Sweep>& sweeps) {
+  std::map<const Result*, size_t> places;
+  for (const Sweep& sweep : sweeps) {
+    for (const SweepPoint& point : sweep.points) places.emplace(point.runs.back(), places.size() + 1);
+  }
+  std::ranges::stable_sort(rows, {}, [&](const ReportRow& row) { return places[row.set.runs.back()]; });
 }
 
 }  // namespace
@@ -138,6 +149,9 @@ Report::Report(std::vector<Result> runs, const std::optional<SystemDescription>&
     if (run.verdict != Verdict::error) alone.reported = alone.runs;
     searches_.push_back(make_row(std::move(alone)));
   }
+  sweeps_ = sweeps_of(runs_);
+  order_swept_rows(rows_, sweeps_);
+  order_swept_rows(searches_, sweeps_);
   tell_rows_apart(rows_);
   tell_rows_apart(searches_);
 }
@@ -172,7 +186,12 @@ Json report_json(const Report& report) {
     runs.push_back(run_entry(report.runs()[i], report.system_of(i)));
   Json rows = Json::array();
   for (const ReportRow& row : report.rows()) rows.push_back(row_entry(row));
-  return {{"official", false}, {"runs", runs}, {"rows", rows}, {"efficiency_scopes", efficiency_scopes()}};
+  return {{"official", false},
+          {"runs", runs},
+          {"rows", rows},
+          {"sweeps", sweeps_json(report.sweeps())},
+          {"envelopes", envelope_json(report)},
+          {"efficiency_scopes", efficiency_scopes()}};
 }
 
 }  // namespace stoker

@@ -6,6 +6,7 @@
 
 #include "reporting/submission/official_columns.h"
 #include "reporting/submission/row_words.h"
+#include "reporting/submission/sweeps.h"
 #include "reporting/system/efficiency.h"
 #include "reporting/text/table.h"
 
@@ -37,6 +38,7 @@ class Report {
   const std::vector<ReportRow>& rows() const { return rows_; }
   /// A row for each search, and each other measurement that is no `run`.
   const std::vector<ReportRow>& searches() const { return searches_; }
+  const std::vector<Sweep>& sweeps() const { return sweeps_; }
   /// The description of `runs()[run]`.
   const std::optional<SystemDescription>& system_of(size_t run) const {
     return systems_[system_of_run_[run]];
@@ -52,6 +54,7 @@ class Report {
   std::vector<size_t> system_of_run_;
   std::vector<ReportRow> rows_;
   std::vector<ReportRow> searches_;
+  std::vector<Sweep> sweeps_;
   std::vector<Finding> findings_;
 };
 
@@ -60,7 +63,9 @@ struct ReportSection {
   Table table;
   std::vector<std::string> notes;
   bool is_wide = false;
-  bool stands_alone = false;  ///< no run's own report comes before it
+  bool sums_up = false;          ///< many runs, so a page puts it first
+  const Sweep* sweep = nullptr;  ///< if it is one's table
+  bool stands_alone = false;     ///< no run's own report comes before it
 };
 
 /// The runs of each configuration that its newest command made, oldest first.
@@ -72,7 +77,7 @@ std::vector<Efficiency> shown_efficiency(std::vector<Efficiency> rates);
 /// The tables that every form for people shows.
 std::vector<ReportSection> report_sections(const Report& report, bool list_runs);
 
-/// `{runs, rows, efficiency_scopes}`.
+/// `{runs, rows, sweeps, envelopes, efficiency_scopes}`.
 Json report_json(const Report& report);
 /// The tables. With `in_full`, every run's own report comes first; otherwise the runs are listed.
 std::string report_text(const Report& report, bool in_full);

@@ -96,6 +96,9 @@ Json csv_columns(const LoadFigures& figures) {
                   {"Settings", settings_of(figures)}});
   add_figure_columns(columns, figures);
   columns["Notes"] = notes_cell(figures);
+  const std::optional<double> number = sweep_number(swept_value(run));
+  columns.update(
+      {{"Sweep", swept_name(run)}, {"Sweep - Value", number ? Json(*number) : Json(swept_value(run))}});
   return columns;
 }
 

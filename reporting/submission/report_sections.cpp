@@ -12,6 +12,7 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
+#include "reporting/submission/envelope.h"
 #include "reporting/submission/load_figures.h"
 #include "reporting/submission/report.h"
 
@@ -167,7 +168,8 @@ std::vector<ReportSection> other_sections(const Report& report, bool stands_alon
   const auto add = [&](const ReportRow& row, const std::vector<const Result*>& loops) {
     const RunIdentity& run = row.set.identity();
     for (LoadFigures& figures : loads_of(row)) {
-      if (figures.fills_official_columns) continue;
+      // A sweep has a table of its own.
+      if (figures.fills_official_columns || !run.sweep.empty()) continue;
       const std::string title = run.action == Action::run
                                     ? "Not the reference's load: " + run.workload
                                     : fmt::format("Limits: {} {}", run.workload, run.action);
@@ -291,8 +293,14 @@ std::vector<ReportSection> report_sections(const Report& report, bool list_runs)
       sections.push_back(workload_section(report, block.name, list_runs));
   }
   for (ReportSection& section : other_sections(report, list_runs)) sections.push_back(std::move(section));
+  for (const Sweep& sweep : report.sweeps()) {
+    ReportSection& section = sections.emplace_back(ReportSection{
+        .title = sweep.title, .table = sweep_table(sweep, false), .sums_up = true, .sweep = &sweep});
+    section.notes.swap(section.table.notes);
+  }
   sections.push_back(systems_section(report));
   sections.push_back(efficiency_section(report));
+  for (ReportSection& section : envelope_sections(report)) sections.push_back(std::move(section));
   std::erase_if(sections, [](const ReportSection& section) { return section.table.rows.empty(); });
   return sections;
 }

@@ -15,6 +15,11 @@ namespace {
 /// The official headers are long. A few results fit a terminal better side by side, a header to a line.
 Table fitted_to_terminal(const ReportSection& section) {
   constexpr size_t kMostSideBySide = 4;
+  if (section.sweep != nullptr) {
+    Table charted = sweep_table(*section.sweep, true);
+    charted.notes.clear();
+    return charted;
+  }
   if (!section.is_wide || section.table.rows.size() > kMostSideBySide) return section.table;
   Table turned;
   for (size_t column = 0; column < section.table.header.size(); ++column) {
@@ -34,7 +39,7 @@ std::string report_text(const Report& report, bool in_full) {
   const bool one_run = in_full && report.runs().size() == 1;
   for (const ReportSection& section : report_sections(report, !in_full)) {
     if (one_run && section.title == "Efficiency") continue;
-    text += section.title + "\n" + fitted_to_terminal(section).terminal();
+    text += printable(section.title) + "\n" + fitted_to_terminal(section).terminal();
     for (const std::string& note : section.notes) text += wrap("  ", printable(note));
     text += "\n";
   }
@@ -48,7 +53,7 @@ std::string report_markdown(const Report& report) {
   std::vector<ReportSection> sections = report_sections(report, true);
   if (!sections.empty()) std::rotate(sections.begin(), sections.begin() + 1, sections.end());
   for (const ReportSection& section : sections) {
-    text += fmt::format("\n## {}\n\n{}", section.title, section.table.markdown());
+    text += fmt::format("\n## {}\n\n{}", escape_markdown(section.title), section.table.markdown());
     for (const std::string& note : section.notes) text += fmt::format("\n{}\n", escape_markdown(note));
   }
   if (!report.findings().empty()) text += "\n## Problems\n\n";

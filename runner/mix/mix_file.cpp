@@ -52,7 +52,7 @@ class MixReader {
     Options& shared = defaults_.options;
     read_flags(shared, keys_,
                flags_without(common_options(), {&common_.model, &common_.config_file, &common_.params,
-                                                &common_.loops, &common_.dry_run}),
+                                                &common_.loops, &common_.sweep, &common_.dry_run}),
                {"format_version", "name", "duration", "window", "alone", "storage_dir", "store", "clean",
                 "environment", "workloads", "events"},
                mix_.folder);
@@ -150,7 +150,8 @@ class MixReader {
                       Action action) const {
     const Overrides of_mix;
     FlagRows taken = whole_mix_flags();
-    taken.insert(taken.end(), {&common_.model, &common_.loops, &common_.dry_run, &of_mix.duration});
+    taken.insert(taken.end(),
+                 {&common_.model, &common_.loops, &common_.sweep, &common_.dry_run, &of_mix.duration});
     EntryReader reader(entry, defaults_, workload, action, taken,
                        {"workload", "model", "name", "store", "start", "duration", "alone", "pause", "slos",
                         "datagen", "run"});

@@ -19,6 +19,10 @@ struct Defaults : EntryDefaults {
 /// `workload:` sizing, generation and the rules' protocol of runs.
 Entry read_workload_entry(const Value& entry, const Defaults& defaults);
 
+/// One with `sweep:` the same for each value, and then the removals.
+Entry read_sweep_entry(const Value& entry, const Defaults& defaults);
+const Workload& workload_named_by(const Value& name);
+
 /// `mix:` a mix file's generation and runs.
 Entry read_mix_entry(const Value& entry, const Defaults& defaults);
 

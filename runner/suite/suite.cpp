@@ -24,7 +24,7 @@ constexpr int64_t kSuiteFormat = 1;
 std::vector<OptionSpec> suite_wide_flags() {
   const RunFlags flags;
   return flags_without(common_options(), {&flags.model, &flags.config_file, &flags.params, &flags.loops,
-                                          &flags.dry_run, &flags.results_dir, &flags.system});
+                                          &flags.sweep, &flags.dry_run, &flags.results_dir, &flags.system});
 }
 
 std::string one_path(const Value& path, const std::string& base_folder) {
@@ -89,7 +89,8 @@ void make_rehearsal(Suite& suite) {
 
 Entry read_entry(const Value& entry, const Defaults& defaults) {
   const bool is_map = entry.kind() == Value::Kind::map;
-  if (is_map && entry["workload"]) return read_workload_entry(entry, defaults);
+  if (is_map && entry["workload"])
+    return entry["sweep"] ? read_sweep_entry(entry, defaults) : read_workload_entry(entry, defaults);
   if (is_map && entry["mix"]) return read_mix_entry(entry, defaults);
   entry.refuse("does not say what to run.",
                fmt::format("Start the entry with `workload:` or `mix:`, as in `- workload: {}`.",

@@ -8,17 +8,12 @@
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/run_set.h"
 #include "runner/suite/entry_kinds.h"
+#include "runner/sweep.h"
 #include "workloads/common/suite_support.h"
 #include "workloads/registry.h"
 
 namespace stoker::suite {
 namespace {
-
-const Workload& workload_named_by(const Value& name) {
-  std::vector<std::string> names;
-  for (const Workload& workload : all_workloads()) names.push_back(workload.name);
-  return find_workload(name.one_of(names));
-}
 
 /// A key without a value takes its flag away.
 void shrink(EntryReader& reader, const Value& rehearsal) {
@@ -54,7 +49,10 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
     EntryReader only_checked = reader;
     shrink(defaults.rehearses ? reader : only_checked, small);
   }
-  Request request = reader.finish(workload.name);
+  std::vector<Request> points = sweep_points(reader.finish(workload.name));
+  if (points.size() > 1) entry.refuse("has a `sweep` inside one of its blocks.", "Put it beside `workload`.");
+  Request request = std::move(points.front());
+  if (action != Action::run && action != Action::search) request.options.erase(flags.sweep.name());
   request.division = workload.prepares_drives ? Division::whatif : defaults.division;
   return defaults.rehearses && entry["rehearsal"] ? as_rehearsal(std::move(request), defaults) : request;
 }
@@ -125,6 +123,12 @@ std::vector<StepGroup> protocol_groups(const Value& entry, const Defaults& defau
 }
 
 }  // namespace
+
+const Workload& workload_named_by(const Value& name) {
+  std::vector<std::string> names;
+  for (const Workload& workload : all_workloads()) names.push_back(workload.name);
+  return find_workload(name.one_of(names));
+}
 
 std::vector<StepGroup> rehearsal_groups(const Request& run, const Defaults& defaults) {
   const Workload& workload = find_workload(run.workload);

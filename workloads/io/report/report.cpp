@@ -72,6 +72,7 @@ const WorkloadReport& report() {
                    .headline = datagen_headline},
                   run_scorer(),
                   search_scorer()},
+      .submission = &submission(),
       .search = &kSearchReport,
       .mix = &kInMixes,
       .tunables = {{"duration", none}, {"threads", none}, {kOnDevice, none}},

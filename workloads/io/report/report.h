@@ -6,6 +6,7 @@
 namespace stoker::io {
 
 const WorkloadReport& report();
+const SubmissionSpec& submission();
 
 // Its parts:
 Scorer run_scorer();
