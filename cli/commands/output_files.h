@@ -10,7 +10,18 @@
 
 namespace stoker {
 
-enum class OutputKind { html, markdown, csv, junit, prometheus, openmetrics, pdf, system_draft, live };
+enum class OutputKind {
+  html,
+  markdown,
+  csv,
+  junit,
+  prometheus,
+  openmetrics,
+  pdf,
+  system_draft,
+  live,
+  client_profile
+};
 
 /// A flag that names a file to write.
 struct OutputFlag : Text {

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/calibration.h"
 #include "reporting/submission/report.h"
 #include "reporting/submission/timeline_csv.h"
 #include "reporting/system/pdf.h"
@@ -98,6 +99,8 @@ bool is_own_output(const std::string& path, OutputKind kind) {
       return is_system_pdf(text);
     case OutputKind::live:
       return live::is_own_lines(text);
+    case OutputKind::client_profile:
+      return text.starts_with(fmt::format("{{\n  \"{}\": ", kClientProfileMark));
     case OutputKind::system_draft:
       break;  // It is made to be filled in, and then looks the same.
   }

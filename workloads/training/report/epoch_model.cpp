@@ -31,6 +31,8 @@ class Playing {
 
   /// When each step ended, and then the epoch, since the mean accelerator's first compute did.
   std::vector<double> play() {
+    for (size_t index = 0; index < readers_.size(); ++index)
+      starting_.emplace(epoch_.start_s * static_cast<double>(index % each_), index);
     for (uint64_t batch = 0; batch < ahead_; ++batch) {
       for (size_t accelerator = 0; accelerator < waiting_.size(); ++accelerator) deal(accelerator, batch);
     }
@@ -55,7 +57,8 @@ class Playing {
   struct Reader {
     uint64_t dealt = 0;
     uint64_t done = 0;
-    double draw = 0;  ///< how large its batch is, in deviations
+    bool idle = false;  ///< it has started, and has nothing to read
+    double draw = 0;    ///< how large its batch is, in deviations
   };
   /// Readers or accelerators, by when they finish.
   using Agenda =
@@ -68,8 +71,10 @@ class Playing {
     return std::exp(std::sqrt(variance) * draw - variance / 2);
   }
 
-  void start_reading(size_t index) {
+  void read_on(size_t index) {
     Reader& reader = readers_[index];
+    reader.idle = reader.done == reader.dealt;
+    if (reader.idle) return;
     const uint64_t batch = reader.done * each_ + index % each_;
     if (seed_ != 0) reader.draw = Random(derive_seed(derive_seed(seed_, index / each_), batch)).normal(0, 1);
     const double files = static_cast<double>(epoch_.batch_size) *
@@ -80,7 +85,8 @@ class Playing {
   void deal(size_t accelerator, uint64_t batch) {
     if (batch >= epoch_.steps && !epoch_.cut_short) return;
     const size_t index = accelerator * each_ + batch % each_;
-    if (readers_[index].dealt++ == readers_[index].done) start_reading(index);
+    ++readers_[index].dealt;
+    if (readers_[index].idle) read_on(index);
   }
 
   void deliver_if_ready(size_t accelerator) {
@@ -121,16 +127,19 @@ class Playing {
     };
     const double file_s = reading_.empty() ? 1 : file_s_now();
     const double read_at = now_ + std::max(0.0, first(reading_) - files_each_) * file_s;
-    const double next = std::min({limit, read_at, first(working_), first(delivering_)});
+    const double next = std::min({limit, read_at, first(starting_), first(working_), first(delivering_)});
     if (!reading_.empty()) files_each_ += (next - now_) / file_s;
     now_ = next;
     if (next == read_at) {
       const size_t index = take(reading_);
       const double factor = seed_ != 0 ? batch_factor(epoch_.size_variation, readers_[index].draw) : 1;
       working_.emplace(now_ + epoch_.reader_s * factor, index);
+    } else if (next == first(starting_)) {
+      read_on(take(starting_));
     } else if (next == first(working_)) {
       const size_t index = take(working_);
-      if (++readers_[index].done < readers_[index].dealt) start_reading(index);
+      ++readers_[index].done;
+      read_on(index);
       deliver_if_ready(index / each_);
     } else if (next == first(delivering_)) {
       const size_t accelerator = take(delivering_);
@@ -149,6 +158,7 @@ class Playing {
   std::vector<bool> waiting_;
   std::vector<double> file_s_;  ///< by depth, once worked out
   Agenda reading_;              ///< by `files_each_`, not by time
+  Agenda starting_;
   Agenda working_;
   Agenda delivering_;
   double now_ = 0;

@@ -17,6 +17,7 @@ struct ModelledEpoch {
   /// The loader reads on past the last step, and the clock runs until its readers have stopped.
   bool cut_short = false;
 
+  double start_s = 0;         ///< from one reader's start to the next's
   double delivery_s = 0;      ///< the main thread's, for each batch
   double barrier_s = 0;       ///< after each step
   double reader_s = 0;        ///< a reader's for each batch, beside the storage's

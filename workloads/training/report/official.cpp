@@ -51,6 +51,7 @@ void find_cure(const OfficialModel& model, double floor, double safe, Json& metr
   metric::kCureRate.slot(metrics) = metric::kDemandRate.number(metrics).value_or(0) * goal / 100;
   for (const Metric* figure : {&metric::kCureReaders, &metric::kCureAccelerators, &metric::kCureAu})
     figure->slot(metrics) = nullptr;
+  if (au >= safe) metric::kCureAu.slot(metrics) = au;
   if (au >= goal) return;
   const auto readers = static_cast<double>(std::max<uint64_t>(own.readers, 1));
   for (const double factor : {1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0}) {
@@ -81,12 +82,12 @@ std::string cure_text(const Json& metrics) {
     return fmt::format("Run {}, which gives {}; or use storage that delivers {}.",
                        plural(fewer, "accelerator"), cured, rate);
   }
+  if (metric::kCureAu.number(metrics))
+    return "A longer epoch, as the rules ask for, cures it: use more files.";
   const double au = metric::kOfficialLongAu.number(metrics).value_or(0);
   const double ceiling = metric::kOfficialCeiling.number(metrics).value_or(0);
-  if (au > metric::kOfficialAu.number(metrics).value_or(0) + 1 && au >= metric::kAuFloor.number(metrics))
-    return "A longer epoch, as the rules ask for, helps: use more files.";
   if (au < ceiling - 1 && ceiling >= metric::kAuFloor.number(metrics))
-    return fmt::format("It takes storage that delivers {} without stalls.", rate);
+    return fmt::format("It takes storage that delivers {}, steadily.", rate);
   return fmt::format(
       "The reference's own work holds it to {} on any storage, so only a faster client helps{}.",
       metric::kOfficialCeiling.figure(metrics),

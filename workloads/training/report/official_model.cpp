@@ -133,7 +133,11 @@ ModelledEpoch OfficialModel::epoch_of(const Load& load) const {
   // The mean of the largest of so many even draws.
   epoch.barrier_s = client_.straggler_s * (count - 1) / (count + 1);
   // The window loader keeps its readers between epochs.
-  if (window_ == 0) epoch.exit_s = client_.reader_exit_s * static_cast<double>(load.readers);
+  if (window_ > 0) return epoch;
+  // Starting a reader takes about three times as long as stopping it, so less is read before the clock
+  // starts.
+  epoch.start_s = 3 * client_.reader_exit_s;
+  epoch.exit_s = client_.reader_exit_s * static_cast<double>(load.readers);
   return epoch;
 }
 
