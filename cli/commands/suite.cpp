@@ -5,6 +5,7 @@
 
 #include "cli/commands/builtin_file.h"
 #include "cli/commands/command.h"
+#include "cli/commands/live.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/log.h"
@@ -30,7 +31,8 @@ suite::Suite load_suite(const std::string& name, const Options& overrides) {
 void set_top_key(std::string& yaml, const std::string& key, const Value& flag) {
   std::vector<std::string> words;
   for (const Value& item : flag.items()) words.push_back(item.text());
-  const std::string line(trim(dump_yaml({{key, key == "power" ? Json(words) : Json(join(words, ","))}})));
+  const std::string line(
+      trim(dump_yaml({{key, key == "power" || key == "probe" ? Json(words) : Json(join(words, ","))}})));
   const size_t found = std::min(yaml.find("\n" + key + ":"), yaml.find("\n# " + key + ":"));
   if (found == std::string::npos) {
     yaml.insert(yaml.find('\n', yaml.find("\ndivision:") + 1), "\n" + line);
@@ -210,7 +212,7 @@ Outcome run_suite_command(const Invocation& invocation) {
     return export_outcome(planned, selection);
   }
   const double rate = *flags.assumed_rate;
-  suite::Launcher launcher;
+  suite::Launcher launcher(invocation.live);
   if (*flags.dry_run)
     return forecast_outcome(planned, forecast_suite(planned, selection, launcher, rate), flags.assumed_rate);
   return campaign_outcome(planned, run_suite(planned, selection, launcher, rate));
@@ -219,16 +221,17 @@ Outcome run_suite_command(const Invocation& invocation) {
 }  // namespace
 
 Command suite_command() {
-  return {.name = "suite",
-          .summary = "Run a campaign from one YAML file; run it again to resume",
-          .operands = "FILE",
-          .options = joined_flags(SuiteFlags().flags(), suite::Overrides().flags()),
-          .examples =
-              "stoker suite small --storage-dir /mnt/storage\n"
-              "stoker suite closed --print > closed.yaml\n"
-              "stoker suite closed.yaml --dry-run\n"
-              "stoker suite closed.yaml --export mlpstorage > official.sh",
-          .run = run_suite_command};
+  return {
+      .name = "suite",
+      .summary = "Run a campaign from one YAML file; run it again to resume",
+      .operands = "FILE",
+      .options = joined_flags(joined_flags(SuiteFlags().flags(), suite::Overrides().flags()), live_options()),
+      .examples =
+          "stoker suite small --storage-dir /mnt/storage\n"
+          "stoker suite closed --print > closed.yaml\n"
+          "stoker suite closed.yaml --dry-run\n"
+          "stoker suite closed.yaml --export mlpstorage > official.sh",
+      .run = run_suite_command};
 }
 
 }  // namespace stoker

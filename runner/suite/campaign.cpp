@@ -250,11 +250,18 @@ SuiteOutcome run_suite(const Suite& suite, const Selection& selection, Launcher&
   const std::unique_ptr<Launcher> budgeted = within_budget(suite.budget, launcher);
   const Deadline deadline(suite.budget.seconds);
   Campaign campaign(suite, selection, *budgeted);
-  campaign.begin();
-  for (const Entry* entry : chosen_entries(suite, selection)) {
-    if (stop_signal() == 0) campaign.run_entry(*entry);
-  }
+  const std::optional<std::string> failed_after = between_hooks(suite, [&] {
+    campaign.begin();
+    for (const Entry* entry : chosen_entries(suite, selection)) {
+      if (stop_signal() == 0) campaign.run_entry(*entry);
+    }
+  });
   SuiteOutcome outcome = campaign.finish();
+  if (failed_after) {
+    outcome.verdict = Verdict::error;
+    outcome.findings.insert(outcome.findings.begin(),
+                            {kBroke, *failed_after + " The runs are saved, and stand."});
+  }
   if (deadline.has_passed()) {
     outcome.findings.insert(outcome.findings.begin(),
                             {kOverBudget, fmt::format("The time budget of {} ran out.",

@@ -126,11 +126,12 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   }
   const Value keys = with_overrides(file, overrides, Overrides().flags());
   Options shared;
-  read_flags(shared, keys, suite_wide_flags(),
-             {"format_version", "name", "division", "organization", "systemname", "system_file",
-              "results_dir", "storage_dir", "store", "clean", "archive", "resume", "budget", "keep_evidence",
-              "rehearse", "workloads"},
-             base_folder);
+  read_flags(
+      shared, keys, suite_wide_flags(),
+      {"format_version", "name",   "division", "organization", "systemname",   "system_file", "results_dir",
+       "storage_dir",    "store",  "clean",    "archive",      "resume",       "budget",      "keep_evidence",
+       "rehearse",       "before", "after",    "keep_output",  "hook_timeout", "workloads"},
+      base_folder);
 
   Suite suite = {.name = keys["name"].text_or(default_name),
                  .division = keys["division"] ? read_division(keys["division"]) : Division::whatif};
@@ -143,6 +144,7 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   suite.description = read_description(keys["system_file"], suite, base_folder);
   suite.archive = keys["archive"].boolean_or(!suite.is_whatif());
   suite.budget = read_budget(keys["budget"]);
+  suite.hooks = read_hooks(keys, base_folder);
   read_history_keys(keys, suite);
   const Division declared = suite.division;
   const bool rehearses = keys["rehearse"].boolean_or(false);

@@ -8,6 +8,7 @@
 #include "engine/run/run_flags.h"
 #include "reporting/system/description.h"
 #include "runner/file_flags.h"
+#include "runner/suite/hooks.h"
 #include "runner/suite/launcher.h"
 
 // A suite file made definite: entries, each a list of groups, each a list of steps. Planning, running and
@@ -68,6 +69,7 @@ struct Suite {
   bool resumes = true;
   Budget budget;
   std::optional<double> keep_evidence_s;
+  Hooks hooks;
   std::vector<Entry> entries;
 
   bool is_whatif() const { return division == Division::whatif; }
@@ -101,6 +103,7 @@ struct Overrides : SettingTable {
   Switch allow_root{this, RunFlags().allow_root.field()};
   Words power{this,
               with_help(RunFlags().power, "A meter's CSV or another source, in place of the file's power")};
+  Words probe{this, RunFlags().probe.field()};
   Text label{this, with_help(RunFlags().label, "A note kept with every run, such as a build's name")};
   Switch rehearse{
       this,
