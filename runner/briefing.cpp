@@ -9,7 +9,7 @@
 namespace stoker {
 
 STOKER_JSON_FIELDS(Briefing, build, shares_results_file_system, files, model_file, mount_points,
-                   wants_seconds, folders)
+                   wants_seconds, record, folders)
 
 std::optional<Briefing> own_briefing() {
   const std::optional<std::string> text = launch_briefing();

@@ -21,6 +21,7 @@ struct Briefing {
   /// The hosts of each mount point that this command's earlier runs were on.
   std::map<std::string, std::vector<std::string>> mount_points;
   bool wants_seconds = false;  ///< of every rank, as they pass
+  std::string record;          ///< RunSettings::record
   /// For `clean` and `system collect`: each rank's folders.
   std::vector<std::vector<std::string>> folders;
 };

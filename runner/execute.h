@@ -29,6 +29,8 @@ struct Environment {
   StartGate* gate = nullptr;     ///< for one workload of a mix
   bool outlasts_errors = false;  ///< as one of those does
   LiveFeed* live = nullptr;      ///< is shown each second; on all ranks or on none
+  /// RunSettings::record, for a run that is part of another. A saved run has its own.
+  std::function<std::string()> record;
 };
 
 /// Plans the request and checks the rules, touching nothing. The evidence has no ranks. Throws a Refusal.

@@ -216,12 +216,13 @@ bool needs_launch(const Request& request) {
 }
 
 Evidence run_through_mpirun(const Request& request, const StartListener& on_start,
-                            const SecondListener& on_second, GateKeeper* keeper) {
+                            const SecondListener& on_second, GateKeeper* keeper, const std::string& record) {
   LaunchSpec spec =
       keeper != nullptr && keeper->terms().without_mpi ? lone_launch(request) : mpi_launch(request);
   spec.keeper = keeper;
   Briefing briefing = brief(request, spec.hosts);
   briefing.wants_seconds = on_second != nullptr;
+  briefing.record = record;
   spec.briefing = dump_json(briefing, -1);
   const std::optional<std::string> organization = organization_of(results_dir_of(request.options));
   std::optional<Evidence> evidence;
@@ -254,10 +255,11 @@ void serve_launcher(Request request) {
   Cluster& cluster = gate != nullptr && gate->terms().without_mpi ? *local : mpi_world();
   const auto report = [](const Evidence& evidence) { report_to_launcher({{"evidence", evidence}}); };
   const SecondListener pass_on = [](const std::string& second) { report_to_launcher({{"second", second}}); };
+  Environment environment{.save = false, .gate = gate, .outlasts_errors = gate != nullptr};
+  if (!briefing.record.empty()) environment.record = [&briefing] { return briefing.record; };
   try {
     const Evidence evidence =
-        run_on_cluster(request, {.save = false, .gate = gate, .outlasts_errors = gate != nullptr}, cluster,
-                       report, briefing.wants_seconds ? pass_on : nullptr);
+        run_on_cluster(request, environment, cluster, report, briefing.wants_seconds ? pass_on : nullptr);
     if (cluster.rank() == 0) report(evidence);
   } catch (const Refusal& refusal) {
     if (cluster.rank() == 0) report_to_launcher({{"cause", refusal.what()}, {"fix", refusal.fix()}});

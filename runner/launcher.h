@@ -29,7 +29,8 @@ bool needs_launch(const Request& request);
 
 /// As run_on_cluster() on rank 0. A rank that dies after the start makes evidence of a run that broke.
 Evidence run_through_mpirun(const Request& request, const StartListener& on_start,
-                            const SecondListener& on_second = {}, GateKeeper* keeper = nullptr);
+                            const SecondListener& on_second = {}, GateKeeper* keeper = nullptr,
+                            const std::string& record = {});
 
 /// The other end: all that a launched process does.
 void serve_launcher(Request request);

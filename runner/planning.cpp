@@ -71,7 +71,8 @@ RunSettings read_run_settings(const Request& request, const Environment& environ
           .io_timeout = from_seconds(*flags.io_timeout),
           .time_limit = environment.time_limit,
           .gate = environment.gate,
-          .outlasts_errors = environment.outlasts_errors};
+          .outlasts_errors = environment.outlasts_errors,
+          .record = environment.record};
 }
 
 RunIdentity identify(const Request& request, const Environment& environment, const Plan& plan) {

@@ -25,6 +25,8 @@ class RunSaver {
 
   /// Makes the run's folder, or refuses.
   void begin(const Evidence& planned);
+  /// Nothing before begin(), or if it does not save.
+  const std::optional<std::string>& run_dir() const { return run_dir_; }
   /// Assesses and saves. If saving fails, the run becomes an error whose finding says where a copy was put.
   Execution finish(Evidence evidence);
 

@@ -20,6 +20,7 @@ Command runs_show_command();
 Command runs_rm_command();
 Command system_collect_command();
 Command system_show_command();
+Command verify_command();
 Command clean_command();
 Command completion_command();
 Command man_command();
@@ -45,6 +46,7 @@ const std::vector<Command>& all_commands() {
       runs_rm_command(),
       system_collect_command(),
       system_show_command(),
+      verify_command(),
       clean_command(),
       completion_command(),
       man_command(),

@@ -19,7 +19,17 @@ constexpr int kFanOut = 16;
 constexpr int kBeatsUntilLost = 24;
 constexpr Duration kHurriedBeat = 20ms;
 
-enum class MessageKind : uint32_t { gathered, released, gave_up, alive, concluded, dismissed, news };
+enum class MessageKind : uint32_t {
+  gathered,
+  released,
+  gave_up,
+  alive,
+  concluded,
+  dismissed,
+  news,
+  count,
+  reached
+};
 
 struct MessageHeader {
   uint32_t job;  ///< what is left over from a job that broke must not reach the next
@@ -64,7 +74,10 @@ TimePoint real_now() { return std::chrono::steady_clock::now(); }
 class MessageCluster final : public Cluster {
  public:
   MessageCluster(std::unique_ptr<Transport> transport, Duration longest_silence)
-      : transport_(std::move(transport)), longest_silence_(longest_silence), unanswered_(size()) {
+      : transport_(std::move(transport)),
+        longest_silence_(longest_silence),
+        unanswered_(size()),
+        reached_(size()) {
     for (int child = rank() * kFanOut + 1; child < size() && child <= (rank() + 1) * kFanOut; ++child) {
       children_.push_back(child);
     }
@@ -101,6 +114,17 @@ class MessageCluster final : public Cluster {
   }
 
   std::vector<std::string> take_news() override { return std::exchange(news_, {}); }
+
+  uint64_t follow_count(uint64_t count) override {
+    if (rank() == 0 && count > count_) tell_others(MessageKind::count, count_ = count);
+    return count_;
+  }
+
+  bool all_have_reached(uint64_t point) override {
+    pump();
+    if (point > reached_[rank()]) tell_others(MessageKind::reached, reached_[rank()] = point);
+    return lost_any_ || std::ranges::min(reached_) >= point;
+  }
 
   std::vector<std::string> conclude(std::string text) override {
     std::vector<std::string> texts;
@@ -160,6 +184,8 @@ class MessageCluster final : public Cluster {
   std::string block_for(int from, MessageKind kind) {
     for (;;) {
       pump();
+      // Another rank may be waiting at a point that this one will never come to.
+      if (std::ranges::max(reached_) > 0) all_have_reached(UINT64_MAX);
       if (std::optional<std::string> body = take(from, kind)) return std::move(*body);
       if (is_lost(from)) return {};
       std::this_thread::sleep_for(1ms);
@@ -168,6 +194,12 @@ class MessageCluster final : public Cluster {
 
   void send(int to, MessageKind kind, std::string_view body = {}) {
     transport_->send(to, with_header(MessageHeader{job_, kind}, body));
+  }
+
+  void tell_others(MessageKind kind, uint64_t number) {
+    for (int other = 0; other < size() && !lost_any_; ++other) {
+      if (other != rank()) send(other, kind, with_header(number, {}));
+    }
   }
 
   std::optional<std::string> take(int from, MessageKind kind) {
@@ -186,6 +218,10 @@ class MessageCluster final : public Cluster {
       if (header.kind == MessageKind::alive || header.job < job_) continue;
       if (header.kind == MessageKind::news) {
         news_.emplace_back(body);
+      } else if (header.kind == MessageKind::count) {
+        count_ = take_header<uint64_t>(body);
+      } else if (header.kind == MessageKind::reached) {
+        reached_[packet->from] = take_header<uint64_t>(body);
       } else {
         inbox_.emplace(Address{header.job, header.kind, packet->from}, body);
       }
@@ -224,6 +260,8 @@ class MessageCluster final : public Cluster {
   void start_next_job() {
     ++job_;
     std::erase_if(inbox_, [this](const auto& entry) { return std::get<0>(entry.first) < job_; });
+    count_ = 0;
+    std::ranges::fill(reached_, 0);
     gave_up_ = false;
     another_gave_up_ = lost_any_;
   }
@@ -231,6 +269,8 @@ class MessageCluster final : public Cluster {
   std::unique_ptr<Transport> transport_;
   Duration longest_silence_;
   std::vector<int> unanswered_;  ///< beats rather than time, so that a pause of our own loses nobody
+  std::vector<uint64_t> reached_;
+  uint64_t count_ = 0;
   TimePoint last_beat_;
   TimePoint last_count_;
   std::vector<int> children_;

@@ -16,6 +16,8 @@ std::string start_order(Duration delay) { return dump_json({{"delay_s", to_secon
 
 std::string end_order() { return "end\n"; }
 
+std::string edges_order(uint64_t edges) { return dump_json({{"edges", edges}}, -1) + "\n"; }
+
 StartGate::StartGate(const char* encoded_terms)
     : terms_(parse_json(encoded_terms, kGateVariable).get<GateTerms>()) {}
 
@@ -28,7 +30,9 @@ StartGate* StartGate::own() {
 
 void StartGate::take_order(const std::string& line) {
   if (line == end_order()) told_to_end_ = true;
-  if (const auto delay = lookup_number(Json::parse(line, nullptr, false), "delay_s"))
+  const Json order = Json::parse(line, nullptr, false);
+  if (const auto edges = lookup_number(order, "edges")) event_edges_ = static_cast<uint64_t>(*edges);
+  if (const auto delay = lookup_number(order, "delay_s"))
     starts_ = std::chrono::steady_clock::now() + from_seconds(*delay);
 }
 

@@ -27,7 +27,7 @@ class GateKeeper {
   virtual void on_stall(bool stalled) = 0;
   /// Takes the place of log::replay().
   virtual void on_log(std::string_view kind, const std::string& text) = 0;
-  /// A start_order() and then an end_order(), each once; otherwise nothing.
+  /// A start_order() and then an end_order(), each once, and any edges_order(); otherwise nothing.
   virtual std::string take_order() = 0;
   virtual bool wants_stop() const = 0;
 };
@@ -38,6 +38,8 @@ std::string encode_terms(const GateTerms& terms);
 /// Lines for rank 0's input.
 std::string start_order(Duration delay);
 std::string end_order();
+/// How often an event has been about to start, or has ended.
+std::string edges_order(uint64_t edges);
 
 /// The ranks' side. Rank 0 keeps the time, and the others follow it.
 class StartGate {
@@ -55,6 +57,8 @@ class StartGate {
   void report_stall(bool stalled);
   /// Brackets a timed phase on all ranks.
   void set_in_phase(bool in_phase) { in_phase_ = in_phase; }
+  /// Only rank 0 hears of them.
+  uint64_t event_edges() const { return event_edges_; }
   bool was_told_to_end() const { return told_to_end_; }
   bool time_is_up() const { return told_to_end_ && !(terms_.whole_phases && in_phase_); }
 
@@ -64,6 +68,7 @@ class StartGate {
   GateTerms terms_;
   std::atomic<TimePoint> starts_ = TimePoint::max();
   std::atomic<bool> told_to_end_ = false;
+  std::atomic<uint64_t> event_edges_ = 0;
   bool passed_ = false;
   bool in_phase_ = false;
   bool stalled_ = false;

@@ -6,12 +6,10 @@
 
 #include "engine/promises/block_table.h"
 #include "engine/promises/checker.h"
+#include "engine/storage/backend.h"
 #include "engine/storage/direct_buffers.h"
-#include "engine/storage/meter.h"
 
 namespace stoker {
-
-using StorageMaker = std::function<std::unique_ptr<Storage>(Loop& loop, Meter& meter)>;
 
 /// What the stores of one rank share. Until it has a record, they do only what the plain ones do.
 struct PromiseKeeper {

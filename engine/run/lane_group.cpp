@@ -13,15 +13,15 @@ struct LaneGroup::AllFinished {
   void await_resume() const noexcept {}
 };
 
-LaneGroup::LaneGroup(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster, ErrorLog* errors,
-                     std::function<void(const std::exception_ptr&)> failed)
+LaneGroup::LaneGroup(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster,
+                     const StorageMaker& make_storage, std::function<void(const std::exception_ptr&)> failed)
     : main_loop_(main_loop), cluster_(cluster), changed_(main_loop) {
   const WorkerLane::Listener listener{.failed = std::move(failed),
                                       .arrived = [this] { party_arrived(); },
                                       .finished = [this] { main_loop_.post([this] { lane_finished(); }); }};
   for (int index = 0; index < lanes; ++index) {
     lanes_.push_back(
-        std::make_unique<WorkerLane>(index, lanes, main_loop, backend, timeline_, errors, listener));
+        std::make_unique<WorkerLane>(index, lanes, main_loop, backend, timeline_, make_storage, listener));
   }
 }
 

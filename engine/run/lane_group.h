@@ -11,7 +11,7 @@ namespace stoker {
 class LaneGroup {
  public:
   /// `failed` is called from any thread.
-  LaneGroup(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster, ErrorLog* errors,
+  LaneGroup(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster, const StorageMaker& make_storage,
             std::function<void(const std::exception_ptr&)> failed);
 
   int size() const { return static_cast<int>(lanes_.size()); }

@@ -50,11 +50,10 @@ RankSession::RankSession(std::shared_ptr<Job> job, std::unique_ptr<Backend> back
       settings_(std::move(settings)),
       loop_(backend_->make_poller()),
       meter_(loop_, untimed_),
-      storage_(backend_->make_storage(loop_, meter_)),
-      lane_group_(settings_.lanes, loop_, *backend_, cluster, settings_.outlasts_errors ? &errors_ : nullptr,
+      storage_(make_storage(loop_, meter_)),
+      lane_group_(settings_.lanes, loop_, *backend_, cluster,
+                  std::bind_front(&RankSession::make_storage, this),
                   [this](const std::exception_ptr& cause) { stop(cause); }) {
-  if (settings_.outlasts_errors)
-    storage_ = make_retrying_storage(std::move(storage_), loop_, meter_, errors_);
   evidence_.rank = cluster.rank();
   evidence_.host = job_->plan().hosts.at(cluster.rank());
   evidence_.driver = backend_->driver();
@@ -65,6 +64,15 @@ RankSession::RankSession(std::shared_ptr<Job> job, std::unique_ptr<Backend> back
   if (!loop_.is_virtual()) interference_.emplace();
   loop_.on_failure([this](const std::exception_ptr& cause) { stop(cause); });
   loop_.every(loop_.is_virtual() ? 1s : 100ms, [this] { watch(); });
+}
+
+std::unique_ptr<Storage> RankSession::make_storage(Loop& loop, Meter& meter) {
+  const StorageMaker make = [this](Loop& own_loop, Meter& own_meter) {
+    std::unique_ptr<Storage> storage = backend_->make_storage(own_loop, own_meter);
+    if (!settings_.outlasts_errors) return storage;
+    return make_retrying_storage(std::move(storage), own_loop, own_meter, errors_);
+  };
+  return promises_.make_storage(make, loop, meter);
 }
 
 bool RankSession::conduct() {
@@ -118,6 +126,7 @@ Task<void> RankSession::begin() {
     seconds_.emplace(counter_ ? counter_->sampled(is_alone) : SampledStack(), lane_group_, cluster_,
                      settings_.on_second);
   }
+  co_await promises_.open(*this);
   co_await cluster_.barrier(loop_);
   if (settings_.on_start) settings_.on_start();
   began_ = true;
@@ -148,6 +157,7 @@ Task<void> RankSession::stages() {
   stopping_ = false;
   try {
     co_await job_->tidy(*this);
+    co_await promises_.close(*this, stop_signal() == 0);
   } catch (...) {
     stop(std::current_exception());
   }
@@ -182,6 +192,7 @@ void RankSession::watch() {
   if (is_in_mix() && cluster_.rank() == 0) settings_.gate->report_stall(phase_ && phase_->is_stalled());
   // Asked in every state, tidying included: it is also how the other ranks hear that this one is alive.
   const bool another_gave_up = cluster_.another_gave_up();
+  promises_.poll(cluster_, now, phase_ && phase_->timed());
   if (abandon_at_) {
     abandoned_ = now >= *abandon_at_ && !loop_.is_virtual();
     // The end of a mix is no error, so nothing else would tell of what it left behind.
@@ -348,6 +359,7 @@ RankEvidence RankSession::take_evidence() {
   evidence_.stalls = lane_group_.timeline().stalls();
   evidence_.longest_stall_s = to_seconds(lane_group_.timeline().longest_stall());
   discount_pauses(evidence_);
+  promises_.add_to(evidence_);
   evidence_.peak_memory_bytes = peak_memory_bytes();
   if (!abandoned_) {  // Otherwise a lane may still be changing these.
     evidence_.latencies = lane_group_.latencies();

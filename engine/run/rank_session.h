@@ -6,6 +6,7 @@
 #include "engine/run/interference_watch.h"
 #include "engine/run/mount_watch.h"
 #include "engine/run/phase_watch.h"
+#include "engine/run/promise_watch.h"
 #include "engine/run/run_job.h"
 #include "engine/run/second_watch.h"
 #include "engine/storage/error_log.h"
@@ -39,6 +40,7 @@ class RankSession final : public Session {
   bool stopping() const override { return stopping_; }
 
  private:
+  std::unique_ptr<Storage> make_storage(Loop& loop, Meter& meter);
   Task<void> stages();
   Task<void> begin();
   /// Safe from any thread. The first cause is the one reported.
@@ -60,6 +62,7 @@ class RankSession final : public Session {
   Timeline untimed_;
   Meter meter_;
   ErrorLog errors_{settings_.io_timeout};
+  PromiseWatch promises_{settings_, job_->plan()};
   std::unique_ptr<Storage> storage_;
   std::optional<TrafficCounter> counter_;
   std::vector<Descriptor> locks_;

@@ -22,6 +22,9 @@ struct RunSettings {
   bool heeds_signals = true;     ///< false for cleaning up after one
   StartGate* gate = nullptr;     ///< in a mix
   bool outlasts_errors = false;  ///< from the first timed phase on, I/O that fails is tried again
+  /// On all ranks or on none. That of rank 0 says what the paths of their records of acknowledged writes
+  /// begin with, or nothing if there are to be none. It is called only if the job writes.
+  std::function<std::string()> record;
   /// Called on the main thread once every rank has passed its preflight. It may throw a Refusal.
   std::function<void()> on_start;
   /// A SecondListener, for all ranks or for none. That of rank 0 gets the seconds of all, on the main thread.

@@ -2,27 +2,25 @@
 
 #include <future>
 
-#include "engine/storage/retrying_storage.h"
-
 namespace stoker {
 
 WorkerLane::WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline,
-                       ErrorLog* errors, Listener listener)
-    : index_(index), count_(count), errors_(errors), listener_(std::move(listener)) {
+                       const StorageMaker& make_storage, Listener listener)
+    : index_(index), count_(count), listener_(std::move(listener)) {
   if (main_loop.is_virtual()) {
     loop_ = &main_loop;
-    equip(backend, timeline);
+    equip(make_storage, timeline);
     return;
   }
   // A ring belongs to the thread that made it.
   std::promise<void> equipped;
   std::future<void> ready = equipped.get_future();
-  thread_ = std::thread([this, &backend, &timeline, equipped = std::move(equipped)]() mutable {
+  thread_ = std::thread([this, &backend, &make_storage, &timeline, equipped = std::move(equipped)]() mutable {
     try {
       own_loop_ = std::make_unique<Loop>(backend.make_poller());
       loop_ = own_loop_.get();
       loop_->on_failure(listener_.failed);
-      equip(backend, timeline);
+      equip(make_storage, timeline);
       equipped.set_value();
     } catch (...) {
       equipped.set_exception(std::current_exception());
@@ -53,10 +51,9 @@ WorkerLane::~WorkerLane() {
   thread_.join();
 }
 
-void WorkerLane::equip(Backend& backend, Timeline& timeline) {
+void WorkerLane::equip(const StorageMaker& make_storage, Timeline& timeline) {
   meter_.emplace(*loop_, timeline);
-  storage_ = backend.make_storage(*loop_, *meter_);
-  if (errors_ != nullptr) storage_ = make_retrying_storage(std::move(storage_), *loop_, *meter_, *errors_);
+  storage_ = make_storage(*loop_, *meter_);
   at_barrier_.emplace(*loop_);
 }
 

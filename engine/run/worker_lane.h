@@ -9,8 +9,6 @@
 
 namespace stoker {
 
-class ErrorLog;
-
 /// A lane with a thread and a loop of its own. On the virtual clock, all lanes borrow the main loop.
 class WorkerLane final : public Lane {
  public:
@@ -21,9 +19,8 @@ class WorkerLane final : public Lane {
     std::function<void()> finished;  ///< the work has ended, well or not
   };
 
-  /// With a log of `errors`, its storage goes on after them.
-  WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline, ErrorLog* errors,
-             Listener listener);
+  WorkerLane(int index, int count, Loop& main_loop, Backend& backend, Timeline& timeline,
+             const StorageMaker& make_storage, Listener listener);
   ~WorkerLane() override;
 
   int index() const override { return index_; }
@@ -42,12 +39,11 @@ class WorkerLane final : public Lane {
   Duration busy_time() const { return busy_; }
 
  private:
-  void equip(Backend& backend, Timeline& timeline);
+  void equip(const StorageMaker& make_storage, Timeline& timeline);
   Task<void> perform(const LaneWork& work, bool timed);
 
   int index_;
   int count_;
-  ErrorLog* errors_;
   Listener listener_;
   std::unique_ptr<Loop> own_loop_;
   Loop* loop_ = nullptr;

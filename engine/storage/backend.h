@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct BackendConfig {
   Duration io_timeout = std::chrono::seconds(600);  ///< a store that retries must do so before this
   std::vector<std::string> mount_points;            ///< of the folders, on a file system
 };
+
+/// Makes a loop's store with whatever a session lays around it.
+using StorageMaker = std::function<std::unique_ptr<Storage>(Loop& loop, Meter& meter)>;
 
 /// A kind of store, set up for one rank. It outlives the loops and Storages that it makes.
 /// Its constructor throws a Refusal if the store cannot be used.

@@ -7,10 +7,12 @@
 #include "engine/base/units.h"
 #include "engine/base/yaml.h"
 #include "engine/record/common_findings.h"
+#include "engine/record/mix_evidence.h"
 #include "reporting/metrics/health.h"
 #include "reporting/metrics/hindrance.h"
 #include "reporting/metrics/hosts.h"
 #include "reporting/metrics/power.h"
+#include "reporting/metrics/promises.h"
 #include "reporting/metrics/proof.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/run_metrics.h"
@@ -179,6 +181,10 @@ Result assess(const Evidence& evidence) {
   assess_power(evidence, result);
   assess_hosts(evidence, result);
   assess_store(evidence, result);
+  // A mix's own. Those of its workloads are part of it, and say nothing alone.
+  if (const Json& promises = evidence.ranks[0].promises;
+      promises.is_object() && evidence.run.workload == mix::kWorkloadName)
+    assess_promises(promises.get<PromiseCheck>(), result.metrics, result.findings);
   if (result.verdict == Verdict::error) return result;
   if (evidence.run.action != Action::datagen) assess_measurement(evidence, score.demand_met, result);
   put_worst_first(result.findings);

@@ -105,6 +105,7 @@ void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Findi
 
 std::string describe_promises(const Json& metrics) {
   if (!kPromised.number(metrics)) return {};
+  if (kPromised.count(metrics) == 0) return "No acknowledged write was there to read back";
   const std::string lost = losses_text(metrics);
   return fmt::format("{} read back ({}{}): {}", plural(kPromised.count(metrics), "acknowledged write"),
                      kVerifiedBytes.figure(metrics),

@@ -12,6 +12,7 @@
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/record/promise_check.h"
 #include "reporting/catalog/provenance.h"
 #include "reporting/submission/shareable_runs.h"
 
@@ -81,6 +82,9 @@ void archive_tree(const std::string& organization_folder, const std::string& arc
 
     if (is_hidden_path(file) || !std::filesystem::is_regular_file(std::filesystem::symlink_status(path)))
       continue;
+    if (is_promise_file(parent_path(parent_path(path)),
+                        join_path(file_name(parent_path(path)), file_name(path))))
+      continue;  // It is of use only beside the data.
     const std::string name = fmt::format("{}/{}/{}", division, organization, file);
     const std::string text = rewritten.contains(path) ? rewritten.at(path) : read_file(path);
     checksums += checksum_line(text, name);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "engine/base/log.h"
 #include "engine/base/progress.h"
@@ -15,10 +16,12 @@
 #include "engine/record/common_findings.h"
 #include "engine/run/run_flags.h"
 #include "reporting/metrics/mix_report.h"
+#include "reporting/metrics/promises.h"
 #include "runner/clean_hosts.h"
 #include "runner/hardware_watch.h"
 #include "runner/mix/event_runner.h"
 #include "runner/mix/mix_plan.h"
+#include "runner/mix/write_check.h"
 #include "runner/planning.h"
 #include "runner/probes.h"
 #include "runner/ranks.h"
@@ -84,6 +87,7 @@ class Performance {
       if (events == nullptr || !events->has_begun_any()) {
         if (auto error = first_break()) return error;
       }
+      if (events != nullptr && tells_of_events) tell_of_events(*events);
       if (events != nullptr) events->advance();
       if (events != nullptr && !events->failures().empty()) break;
       if (all_ended && (events == nullptr || !events->has_more())) break;
@@ -103,6 +107,8 @@ class Performance {
   /// Waits for the end of the workload that was added as that one.
   const Evidence& evidence(size_t index) const { return parts_[index].evidence(); }
 
+  bool tells_of_events = false;
+
  private:
   struct Part {
     const Member* member;
@@ -115,6 +121,13 @@ class Performance {
     const Evidence& evidence() const { return evidence_of(*member, *player); }
     bool bursts() const { return mix_report_of(member->run.workload).comes_in_bursts; }
   };
+
+  /// Ahead of time, so that every rank knows before the event can do harm.
+  void tell_of_events(const EventRunner& events) {
+    const bool acts = events.acts_within(to_seconds(kLeadIn));
+    if (acts == std::exchange(events_act_, acts)) return;
+    for (const Part& part : parts_) part.player->note_event_edge();
+  }
 
   std::optional<std::string> first_break() const {
     for (const Part& part : parts_) {
@@ -166,6 +179,7 @@ class Performance {
   double length_s_;
   std::vector<Part> parts_;
   TimePoint origin_;
+  bool events_act_ = false;
   double figured_s_ = 0;
   std::string figures_;
 };
@@ -191,6 +205,8 @@ class Conductor {
       const Member& member = mix_.members[i];
       if (!member.datagen) continue;
       log::info(fmt::format("Making the data of {}, unless it is there", member.name));
+      if (stage_.records != nullptr)
+        unsaved.record = [&] { return stage_.records->stem(member.name + "-datagen"); };
       const Evidence made =
           in_the_name_of(member, [&] { return execute(*member.datagen, unsaved).evidence; });
       throw_if_broken(member, made);
@@ -240,6 +256,7 @@ class Conductor {
     log::info(fmt::format("Running all together for {:g} s", mix_.duration_s));
     Performance together(stage_, evidence_.plan, mix_.duration_s);
     for (const Member& member : mix_.members) together.add(member, member.start_s, member.duration_s);
+    together.tells_of_events = mix_.checks_writes;
     // It goes first if an exception comes: the workloads may be stuck until the undo has run.
     EventRunner events(mix_, stage_);
     events.begin(together.cue());
@@ -257,6 +274,8 @@ class Conductor {
     errors_.insert(errors_.end(), events.failures().begin(), events.failures().end());
     note_undoing();
     for (size_t i = 0; i < record_.members.size(); ++i) take_over(record_.members[i], together.evidence(i));
+    if (stage_.records != nullptr && mix_.checks_writes && !record_.events.empty() && stop_signal() == 0)
+      check_writes(mix_, stage_.records->path(), record_, own_);
   }
 
   /// A run that broke shows no tables, and its reader most wants to know what state the storage is in.
@@ -293,6 +312,11 @@ class Conductor {
 
 /// Data that cannot be removed must not cost the user the sight of the result.
 void clean_up(const Mix& mix, Result& result) {
+  if (has_finding(result.findings, kDataLost)) {
+    result.findings.push_back(
+        {kNotCleaned, "The data stays, to show what was lost. `stoker clean` removes it."});
+    return;
+  }
   for (const Member& member : mix.members) {
     if (!member.run.store_kind().keeps_data) continue;
     try {
@@ -319,17 +343,21 @@ Execution execute_mix(const Mix& mix, Stage& stage) {
   power::Recorder(sources).finish();
   announce_plan(evidence);
 
+  RunSaver saver(mix.options, environment.save);
+  RecordFolder records(results_dir_of(mix.options));
+  stage.records = environment.save && !environment.model ? &records : nullptr;
   Conductor conductor(mix, stage, evidence);
   conductor.prepare();
   HardwareWatch watch(evidence, 0, sources);
   evidence.run.started = unix_time();
-  RunSaver saver(mix.options, environment.save);
   saver.begin(evidence);
+  records.move_into(saver.run_dir());
   const TimePoint started = stage.now();
   ProbeRecorder probes(RunFlags(mix.options).probe.typed(), environment.live);
   conductor.conduct(watch);
   probes.finish(evidence);
   evidence.run.elapsed_s = to_seconds(stage.now() - started);
+  records.keep();
   Execution execution = saver.finish(std::move(evidence));
   if (mix.clean && stop_signal() == 0) clean_up(mix, execution.result);
   return execution;

@@ -87,6 +87,16 @@ bool EventRunner::has_more() const {
   return false;
 }
 
+bool EventRunner::acts_within(double seconds) const {
+  for (size_t event = 0; event < events_.size(); ++event) {
+    const Event& own = events_[event];
+    std::optional<double> at_s = states_[event].begun ? std::nullopt : due_s(event);
+    if (own.undo_at_s && owes_undo(event)) at_s = *own.undo_at_s + records_[event].at_s - own.at_s;
+    if (at_s && *at_s <= now_s() + seconds && *at_s < end_s_) return true;
+  }
+  return std::ranges::any_of(running_, [](const Running& running) { return running.role != Role::until; });
+}
+
 std::vector<EventRecord> EventRunner::records() const {
   std::vector<EventRecord> begun;
   for (size_t event = 0; event < events_.size(); ++event) {

@@ -28,6 +28,8 @@ class EventRunner {
   bool has_begun_any() const { return std::ranges::any_of(states_, &State::begun); }
   /// Whether an event is still to begin, or a phase still waits for its `until`.
   bool has_more() const;
+  /// Whether a command that may harm the storage is under way, or an event or an undo is due that soon.
+  bool acts_within(double seconds) const;
   /// When the mix is to end: at its duration, or sooner if an event says so or a phase overran its limit.
   double end_s() const { return end_s_; }
   const std::string& phase() const { return phase_; }

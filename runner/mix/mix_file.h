@@ -60,6 +60,7 @@ struct Mix {
   double duration_s = 0;
   double window_s = 0;
   bool clean = false;
+  bool checks_writes = true;         ///< after its events
   Options options;                   ///< --results-dir, --systemname, --label, --power and --probe
   std::vector<std::string> command;  ///< the words after `stoker` that run it
   std::vector<std::string> storage_folders;

@@ -13,18 +13,20 @@
 #include "engine/record/mix_evidence.h"
 #include "reporting/metrics/mix_report.h"
 #include "runner/launcher.h"
+#include "runner/promise_records.h"
 
 namespace stoker::mix {
 namespace {
 
 class LaunchedPlayer final : public Player, GateKeeper {
  public:
-  LaunchedPlayer(const Member& member, bool rehearsal, LiveFeed* feed)
+  LaunchedPlayer(const Member& member, bool rehearsal, LiveFeed* feed, std::string record)
       : member_(member),
         terms_{.whole_phases = mix_report_of(member.run.workload).comes_in_bursts,
                .rehearsal = rehearsal,
                .without_mpi = !needs_launch(member.run)},
         live_(feed, member.name),
+        record_(std::move(record)),
         thread_([this] { play(); }) {}
 
   ~LaunchedPlayer() override {
@@ -48,6 +50,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
   }
 
   void abort() override { aborted_ = true; }
+  void note_event_edge() override { ++edges_; }
 
   const Evidence& evidence() override {
     if (thread_.joinable()) thread_.join();
@@ -59,7 +62,8 @@ class LaunchedPlayer final : public Player, GateKeeper {
   void play() {
     const StartListener on_start = [this](const Evidence& planned) { live_.begin(planned); };
     try {
-      evidence_ = run_through_mpirun(member_.run, on_start, live_.listener(), this);
+      evidence_ = run_through_mpirun(member_.run, on_start, live_.listener(), this, record_);
+      save_handed_in_records(evidence_, [this] { return record_; });
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -76,6 +80,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
     const std::lock_guard lock(mutex_);
     if (const auto moment = std::exchange(start_to_tell_, {}))
       return start_order(*moment - std::chrono::steady_clock::now());
+    if (told_edges_ != edges_) return edges_order(told_edges_ = edges_);
     return time_is_up_ && !std::exchange(told_to_end_, true) ? end_order() : "";
   }
 
@@ -89,6 +94,9 @@ class LaunchedPlayer final : public Player, GateKeeper {
   const Member& member_;
   GateTerms terms_;
   LiveRun live_;
+  std::string record_;
+  std::atomic<uint64_t> edges_ = 0;
+  uint64_t told_edges_ = 0;
   std::atomic<bool> ready_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> stalled_ = false;
@@ -104,8 +112,9 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
 }  // namespace
 
-std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed) {
-  return std::make_unique<LaunchedPlayer>(member, rehearsal, feed);
+std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed,
+                                      const std::string& record) {
+  return std::make_unique<LaunchedPlayer>(member, rehearsal, feed, record);
 }
 
 }  // namespace stoker::mix

@@ -25,13 +25,16 @@ class Player {
   /// Its time is up. A burst that is under way still finishes.
   virtual void end() = 0;
   virtual void abort() = 0;
+  /// An event is about to start, or has ended. What was acknowledged before is now read back before it goes.
+  virtual void note_event_edge() {}
 
   /// Waits for its end. Throws what kept it from running.
   virtual const Evidence& evidence() = 0;
 };
 
 /// A player in processes of its own, so that it shares no loop, heap or lock with the others.
-/// A rehearsal ends after the preflight.
-std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed);
+/// A rehearsal ends after the preflight. `record` is its RunSettings::record.
+std::unique_ptr<Player> launch_player(const Member& member, bool rehearsal, LiveFeed* feed,
+                                      const std::string& record);
 
 }  // namespace stoker::mix

@@ -8,10 +8,12 @@
 #include "engine/base/private_text.h"
 #include "engine/base/signals.h"
 #include "engine/record/mounts.h"
+#include "engine/run/results_dir.h"
 #include "engine/run/run_flags.h"
 #include "reporting/metrics/assess.h"
 #include "runner/hosts.h"
 #include "runner/planning.h"
+#include "runner/promise_records.h"
 #include "runner/ranks.h"
 #include "runner/saving.h"
 #include "runner/search/prober.h"
@@ -90,8 +92,13 @@ Execution execute_search(const Request& request, const Environment& environment)
     if (saves && environment.announce) announce_plan(planned);
     return Execution();
   });
-  ProbeRunner prober(environment);
+  RecordFolder records(results_dir_of(request.options));
+  records.move_into(saver.run_dir());
+  Environment recorded = environment;
+  if (saves) recorded.record = [&] { return records.stem("probe"); };
+  ProbeRunner prober(recorded);
   run_probes(*strategy, prober);
+  records.keep();
   return on_first_rank(ranks, [&] { return saver.finish(evidence_of_search(request, *strategy, prober)); });
 }
 

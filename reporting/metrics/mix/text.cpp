@@ -11,6 +11,7 @@
 #include "engine/base/units.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/promises.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
 
@@ -291,8 +292,13 @@ Tables describe_mix(const Result& result) {
   const Json& metrics = result.metrics;
   const std::string summary = fmt::format("{} over {}, in windows of {}", mix_headline(result),
                                           metric::kDuration.figure(metrics), metric::kWindow.figure(metrics));
-  return {{.caption = summary}, sharing_table(result), slo_table(metrics),
-          phase_table(result),  repeat_table(metrics), event_table(metrics)};
+  return {{.caption = summary},
+          sharing_table(result),
+          slo_table(metrics),
+          phase_table(result),
+          repeat_table(metrics),
+          event_table(metrics),
+          {.caption = describe_promises(metrics)}};
 }
 
 }  // namespace stoker::mix
