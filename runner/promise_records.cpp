@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 
 #include "engine/base/files.h"
@@ -21,6 +22,7 @@ RecordFolder::~RecordFolder() {
 }
 
 std::string RecordFolder::stem(const std::string& name) {
+  if (const char* none = std::getenv("STOKER_NO_RECORD"); none != nullptr && *none == '1') return "";
   // A host that finds a folder of this name sees the same results.
   if (path_.empty())
     path_ = join_path(absolute_path(nearest_existing(results_dir_)),

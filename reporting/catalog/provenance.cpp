@@ -12,6 +12,7 @@
 #include "engine/base/files.h"
 #include "engine/base/time.h"
 #include "engine/record/official_tree.h"
+#include "engine/record/promise_check.h"
 #include "engine/record/tree.h"
 #include "reporting/catalog/tree_path.h"
 
@@ -91,7 +92,9 @@ RunFiles check_run_files(const std::string& run_folder) {
     if (name == kProvenanceFile) continue;
     const std::string path = join_path(run_folder, name);
     const auto listed = checksums.extract(name);
-    if (!listed || !is_plain_file(path) || !is_of_a_kind_that_runs_save(name)) {
+    if (!listed && is_plain_file(path) && is_promise_file(run_folder, name)) {
+      files.intact.push_back(name);  // It checks itself, and an archive leaves it out.
+    } else if (!listed || !is_plain_file(path) || !is_of_a_kind_that_runs_save(name)) {
       files.foreign.push_back(name);
     } else {
       (sha256_hex(read_file(path)) == listed.mapped() ? files.intact : files.edited).push_back(name);
@@ -119,6 +122,20 @@ RunFiles remove_run(const std::string& run_folder, bool dry_run) {
   refuse_official_tree(folder, "Remove the folder yourself.");
   if (parse_time(file_name(folder)) && list_folder(folder).empty()) {
     if (dry_run || rmdir(folder.c_str()) == 0) return {};
+  }
+  // A run that was killed has only its record of acknowledged writes.
+  if (parse_time(file_name(folder)) && list_folder(folder) == std::vector<std::string>{kPromisesFolder}) {
+    const std::vector<std::string> names = list_files_below(folder);
+    const auto is_own = [&](const std::string& name) {
+      return is_plain_file(join_path(folder, name)) && is_promise_file(folder, name);
+    };
+    if (std::ranges::all_of(names, is_own)) {
+      if (dry_run) return {.intact = names};
+      for (const std::string& name : names) remove_with_empty_parents(folder, name);
+      rmdir(join_path(folder, kPromisesFolder).c_str());
+      rmdir(folder.c_str());
+      return {.intact = names};
+    }
   }
   RunFiles files = check_run_files(folder);
   // A provenance.json that was copied or made up elsewhere has no run of Stoker's to go with it.

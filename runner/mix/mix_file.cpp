@@ -54,7 +54,7 @@ class MixReader {
                flags_without(common_options(), {&common_.model, &common_.config_file, &common_.params,
                                                 &common_.loops, &common_.sweep, &common_.dry_run}),
                {"format_version", "name", "duration", "window", "alone", "storage_dir", "store", "clean",
-                "environment", "workloads", "events"},
+                "check_writes", "environment", "workloads", "events"},
                mix_.folder);
     for (const AnySetting* row : whole_mix_flags()) mix_.options.set(row->name(), shared[row->name()]);
     shared.erase(common_.label.name()).erase(common_.power.name()).erase(common_.probe.name());
@@ -62,6 +62,7 @@ class MixReader {
     if (trim(mix_.name).empty()) keys_["name"].refuse("is empty.", "Name the mix, or leave the key out.");
     mix_.duration_s = read_time(keys_["duration"], 1);
     mix_.window_s = read_window();
+    mix_.checks_writes = keys_["check_writes"].boolean_or(true);
     mix_.clean = keys_["clean"].boolean_or(false);
     mix_.events = read_events(keys_["events"], mix_.duration_s);
     mix_.storage_folders = defaults_.storage_folders = read_storage_folders(keys_, mix_.name, mix_.folder);
