@@ -53,9 +53,11 @@ Json spread_of(const std::vector<std::optional<double>>& each) {
   std::ranges::sort(sorted, {}, [](const std::optional<double>& one) {
     return one.value_or(std::numeric_limits<double>::infinity());
   });
+  const std::optional<double>& lower = sorted[(sorted.size() - 1) / 2];
+  const std::optional<double>& upper = sorted[sorted.size() / 2];
   return metrics_of({{spread::kCount, each.size()},
                      {spread::kLeast, sorted.front()},
-                     {spread::kMedian, sorted[sorted.size() / 2]},
+                     {spread::kMedian, lower && upper ? Json((*lower + *upper) / 2) : Json()},
                      {spread::kMost, sorted.back()},
                      {spread::kEach, each}});
 }
@@ -118,7 +120,7 @@ void note_idle_events(const Record& record, const std::vector<Track>& tracks,
   if (idle.empty()) return;
   findings.push_back(
       {kNoEffect,
-       fmt::format("The event{} at {} changed nothing that Stoker can see: no stall, no error, and "
+       fmt::format("The event{} at {} changed nothing for the workloads: no stall, no error, and "
                    "no worse rate or latency. Either the storage hid it, or it missed this storage.",
                    idle.size() > 1 ? "s" : "", join(idle, ", "))});
 }

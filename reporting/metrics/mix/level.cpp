@@ -17,9 +17,9 @@ constexpr double kBestScore = -1;
 constexpr double kWorstScore = 2;
 constexpr double kEnoughAfterCause = kWorstScore;
 constexpr double kEnoughElsewhere = 2.5 * kWorstScore;
-/// How far the sum must fall for a stretch to be over, and how far if the readings run out first.
 constexpr double kFallThatEnds = 3;
-constexpr double kFallAtLast = 0.5;
+/// If the readings run out first: how much better than the trouble those after its peak must have been.
+constexpr double kReliefAtLast = 2.5;
 
 /// A figure's healthy level in one company.
 class Level {
@@ -83,7 +83,11 @@ std::vector<Rise> rises_of(const std::vector<Scored>& scored) {
       sum += scored[i].score;
       // After a good reading, it takes more than noise to show that the trouble goes on.
       if (sum > rise.height + (i > rise.last + 1 ? kWorstScore : 0)) rise = {first, i, sum};
-      rise.ended = sum <= 0 || rise.height - sum >= (i + 1 < scored.size() ? kFallThatEnds : kFallAtLast);
+      const double fall = rise.height - sum;
+      const double pace = rise.height / static_cast<double>(rise.last + 1 - first);
+      rise.ended =
+          sum <= 0 || fall >= kFallThatEnds ||
+          (i + 1 == scored.size() && fall + pace * static_cast<double>(i - rise.last) >= kReliefAtLast);
     }
     rises.push_back(rise);
     first = rise.last;

@@ -170,12 +170,13 @@ void Service::find_trouble(const std::vector<Track>& tracks, size_t member, cons
     });
     const Shortfalls found = find_shortfalls(signal, healthy_until_s_, causes_);
     has_level = has_level || found.has_level;
-    for (const Span& span : found.certain) {
+    const auto exact = [&](const Span& span) {
       const auto first = std::ranges::find(signal.readings, span.from_s,
                                            [](const Reading& reading) { return reading.span.from_s; });
-      trouble_.push_back(sharpened(span, first->span.length_s()));
-    }
-    doubtful_.insert(doubtful_.end(), found.possible.begin(), found.possible.end());
+      return sharpened(span, first->span.length_s());
+    };
+    std::ranges::transform(found.certain, std::back_inserter(trouble_), exact);
+    std::ranges::transform(found.possible, std::back_inserter(doubtful_), exact);
   }
   if (has_level) return;
   doubtful_ = {track_.span()};

@@ -67,10 +67,8 @@ def test_an_ana_takeover(guest):
 
 def test_a_dropped_path(guest):
     guest.stack("pair")
-    try:
-        run, changes = follow(guest, "A dropped path", "pair", "$(pair_paths state)", PAIR)
-    finally:
-        guest.sh("port_up 1")
+    run, changes = follow(guest, "A dropped path", "pair", "$(pair_paths state)", PAIR)
+    guest.sh("while grep -qsv live /sys/class/nvme/*/state; do sleep 0.1; done")
     unreachable = longest(changes, lambda words: "live" not in words)
     assert unreachable > 2 - CLOSE
     assert_outage(run, "degraded", 0)

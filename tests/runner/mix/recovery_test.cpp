@@ -179,8 +179,8 @@ TEST_P(RecoveryInNoise, FindsNoTroubleWhereThereIsNone) {
 }
 
 TEST_P(RecoveryInNoise, FindsTheEndOfTrouble) {
-  for (uint64_t seed = 1; seed <= 6; ++seed) {
-    const int length = 2 + 5 * static_cast<int>(seed);
+  for (uint64_t seed = 2; seed <= 7; ++seed) {
+    const int length = 5 * static_cast<int>(seed) - 7;
     const auto slowdown = [&](int at) { return at >= 50 && at < 50 + length ? 4 : 1; };
     EXPECT_NEAR(seconds_in(judged({noisy_search(seed, GetParam(), slowdown)}), "failover.recovery_s"), length,
                 2);
@@ -193,6 +193,12 @@ TEST(Recovery, ThatNeverComesIsSaidSo) {
   EXPECT_TRUE(has_finding(result.findings, "not_recovered"));
   EXPECT_NEAR(seconds_in(result, "failover.cost.work_per_s"), 333, 20);
   EXPECT_THAT(describe_result(result), HasSubstr("never"));
+}
+
+TEST(Recovery, ToALevelThatIsBarelyToleratedCounts) {
+  const auto slowdown = [](int at) { return at >= 115 ? 1.17 : at >= 110 ? 10 : 1; };
+  const Result result = judged({noisy_search(1, 0, slowdown)}, {command_at(110, "failover")});
+  EXPECT_EQ(seconds_in(result, "failover.recovery_s"), 5);
 }
 
 TEST(Recovery, IsNotPutOffByANeighboursSavesOrByTheirFsyncs) {
