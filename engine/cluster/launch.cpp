@@ -220,7 +220,8 @@ LaunchOutcome launch_ranks(const LaunchSpec& spec, const std::function<bool(cons
         heard = true;
         if (spec.keeper != nullptr && report.contains("at_gate")) return spec.keeper->on_ready();
         if (spec.keeper != nullptr && report.contains("stalled"))
-          return spec.keeper->on_stall(lookup(report, "stalled") == true);
+          return spec.keeper->on_trouble(lookup(report, "stalled") == true,
+                                         lookup(report, "failing") == true);
         if (on_report(report)) patience = kPollsAfterLastReport;
       },
       outcome.diagnostics);

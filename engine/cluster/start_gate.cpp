@@ -36,8 +36,9 @@ void StartGate::take_order(const std::string& line) {
     starts_ = std::chrono::steady_clock::now() + from_seconds(*delay);
 }
 
-void StartGate::report_stall(bool stalled) {
-  if (stalled != std::exchange(stalled_, stalled)) report_to_launcher({{"stalled", stalled}});
+void StartGate::report_trouble(bool stalled, bool failing) {
+  const std::pair now(stalled, failing);
+  if (now != std::exchange(trouble_, now)) report_to_launcher({{"stalled", stalled}, {"failing", failing}});
 }
 
 Task<void> StartGate::pass(Loop& loop, Cluster& cluster) {

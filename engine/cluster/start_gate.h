@@ -3,6 +3,7 @@
 #include <atomic>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "engine/cluster/cluster.h"
 
@@ -23,8 +24,8 @@ class GateKeeper {
   virtual GateTerms terms() const = 0;
   /// The job has reached its gate.
   virtual void on_ready() = 0;
-  /// Its I/O has stopped finishing, or is finishing again.
-  virtual void on_stall(bool stalled) = 0;
+  /// Whether its I/O has stopped finishing, and whether it keeps failing, each time that either changes.
+  virtual void on_trouble(bool stalled, bool failing) = 0;
   /// Takes the place of log::replay().
   virtual void on_log(std::string_view kind, const std::string& text) = 0;
   /// A start_order() and then an end_order(), each once, and any edges_order(); otherwise nothing.
@@ -54,7 +55,7 @@ class StartGate {
   Task<void> pass(Loop& loop, Cluster& cluster);
 
   /// Tells the keeper of each change.
-  void report_stall(bool stalled);
+  void report_trouble(bool stalled, bool failing);
   /// Brackets a timed phase on all ranks.
   void set_in_phase(bool in_phase) { in_phase_ = in_phase; }
   /// Only rank 0 hears of them.
@@ -71,7 +72,7 @@ class StartGate {
   std::atomic<uint64_t> event_edges_ = 0;
   bool passed_ = false;
   bool in_phase_ = false;
-  bool stalled_ = false;
+  std::pair<bool, bool> trouble_;  ///< as last reported
 };
 
 }  // namespace stoker

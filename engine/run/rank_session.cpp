@@ -189,7 +189,8 @@ void RankSession::watch() {
   if (seconds_) seconds_->tick(now);
   // Just after a pause, I/O that finished long ago would still look stalled.
   if (phase_ && running_for(250ms, now) == now - 250ms) phase_->show_progress();
-  if (is_in_mix() && cluster_.rank() == 0) settings_.gate->report_stall(phase_ && phase_->is_stalled());
+  if (is_in_mix() && cluster_.rank() == 0)
+    settings_.gate->report_trouble(phase_ && phase_->is_stalled(), errors_.is_failing(now));
   // Asked in every state, tidying included: it is also how the other ranks hear that this one is alive.
   const bool another_gave_up = cluster_.another_gave_up();
   promises_.poll(cluster_, now, phase_ && phase_->timed());

@@ -85,7 +85,9 @@ class Performance {
           std::ranges::all_of(parts_, [](const Part& part) { return part.player->has_ended(); });
       // No controller is failed on storage that has already broken.
       if (events == nullptr || !events->has_begun_any()) {
-        if (auto error = first_break()) return error;
+        const bool harm_is_due =
+            events != nullptr && events->opens_with_command() && events->acts_within(to_seconds(2 * kBeat));
+        if (auto error = first_break(harm_is_due)) return error;
       }
       if (events != nullptr && tells_of_events) tell_of_events(*events);
       if (events != nullptr) events->advance();
@@ -129,10 +131,15 @@ class Performance {
     for (const Part& part : parts_) part.player->note_event_edge();
   }
 
-  std::optional<std::string> first_break() const {
+  std::optional<std::string> first_break(bool errors_count) const {
     for (const Part& part : parts_) {
       const auto cause = part.player->has_ended() ? cause_of_break(part.evidence()) : std::nullopt;
       if (cause) return fmt::format("{}: {}", part.member->name, *cause);
+      if (!errors_count || !part.player->is_failing()) continue;
+      return fmt::format(
+          "{}: its I/O was failing already, so the first event's command was not run.\n"
+          "Check the storage and the kernel's log (dmesg).",
+          part.member->name);
     }
     return std::nullopt;
   }

@@ -26,6 +26,7 @@ class EventRunner {
   void finish(bool in_a_hurry);
 
   bool has_begun_any() const { return std::ranges::any_of(states_, &State::begun); }
+  bool opens_with_command() const { return !events_.empty() && !events_.front().run.empty(); }
   /// Whether an event is still to begin, or a phase still waits for its `until`.
   bool has_more() const;
   /// Whether a command that may harm the storage is under way, or an event or an undo is due that soon.

@@ -37,6 +37,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
   bool is_ready() const override { return ready_; }
   bool has_ended() const override { return ended_; }
   bool is_stalled() const override { return stalled_ && !ended_; }
+  bool is_failing() const override { return failing_ && !ended_; }
   LiveRun::Recent recent() const override { return live_.recent(); }
 
   void start_at(TimePoint moment) override {
@@ -73,7 +74,10 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
   GateTerms terms() const override { return terms_; }
   void on_ready() override { ready_ = true; }
-  void on_stall(bool stalled) override { stalled_ = stalled; }
+  void on_trouble(bool stalled, bool failing) override {
+    stalled_ = stalled;
+    failing_ = failing;
+  }
   bool wants_stop() const override { return aborted_; }
 
   std::string take_order() override {
@@ -100,6 +104,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
   std::atomic<bool> ready_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> stalled_ = false;
+  std::atomic<bool> failing_ = false;
   std::atomic<bool> aborted_ = false;
   std::mutex mutex_;  ///< of the next three
   std::optional<TimePoint> start_to_tell_;

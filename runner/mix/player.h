@@ -19,6 +19,8 @@ class Player {
   virtual bool has_ended() const = 0;
   /// Whether its I/O has stopped finishing.
   virtual bool is_stalled() const = 0;
+  /// Whether its requests have been failing for a second or more.
+  virtual bool is_failing() const { return false; }
   virtual LiveRun::Recent recent() const { return {}; }
 
   virtual void start_at(TimePoint moment) = 0;
