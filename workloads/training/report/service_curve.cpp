@@ -27,9 +27,10 @@ double scale_to_fit(ServiceCurve& curve, const std::vector<ReadsAtDepth>& bins, 
 }  // namespace
 
 double ServiceCurve::seconds(double depth) const {
-  const double fullness = depth / knee;
+  const double fullness = std::min(depth, full_at) / knee;
   const double near_knee = std::pow(std::min(fullness, 1 / fullness), sharpness);
-  return unloaded_s * std::max(fullness, 1.0) * std::pow(1 + near_knee, 1 / sharpness);
+  return unloaded_s * std::max(fullness, 1.0) * std::pow(1 + near_knee, 1 / sharpness) *
+         std::max(depth / full_at, 1.0);
 }
 
 ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double file_bytes) {
@@ -59,6 +60,8 @@ ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double
       }
     }
   }
+  // Past the knee, a soft curve would promise gains that nothing has shown.
+  if (best.knee < deepest) best.full_at = deepest;
   double squares = 0;
   double reads = 0;
   for (const ReadsAtDepth& bin : bins) {

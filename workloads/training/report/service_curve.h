@@ -12,7 +12,8 @@ struct ServiceCurve {
   double unloaded_s = 0;
   double knee = 1e18;
   double sharpness = 1;
-  double variation = 0;  ///< of one file's time at one depth: its deviation ÷ its mean
+  double full_at = 1e18;  ///< the depth beyond which more readers get no more
+  double variation = 0;   ///< of one file's time at one depth: its deviation ÷ its mean
 
   double seconds(double depth) const;
 };
