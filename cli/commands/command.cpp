@@ -6,6 +6,7 @@ namespace stoker {
 Command doctor_command();
 Command quick_command();
 Command plan_command();
+Command calibrate_command();
 Command init_command();
 Command suite_command();
 Command mix_command();
@@ -32,6 +33,7 @@ const std::vector<Command>& all_commands() {
       doctor_command(),
       quick_command(),
       plan_command(),
+      calibrate_command(),
       init_command(),
       suite_command(),
       mix_command(),
