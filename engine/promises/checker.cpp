@@ -148,10 +148,13 @@ Task<std::shared_ptr<PromiseChecker::Opened>> PromiseChecker::open(const std::st
   } catch (const Failure&) {
     opened->file.reset();  // Some file systems have no direct I/O. Any other cause comes again below.
   }
-  if (opened->file) co_return opened;
-  const OpenSpec evicting{.drop_cache = true};
-  opened->file = co_await storage_.open(path, evicting);
-  direct_ = false;
+  if (!opened->file) {
+    const OpenSpec evicting{.drop_cache = true};
+    opened->file = co_await storage_.open(path, evicting);
+    direct_ = false;
+  }
+  // A network file system answers a stat from its cache, but asks its server at an open.
+  if (entry->stored_bytes) opened->size = co_await opened->file->size();
   co_return opened;
 }
 

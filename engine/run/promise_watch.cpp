@@ -10,6 +10,7 @@
 #include "engine/async/group.h"
 #include "engine/async/offload.h"
 #include "engine/base/log.h"
+#include "engine/base/signals.h"
 #include "engine/cluster/start_gate.h"
 #include "engine/host/file_system.h"
 #include "engine/promises/keeper.h"
@@ -46,7 +47,8 @@ PromiseWatch::PromiseWatch(const RunSettings& settings, const Plan& plan) : sett
 
 PromiseWatch::~PromiseWatch() {
   std::error_code ignored;
-  if (!spare_folder_.empty()) std::filesystem::remove_all(spare_folder_, ignored);
+  // The signal may be the death of the Stoker that would have saved the record.
+  if (!spare_folder_.empty() && stop_signal() == 0) std::filesystem::remove_all(spare_folder_, ignored);
 }
 
 std::unique_ptr<Storage> PromiseWatch::make_storage(const StorageMaker& make, Loop& loop, Meter& meter) {
@@ -106,8 +108,12 @@ Task<void> PromiseWatch::close(Session& session, bool reads_back) {
     std::atomic<size_t> next = 0;
     const PhaseSpec phase{.name = "reading back", .timed = false, .total_work = promises.size()};
     const LaneWork work = [&](Lane& lane) { return check_on_lane(lane, promises, next); };
+    const PromiseCheck before = keeper_->checked;
     co_await session.run_phase(phase, work);
-    record.close(true);
+    // If the storage is still out, the mix tries again once it has undone its events.
+    const bool is_done = keeper_->checked.unreadable == before.unreadable;
+    if (!is_done) keeper_->checked = before;
+    record.close(is_done);
   }
   const std::function<void()> sync = [&record] { record.sync(); };
   if (!on_same_storage_) co_await offload(session.loop(), sync);

@@ -138,7 +138,8 @@ Verdict verdict_by_effects(const std::vector<Finding>& findings, const RunIdenti
   const auto voids = [&](const Finding& finding) {
     return effect_of(finding) == Effect::voids && !was_asked_for(finding, run);
   };
-  if (std::ranges::any_of(findings, voids)) return Verdict::invalid;
+  // Whatever made the figures doubtful, the data is gone.
+  if (std::ranges::any_of(findings, voids) && !has_finding(findings, kDataLost)) return Verdict::invalid;
   return find_finding(findings, Effect::fails) != nullptr ? Verdict::fail : Verdict::pass;
 }
 

@@ -11,7 +11,7 @@ namespace stoker {
 inline const FindingKind kDataLost{"data_lost", Effect::fails,
                                    "A write that storage acknowledged is missing, short, stale or wrong."};
 inline const FindingKind kUnverified{
-    "unverified", Effect::voids,
+    "unverified", Effect::fails,
     "Acknowledged writes could not be read back, or their folder was not found."};
 
 /// Adds the counts to `metrics`, and what must be said of them to `findings`.

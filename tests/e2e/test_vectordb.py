@@ -193,6 +193,7 @@ def test_two_ranks_share_the_shards_and_the_queries(stoker, peers, disk_dir):
     flags = [*SMALL[2:], "--num-vectors", 3000, "--build-memory", "32.8MiB"]
     built = vectordb(stoker, "AISAQ", "datagen", disk_dir, *flags, *ranks, env={"OMP_NUM_THREADS": 1})
     assert built.metrics["engine"]["build_shards"] > 2
+    assert stoker("verify", built.doc["run_dir"]).metrics["promised"] > 0
     run = vectordb(stoker, "AISAQ", "run", disk_dir, *SEARCH, *ranks)
     assert confirmed_recall(stoker, run, stored_vectors(disk_dir)) >= 0.95
     assert run.metrics["recall_queries"] == 100

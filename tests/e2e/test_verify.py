@@ -63,7 +63,7 @@ def test_every_writer_keeps_a_record(stoker, disk_dir, workload):
     assert not (stoker.folder / run).exists()
 
 
-def test_the_four_losses_are_told_apart_each_with_its_time(stoker, disk_dir, tmp_path):
+def test_the_four_losses_are_told_apart_each_with_its_time(stoker, disk_dir):
     first = stoker(SAVE, disk_dir).doc["run_dir"]
     gone, short, stale, wrong = sorted(disk_dir.rglob("*.pt"))[:4]
     earlier = stale.read_bytes()
@@ -80,7 +80,10 @@ def test_the_four_losses_are_told_apart_each_with_its_time(stoker, disk_dir, tmp
     for one in run.doc["broken"]:
         since = datetime.fromisoformat(one["acknowledged"]).timestamp() - second["run"]["started"]
         assert 0 < since < second["run"]["elapsed_s"] + 1
-    assert f"{wrong}: differs from what was written, from byte 100" in stoker("verify", second["run_dir"], code=1, text=True).out
+    assert (
+        f"{wrong}: differs from what was written, from byte 100"
+        in stoker("verify", second["run_dir"], code=1, text=True).out
+    )
 
 
 def test_a_later_run_in_place_is_no_loss_but_an_earlier_state_is(stoker, disk_dir):
@@ -159,7 +162,9 @@ def test_objects_are_verified(stoker, minio, bucket):
     blocks = stoker(SYNCED.replace(" run ", " run object --block-size 64KiB "), place, env=env, code=RAN)
     assert stoker("verify", blocks.doc["run_dir"], env=env).metrics["promised"] > 16
     client = minio.client
-    keys = [one["Key"] for one in client.list_objects_v2(Bucket=bucket)["Contents"] if one["Key"].endswith(".pt")]
+    keys = [
+        one["Key"] for one in client.list_objects_v2(Bucket=bucket)["Contents"] if one["Key"].endswith(".pt")
+    ]
     client.delete_object(Bucket=bucket, Key=keys[0])
     client.put_object(Bucket=bucket, Key=keys[1], Body=b"")
     assert losses(stoker("verify", saved, env=env, code=1)) == {"missing": 1, "short": 1}
@@ -209,6 +214,6 @@ def test_a_loss_fails_the_mix_although_the_data_was_overwritten_or_removed_since
         peers.program("mpirun")
     harm = f"for f in $(find {disk_dir} -name '{pattern}'); do {ZERO.format(blocks)} of=$f || true; done"
     write_mix(tmp_path, [workload], duration="4s", events=[{"at": "1.5s", "phase": "failover", "run": harm}])
-    run = stoker("mix m.yaml --clean --storage-dir", disk_dir, code=(1, 4))
+    run = stoker("mix m.yaml --clean --storage-dir", disk_dir, code=1)
     assert run.metrics["wrong"] > 0
     assert "acknowledged at" in run.findings["data_lost"]

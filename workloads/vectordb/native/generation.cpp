@@ -86,6 +86,8 @@ Task<void> Generation::run(Session& session, const VectorSource& vectors) {
   if (changes_folders) co_await claims_.take(session, spec, remover);
   co_await session.cluster().barrier(session.loop());
   outcome_ = co_await build_index(session, index_, vectors, builders_, whole_);
+  co_await retire_intermediate_files(session.storage());
+  co_await session.cluster().barrier(session.loop());
   if (changes_folders) co_await claims_.finish(session.storage(), spec);
   if (!builders_.leads() || !session.storage().keeps_data()) co_return;
   // Also for an index that was whole already: its build may have been killed just here.

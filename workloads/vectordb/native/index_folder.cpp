@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "engine/base/text.h"
+#include "engine/promises/keeper.h"
 
 namespace stoker::vectordb {
 namespace {
@@ -33,6 +34,11 @@ Task<bool> starts_like(Storage& storage, const std::string& path, const Entry& e
   const ReadSpec spec{.length = std::min<uint64_t>(entry.size, text.size()), .sink = &sink};
   co_await storage.read(path, how, spec);
   co_return text.starts_with(sink.text);
+}
+
+bool is_intermediate(const std::string& name) {
+  const std::string_view kind = kind_of_file(name);
+  return kind == "shard" || kind == "partition";
 }
 
 }  // namespace
@@ -66,14 +72,22 @@ Task<Removed> remove_index_files(Storage& storage, const std::string& folder, co
   const FolderContents contents = co_await inspect_folder(storage, folder, stamp);
   Removed removed{.kept = contents.foreign.size()};
   for (const Entry& entry : contents.own) {
-    const std::string_view kind = kind_of_file(entry.name);
-    if (what == Removal::intermediate_files && kind != "shard" && kind != "partition") continue;
+    if (what == Removal::intermediate_files && !is_intermediate(entry.name)) continue;
     const std::string path = join_path(folder, entry.name);
     co_await storage.remove(path);
     ++removed.files;
     removed.bytes += entry.size;
   }
   co_return removed;
+}
+
+Task<void> retire_intermediate_files(Storage& storage) {
+  KeptStorage* const kept = KeptStorage::of(storage);
+  if (kept == nullptr) co_return;
+  const std::vector<std::string> paths = kept->keeper().record->paths_under("");
+  for (const std::string& path : paths) {
+    if (is_intermediate(file_name(path))) co_await kept->retire(path);
+  }
 }
 
 Task<void> require_whole_index(Storage& storage, const Index& index) {

@@ -24,4 +24,7 @@ Task<Removed> remove_index_files(Storage& storage, const std::string& folder, co
 /// Refuses unless every file of the index is there and whole.
 Task<void> require_whole_index(Storage& storage, const Index& index);
 
+/// Withdraws this rank's promises for those that another rank is about to remove.
+Task<void> retire_intermediate_files(Storage& storage);
+
 }  // namespace stoker::vectordb
