@@ -16,21 +16,26 @@ workloads:
   - workload: io
     name: io/read-sizes
     size: &size 32GiB
+    on_objects: &objects {size: 256MiB}    # each block is an object there
     sweep: block_size=4KiB,16KiB,64KiB,256KiB,1MiB,4MiB
     depth: 64
-    duration: 10
-    rehearsal: {size: 16MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
+    duration: 15
+    rehearsal: {size: 4MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
 
   - workload: io
     name: io/read-curve
     action: search
+    probe_time: 7
     size: *size
-    rehearsal: &small {size: 16MiB, probe_time: 0.05, max_depth: 4}
+    on_objects: *objects
+    rehearsal: &small {size: 4MiB, probe_time: 0.05, max_depth: 4}
 
   - workload: io
     name: io/mixed-curve
     action: search
+    probe_time: 7
     size: *size
+    on_objects: *objects
     read_percent: 70
     rehearsal: *small
 
@@ -38,7 +43,9 @@ workloads:
   - workload: io
     name: io/write-curve
     action: search
+    probe_time: 7
     size: *size
+    on_objects: *objects
     read_percent: 0
     sync: true
     rehearsal: *small
@@ -46,12 +53,13 @@ workloads:
   - workload: io
     name: io/write-sizes
     size: *size
+    on_objects: *objects
     read_percent: 0
     sweep: block_size=4KiB,16KiB,64KiB,256KiB,1MiB,4MiB
     depth: 64
-    duration: 10
+    duration: 15
     clean: true
-    rehearsal: {size: 16MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
+    rehearsal: {size: 4MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
 
   - workload: io
     name: io/opens

@@ -26,8 +26,9 @@ struct Probe {
   /// After a short epoch, whose prefetch flatters AU: the most that the reads could keep up.
   std::optional<double> sustained_au_percent;
   std::optional<double> bytes_per_s;
-  Json latency_s;                    ///< a latency_summary() of what the search is held to
-  std::optional<double> open_share;  ///< of the time that reads took
+  Json latency_s;                       ///< a latency_summary() of what the search is held to
+  std::optional<double> open_share;     ///< of the time that reads took
+  std::optional<double> request_bytes;  ///< the mean of what the store was asked for
   std::optional<double> recall;
   std::optional<uint64_t> list;
   bool client_limited = false;

@@ -145,7 +145,7 @@ Tables overlay_tables(const Comparison& comparison, const Match& match) {
       .header = {"Within a P99 of", base, other, "Ratio"},
       .caption = fmt::format("The most {} that each held, of the loads that it was offered.", overlay->unit)};
   for (const Overlay::EqualTail& row : overlay->equal_tails) {
-    const auto held = [](double load) { return load > 0 ? format_number(load) : "none"; };
+    const auto held = [](double load) { return load > 0 ? format_number(load) : "0"; };
     const bool both = row.base_per_s > 0 && row.other_per_s > 0;
     tails.add({format_seconds(row.p99_s), held(row.base_per_s), held(row.other_per_s),
                both ? format_number(row.other_per_s / row.base_per_s) : "-"});

@@ -162,7 +162,8 @@ std::string comparison_text(const Comparison& comparison) {
     const Table rows = rows_table(comparison, side);
     if (rows.rows.empty()) continue;
     text += "\n" + rows.terminal() + terminal_list(tunable_lines(comparison, side));
-    for (const Table& table : curve_tables(comparison, side)) text += "\n" + table.terminal();
+    if (const Tables curves = curve_tables(comparison, side); !curves.empty())
+      text += "\n" + terminal_text(curves);
     Table differences = differences_table(comparison, side);
     if (const size_t all = differences.rows.size(); all > kMostDifferencesPrinted) {
       differences.rows.resize(kMostDifferencesPrinted);

@@ -39,8 +39,9 @@ std::string style_sheet() {
 
 bool looks_like_figure(const std::string& text) {
   constexpr size_t kLongestFigure = 18;
-  return text.empty() || text == "unknown" || text == "-" ||
-         (text.size() <= kLongestFigure && std::isdigit(static_cast<unsigned char>(text[0])) != 0);
+  const size_t digit = text.find_first_not_of("≤≥ +-");
+  return digit == std::string::npos || text == "unknown" ||
+         (text.size() <= kLongestFigure && std::isdigit(static_cast<unsigned char>(text[digit])) != 0);
 }
 
 }  // namespace

@@ -149,6 +149,7 @@ std::string report_page(const Report& report) {
   for (const ReportSection& section : sections) {
     if (section.sums_up) add_table(page, section);
   }
+  if (std::ranges::any_of(sections, &ReportSection::sums_up)) page.heading("Runs");
   if (!alone) add_overview(page, report, chosen);
   // A sweep's table stands for its runs.
   if (!alone) std::erase_if(chosen, [&](size_t at) { return !runs[at].run.sweep.empty(); });

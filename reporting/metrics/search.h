@@ -26,8 +26,8 @@ inline const FindingKind kNoLoadHeld{"no_load_held", Effect::fails,
 
 /// Why the search found no more.
 struct Limit {
-  /// bandwidth, latency, opens, client, other_traffic or a workload's own word; or flag, dataset or slots if
-  /// it ran out of loads to try.
+  /// bandwidth, iops, latency, opens, client, other_traffic or a workload's own word; or flag, dataset or
+  /// slots if it ran out of loads to try.
   std::string cause;
   std::string message;
   bool explained = false;  ///< whether the storage might have carried the load that missed
@@ -114,6 +114,9 @@ void set_target_and_traffic(const Evidence& evidence, const SearchEvidence& reco
 
 /// "opens, which take 70% of a read's time"; nothing unless they take most of it.
 std::optional<std::string> blame_opens(const Probe& probe);
+/// For storage that has no more to give: `bandwidth`, or `iops` if the probe's requests were small. The
+/// message follows "The limit is ", and ends with `detail`.
+Limit blame_throughput(const Probe& probe, const std::string& detail);
 /// "at least " if the result has this finding or any that makes it a lower bound.
 std::string at_least(const Result& result, const FindingKind& kind);
 /// "within a P99 of 100 ms"

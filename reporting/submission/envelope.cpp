@@ -10,7 +10,7 @@
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/load_curve.h"
 #include "reporting/metrics/qualifiers.h"
-#include "reporting/metrics/verdict_word.h"
+#include "reporting/metrics/search.h"
 
 namespace stoker {
 namespace {
@@ -54,6 +54,10 @@ std::map<std::string, Envelope> envelopes_of(const Report& report) {
 
 std::string envelope_load(const Result& run) { return qualified_title(run, workload_title); }
 
+std::string bound_mark(const Result& run) {
+  return search::at_least(run, kLimitNotReached).empty() ? "" : "≥ ";
+}
+
 Table curves_summary(const Envelope& envelope) {
   Table table{
       .header = {"Load", "Most", "Knee", "P50 at 10%", "P99 at 10%", "P50 at 70%", "P99 at 70%", "Status"}};
@@ -61,7 +65,8 @@ Table curves_summary(const Envelope& envelope) {
     const auto rate = [&unit = curve.unit](std::optional<double> per_s) {
       return per_s ? format_number(*per_s) + " " + unit : "-";
     };
-    std::vector<std::string> cells = {envelope_load(*run), rate(curve.rate_at(100)), rate(curve.knee_per_s)};
+    std::vector<std::string> cells = {envelope_load(*run), bound_mark(*run) + rate(curve.rate_at(100)),
+                                      rate(curve.knee_per_s)};
     for (const double percent : {10, 70}) {
       for (const Percentile percentile : {Percentile::p50, Percentile::p99}) {
         const auto latency = curve.latency_at(curve.rate_at(percent).value_or(0), percentile);
@@ -81,12 +86,12 @@ std::vector<ReportSection> envelope_sections(const Report& report) {
   for (const auto& [system, envelope] : envelopes_of(report)) {
     Table peaks{.header = {"Figure", "Most", "Measured by"}};
     for (const Peak& peak : envelope.peaks) {
-      peaks.add({peak.figure->label,
-                 (is_lower_bound(*peak.run) ? "≥ " : "") + format_figure(peak.value, peak.figure->unit),
+      peaks.add({peak.figure->label, bound_mark(*peak.run) + format_figure(peak.value, peak.figure->unit),
                  envelope_load(*peak.run)});
     }
-    sections.push_back(
-        {.title = "Performance envelope of " + system, .table = std::move(peaks), .sums_up = true});
+    if (envelope.peaks.size() > 1)
+      sections.push_back(
+          {.title = "Performance envelope of " + system, .table = std::move(peaks), .sums_up = true});
     sections.push_back(
         {.title = "Latency against load on " + system, .table = curves_summary(envelope), .sums_up = true});
   }
@@ -98,8 +103,9 @@ Json envelope_json(const Report& report) {
   for (const auto& [system, envelope] : envelopes_of(report)) {
     Json peaks = Json::object();
     for (const Peak& peak : envelope.peaks) {
-      peaks[peak.figure->key] = {
-          {"value", peak.value}, {"lower_bound", is_lower_bound(*peak.run)}, {"run_dir", peak.run->run_dir}};
+      peaks[peak.figure->key] = {{"value", peak.value},
+                                 {"lower_bound", !bound_mark(*peak.run).empty()},
+                                 {"run_dir", peak.run->run_dir}};
     }
     Json curves = Json::array();
     for (const auto& [run, curve] : envelope.curves) {

@@ -17,6 +17,19 @@
 #include "runner/search/merging.h"
 
 namespace stoker::search {
+namespace {
+
+std::optional<double> mean_request_bytes(const Evidence& evidence) {
+  double bytes = 0;
+  double requests = 0;
+  for (const Interval& interval : evidence.series().intervals) {
+    bytes += static_cast<double>(interval.read_bytes + interval.write_bytes);
+    requests += static_cast<double>(interval.transfers);
+  }
+  return ratio(bytes, requests);
+}
+
+}  // namespace
 
 Cluster* ranks_in_step(const Environment& environment) {
   Cluster* cluster = environment.cluster;
@@ -67,6 +80,7 @@ Probe ProbeRunner::measure(const Request& request, Probe probe, const Reader& re
       if (effect_of(finding) == Effect::bounds) add_once(probe.findings, finding);
     }
     probe.client_limited = has_finding(execution.result.findings, kClientLimited);
+    probe.request_bytes = mean_request_bytes(execution.evidence);
     read(execution, probe);
     // A miss that remains after crediting the client is the storage's.
     if (probe.tries_load() && !probe.passed && !has_finding(probe.findings, kMissExplained))

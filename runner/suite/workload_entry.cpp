@@ -42,9 +42,13 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
   EntryReader reader(entry, defaults, workload, action,
                      {&flags.model, &flags.results_dir, &flags.system, &flags.loops, &flags.dry_run},
                      {"workload", "model", "name", "store", "runs", "warm_up", "clean", "datagen", "run",
-                      "action", "rehearsal"});
+                      "action", "rehearsal", "on_objects"});
   // Sizing must be asked about the very run that will follow.
   if (const Value own = entry[action == Action::datagen ? "datagen" : "run"]) reader.overlay(own);
+  if (const Value own = entry["on_objects"]) {
+    EntryReader only_checked = reader;
+    (store_kind_of(store_of(entry) ? entry : defaults.keys).has_objects ? reader : only_checked).overlay(own);
+  }
   if (const Value small = entry["rehearsal"]) {
     EntryReader only_checked = reader;
     shrink(defaults.rehearses ? reader : only_checked, small);

@@ -32,8 +32,8 @@ Limit blame_tail(const Probe& lightest, const Probe& failed) {
   if (const auto opens = blame_opens(failed)) return {"opens", *opens + "."};
   if (&lightest == &failed || failed.p99_s().value_or(0) < 1.5 * lightest.p99_s().value_or(0))
     return {"latency", "latency: requests take about as long with the lightest load."};
-  return {"bandwidth", fmt::format("bandwidth: requests queue for storage, which moves {}.",
-                                   format_figure(failed.bytes_per_s, Unit::bytes_per_s))};
+  return blame_throughput(failed, fmt::format("requests queue for storage, which moves {}.",
+                                              format_figure(failed.bytes_per_s, Unit::bytes_per_s)));
 }
 
 Limit blame_hindrance(const Probe& failed) {
@@ -71,10 +71,21 @@ Limit limit_without_miss(const SearchReport& report, const SearchEvidence& recor
   const std::string level =
       fmt::format("More than {} get no more done.", plural(record.confirmed, report.load));
   if (curve.back()->client_limited) return {"client", level + " The limit is the client."};
-  return {"bandwidth", level + " The limit is bandwidth: further requests only queue."};
+  const Limit limit = blame_throughput(*curve.back(), "further requests only queue.");
+  return {limit.cause, level + " The limit is " + limit.message};
 }
 
 }  // namespace
+
+Limit blame_throughput(const Probe& probe, const std::string& detail) {
+  // Below this, a request costs most storage more than its bytes do.
+  constexpr double kSmallRequest = 48 * kKiB;
+  const double bytes = probe.request_bytes.value_or(kSmallRequest);
+  if (bytes >= kSmallRequest || bytes <= 0) return {"bandwidth", "bandwidth: " + detail};
+  return {"iops",
+          fmt::format("IOPS, at {} requests of {} a second: {}",
+                      format_number(probe.bytes_per_s.value_or(0) / bytes), format_bytes(bytes), detail)};
+}
 
 std::optional<std::string> blame_opens(const Probe& probe) {
   const double share = probe.open_share.value_or(0);

@@ -71,6 +71,14 @@ TEST(TrainingSearch, TellsSlowOpensFromSlowReads) {
   EXPECT_EQ(reads.metrics["limited_by"], "latency");
 }
 
+TEST(TrainingSearch, BlamesIopsWhereRequestsAreSmall) {
+  // The storage answers 100 requests of 4 KiB a second.
+  const Result result = search_training({.bytes_per_s = 100 * 4096},
+                                        "--max-accelerators=16 --params=dataset.record_length_bytes=4KiB");
+  EXPECT_EQ(result.metrics["limited_by"], "iops");
+  EXPECT_THAT(find_finding(result.findings, kLimitFound)->message, HasSubstr("The limit is IOPS"));
+}
+
 TEST(TrainingSearch, SaysWhenItRanOutOfLoadsOrOfData) {
   const Result capped = search_training({.bytes_per_s = 10 * kDemand}, "--max-accelerators=3");
   EXPECT_EQ(capped.metrics["max_accelerators"], 3);

@@ -85,7 +85,7 @@ std::optional<Limit> blame_saturation(const SearchEvidence& record, const Json& 
   if (saturation_was_client_limited(record)) return Limit{"client", "the client: " + figures};
   if (const auto opens = blame_opens(*probes_of(record, search::kSaturated).back()))
     return Limit{"opens", *opens + ": " + figures};
-  return Limit{"bandwidth", "bandwidth: " + figures};
+  return blame_throughput(*probes_of(record, search::kSaturated).back(), figures);
 }
 
 std::optional<Limit> foresee_limit(const SearchEvidence& record, const Json& metrics) {
