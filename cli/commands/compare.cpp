@@ -43,8 +43,9 @@ Outcome run_compare(const Invocation& invocation) {
   for (size_t i = 0; i < prices.size(); ++i) sides[i].price = prices[i].positive_number();
   for (size_t i = 0; i < files.size(); ++i) sides[i].system = read_system(files[i].text());
 
+  const std::vector<std::vector<Result>> fingerprints = explain::take_fingerprints(sides);
   compare::Comparison comparison = compare::compare_sides(sides);
-  const Json causes = explain::explain_leads(comparison);
+  const Json causes = explain::explain_leads(comparison, fingerprints);
   outputs.write(flags.html, [&] { return html::compare_page(comparison); });
   outputs.write(flags.markdown, [&] { return compare::comparison_markdown(comparison); });
   outputs.write(flags.csv, [&] { return compare::comparison_csv(comparison); });

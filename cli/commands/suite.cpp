@@ -82,7 +82,8 @@ struct SuiteFlags : SettingTable {
   Switch print{
       this,
       {.flag = "--print",
-       .help = "Print a built-in suite (closed, compare, envelope, nightly, small), to start your own from"}};
+       .help = "Print a built-in suite (closed, compare, envelope, fingerprint, nightly, small), to start "
+               "your own from"}};
 };
 
 /// The findings that the checklist's own lines do not already give.

@@ -17,6 +17,9 @@ workloads:
     fill: 60                       # percent; the datasets below must fit in the rest
     rehearsal: {fill: null, size: 8MiB, passes: 1, round_time: 0.05, steady_within: 500, writers: 2}
 
+  # 15 s, from which `compare` tells why one system is ahead.
+  - suite: fingerprint
+
   # Datasets should be several times the storage's own cache.
   - workload: training
     model: unet3d

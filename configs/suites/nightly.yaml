@@ -16,6 +16,9 @@ keep_evidence: 30d                 # older runs keep result.json; a baseline's k
 clean: false                       # the datasets are reused
 
 workloads:
+  # 15 s, from which `regress` tells why a night was slower.
+  - suite: fingerprint
+
   # AU stays flat while storage has headroom, so these follow the saturated rate and the limit.
   - workload: training
     model: unet3d

@@ -11,7 +11,7 @@
 #include "reporting/explain/observation.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
-#include "reporting/metrics/qualifiers.h"
+#include "reporting/metrics/method.h"
 #include "reporting/metrics/workload_report.h"
 
 namespace stoker::explain {
@@ -59,6 +59,13 @@ double noise_limit(const std::vector<double>& good, const std::vector<double>& b
                        (1 / static_cast<double>(good.size()) + 1 / static_cast<double>(bad.size())));
 }
 
+/// Its standard error, as a share of it.
+double error_of_median(const Histogram& times) {
+  const double spread =
+      ratio(times.quantile_s(0.75) - times.quantile_s(0.25), times.quantile_s(0.5)).value_or(0);
+  return ratio(0.93 * spread, std::sqrt(static_cast<double>(times.count()))).value_or(0);
+}
+
 Figure median_time(Histogram Observation::*kind, uint64_t least_count) {
   return [=](const Seen& one) {
     const Histogram& times = one.is.*kind;
@@ -91,8 +98,7 @@ class Contraster {
  public:
   Contraster(const Pair& pair, const EvidenceSource& evidence)
       : newest_(*pair.bad.back()),
-        contrast_{
-            .pair = &pair, .title = qualified_title(newest_, workload_title), .trait = trait_of(newest_)} {
+        contrast_{.pair = &pair, .title = workload_title(newest_.run), .trait = trait_of(newest_)} {
     for (const Result* run : pair.good) good_.push_back({run, observe(*run, evidence(*run))});
     for (const Result* run : pair.bad) bad_.push_back({run, observe(*run, evidence(*run))});
     const auto saturated = [](const Seen& one) { return one.is.saturated ? 1.0 : 0.0; };
@@ -107,7 +113,11 @@ class Contraster {
   Contrast finish() {
     if (contrast_.trait) add_trait(*contrast_.trait);
     if (!contrast_.trait) {
-      for (const Metric& metric : tracked_metrics(newest_)) add_metric(metric);
+      for (const Metric& metric : tracked_metrics(newest_)) {
+        const auto change = method_change_between(*good_.back().run, newest_, metric);
+        if (change) contrast_.method_change = *change;
+        if (!change) add_metric(metric);
+      }
       add_requests();
     }
     add_gauges();
@@ -141,8 +151,12 @@ class Contraster {
       const std::optional<double> value = trait.metric.number(one.run->metrics);
       return value && is_rate ? *value * one.is.median_second : value;
     };
-    const auto unsteady = [](const Seen& one) { return one.is.unsteadiness; };
-    const double within = is_rate ? (usual(good_, unsteady) + usual(bad_, unsteady)) / 2 : 0;
+    const auto unsteady = [&](const Seen& one) {
+      const Histogram& calls = trait.kind == StorageTrait::Kind::opens ? one.is.opens : one.is.flushes;
+      const bool has_calls = trait.kind != StorageTrait::Kind::latency && calls.count() > 0;
+      return is_rate ? one.is.unsteadiness : error_of_median(has_calls ? calls : one.is.requests);
+    };
+    const double within = (usual(good_, unsteady) + usual(bad_, unsteady)) / 2;
     auto change = change_in({trait_words(trait.kind), trait.metric.unit, 0, 0, is_rate}, figure,
                             std::max(noise_, within));
     if (!change) return contrast_.trait.reset();
@@ -169,7 +183,7 @@ class Contraster {
   void add_requests() {
     constexpr uint64_t kEnoughForAMedian = 50;
     // A search's loads follow from what it finds, so its requests are not alike on both sides.
-    if (newest_.run.action != Action::search) {
+    if (newest_.run.action != Action::search && contrast_.method_change.empty()) {
       if (const auto change =
               change_in({"median request time", Unit::seconds},
                         median_time(&Observation::requests, kEnoughForAMedian), kNoiseOfShortRuns))
@@ -253,7 +267,7 @@ class Contraster {
             "{:.0f}% of the device's traffic was not Stoker's, against {}", 100 * usual(bad_, found),
             usual(good_, found) > 0 ? fmt::format("{:.0f}%", 100 * usual(good_, found)) : "next to none")};
     // A run that moves nothing itself has a server do its I/O.
-    if (!rates || rates->bad - rates->good < kMiB || contrast_.bytes_per_s <= 0) return loss;
+    if (!rates || rates->bad - rates->good < 128 * kKiB || contrast_.bytes_per_s <= 0) return loss;
     const double added = rates->bad - rates->good;
     const double share = added / (added + contrast_.bytes_per_s /
                                               static_cast<double>(std::max<size_t>(newest_.hosts.size(), 1)));

@@ -24,6 +24,7 @@ struct Contrast {
   const Pair* pair = nullptr;
   std::string title;
   std::optional<StorageTrait> trait;
+  std::string method_change;  ///< for which some figures are left out
   /// Those by which it is slower or faster. A fingerprint's run has only its trait.
   std::vector<Change> figures;
   std::vector<Change> context;     ///< the stack, the probes and whatever else says nothing of speed alone

@@ -17,6 +17,8 @@ namespace {
 
 /// A disturbance that took less of the time is no cause.
 constexpr double kLeastLoss = 0.1;
+/// A trait that moved this much is not called steady, however noisy it is.
+constexpr double kLargeSlowdown = 0.2;
 /// Of two causes, the larger is named only if it is this many times the other.
 constexpr double kClearLead = 1.5;
 
@@ -61,34 +63,38 @@ std::string symptom(const Contrast& contrast, const Change& figure) {
                      within_sentence(figure.label), figure.amount());
 }
 
+/// A stall is news even where the averages and medians hide it. A short one yields to any other cause.
+std::optional<Diagnosis> hidden_stall_in(const Contrast& contrast) {
+  constexpr double kLeastStallS = 0.5;
+  const Loss& stall = *std::ranges::find(contrast.disturbances, Cause::stall, &Loss::cause);
+  const double longest_s = run_metric::kLongestStall.number(contrast.pair->bad.back()->metrics).value_or(0);
+  const bool is_long = stall.share > 0 && longest_s >= kNotableStallS;
+  if (!is_long && (longest_s < kLeastStallS || stall.share < 2 * kLeastLoss)) return std::nullopt;
+  return naming(Cause::stall, is_long ? stall.slowdown() : 0, "in " + contrast.title + ", " + stall.clause,
+                contrast);
+}
+
 /// The disturbance that cost enough to explain the slowdown, if any did.
 std::optional<Diagnosis> disturbance_in(const Contrast& contrast) {
+  // A tail grows by any factor, so its size says little of the time that was lost.
+  constexpr double kMostOfATime = 0.35;
   const Change* figure = contrast.worse_figure();
-  const double slowdown = figure != nullptr ? figure->slowdown() : 0;
-  const std::string effect = figure != nullptr ? "; " + symptom(contrast, *figure) : " of " + contrast.title;
+  if (figure == nullptr) return hidden_stall_in(contrast);
+  const double slowdown = figure->slowdown();
+  const double lost = figure->higher_is_better ? slowdown : std::min(slowdown, kMostOfATime);
+  const std::string effect = "; " + symptom(contrast, *figure);
   const Loss* largest = nullptr;
   for (const Loss& loss : contrast.disturbances) {
-    // A neighbour's writes and small requests cost more than their bytes. A tail grows by any factor.
-    const double needed =
-        (loss.cause == Cause::neighbour ? 0.3 : 0.7) *
-        (figure != nullptr && !figure->higher_is_better ? std::min(slowdown, 0.35) : slowdown);
-    // A long stall is news even if the averages hide it.
-    const bool is_long_stall =
-        loss.cause == Cause::stall && loss.share > 0 && (figure == nullptr || !figure->higher_is_better) &&
-        run_metric::kLongestStall.number(contrast.pair->bad.back()->metrics) >= kNotableStallS;
-    const bool explains = loss.share >= kLeastLoss && loss.slowdown() >= needed &&
-                          (figure != nullptr || loss.cause == Cause::stall);
-    if ((explains || is_long_stall) && (largest == nullptr || loss.share > largest->share)) largest = &loss;
+    // A neighbour's writes and small requests cost more than their bytes.
+    const bool explains =
+        loss.share >= kLeastLoss && loss.slowdown() >= (loss.cause == Cause::neighbour ? 0.3 : 0.7) * lost;
+    // A median does not feel a stall.
+    if (loss.cause == Cause::stall && contrast.trait && !figure->higher_is_better) continue;
+    if (explains && (largest == nullptr || loss.share > largest->share)) largest = &loss;
   }
-  if (largest != nullptr) {
-    const double size = figure != nullptr ? slowdown : largest->slowdown();
-    return naming(largest->cause, size,
-                  largest->clause + (figure != nullptr || largest->cause == Cause::stall ? effect : ""),
-                  contrast);
-  }
+  if (largest != nullptr) return naming(largest->cause, slowdown, largest->clause + effect, contrast);
   // Where the client is the limit in both fingerprints, that trait is simply unknown.
-  if (figure == nullptr || !contrast.client_is_limit || (contrast.trait && contrast.client_was_limit))
-    return std::nullopt;
+  if (!contrast.client_is_limit || (contrast.trait && contrast.client_was_limit)) return std::nullopt;
   Diagnosis busy =
       naming(Cause::client, slowdown, "Stoker had no processor time to spare" + effect, contrast);
   busy.next =
@@ -106,7 +112,9 @@ class Fingerprint {
     set_disturbed_aside();
     find_transfer_roots();
     for (const Cause cause : {Cause::opens, Cause::flushes}) {
-      const auto covers = [&](Cause root) { return follows(cause, root); };
+      const auto covers = [&](Cause root) {
+        return root != Cause::bandwidth && root <= Cause::latency && follows(cause, root);
+      };
       if (is_worse(cause) && std::ranges::none_of(roots_, covers)) roots_.push_back(cause);
     }
     std::ranges::stable_sort(roots_, std::greater(), [&](Cause cause) { return slowdown(cause); });
@@ -164,6 +172,11 @@ class Fingerprint {
                           list({root}) + ", but the rest of the fingerprint is missing", *runs_.at(root));
       all.back().next = "Run `stoker suite fingerprint` on both sides.";
     }
+    for (const auto& [cause, change] : traits_) {
+      if (change->slowdown() < kLargeSlowdown || change->slowdown() >= change->noise) continue;
+      all.push_back(
+          naming(Cause::unclear, 0, list({cause}) + ", but it varies too much to be sure", *runs_.at(cause)));
+    }
     std::ranges::stable_sort(all, std::greater(), &Diagnosis::size);
     // A neighbour or a starved client slows every trait, whether or not each run caught it in the act.
     if (const auto systemic = std::ranges::find_if(
@@ -192,7 +205,9 @@ class Fingerprint {
         found.reset();
       if (found && std::ranges::count(disturbed_, found->cause, &Diagnosis::cause) == 0)
         disturbed_.push_back(*found);
-      if (!found && !(run->client_is_limit && run->client_was_limit)) traits_[cause] = &run->figures.front();
+      const bool still_holds = !found || run->worse_figure() == nullptr;
+      if (still_holds && !(run->client_is_limit && run->client_was_limit))
+        traits_[cause] = &run->figures.front();
     }
   }
 
@@ -228,8 +243,11 @@ class Fingerprint {
     constexpr double kMostSplits = 16;
     constexpr double kSmallestSplit = 24 * kKiB;
     const double latency = own_latency_slowdown();
+    // Requests that take no longer at depth than alone have met no limit on IOPS.
+    const bool is_unqueued =
+        is_worse(Cause::iops) && probe(Cause::iops).depth <= 1.2 * level(Cause::iops) * level(Cause::latency);
     if ((is_worse(Cause::latency) && latency >= 0.4 * slowdown(Cause::latency)) ||
-        (is_worse(Cause::iops) && latency >= 0.6 * slowdown(Cause::iops)))
+        (is_worse(Cause::iops) && latency >= (is_unqueued ? 0.3 : 0.6) * slowdown(Cause::iops)))
       roots_.push_back(Cause::latency);
     if (is_worse(Cause::iops) && !follows(Cause::iops, Cause::latency)) {
       const bool fills_the_link =
@@ -303,6 +321,7 @@ std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Finge
         "The time went elsewhere than into I/O. Check the client, and hosts that waited for others.";
     return elsewhere;
   }
+  if (auto stall = hidden_stall_in(workload); stall && !figure->higher_is_better) return stall;
   if (!figure->higher_is_better && workload.request_slowdown && *workload.request_slowdown < 0.05)
     return naming(Cause::unclear, 0, effect + ", but most requests took no longer", workload);
   const bool whole = fingerprint.is_whole();
@@ -340,7 +359,7 @@ std::vector<Diagnosis> diagnose(const std::vector<Contrast>& contrasts) {
   for (Diagnosis& found : fingerprint.diagnoses()) {
     if (found.cause != Cause::unclear && std::ranges::count(all, found.cause, &Diagnosis::cause) > 0)
       continue;
-    const bool leads = !all.empty() && all.front().cause == Cause::unclear && all.front().size == 0;
+    const bool leads = !all.empty() && all.front().size == 0 && found.size > 0;
     all.insert(leads ? all.begin() : all.end(), std::move(found));
   }
   return all;

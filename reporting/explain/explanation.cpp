@@ -7,12 +7,11 @@
 
 #include "engine/base/text.h"
 #include "engine/record/common_findings.h"
-#include "reporting/catalog/copies.h"
 #include "reporting/compare/loads.h"
 #include "reporting/explain/diagnosis.h"
 #include "reporting/judge/flaw.h"
-#include "reporting/metrics/qualifiers.h"
-#include "reporting/metrics/verdict_word.h"
+#include "reporting/metrics/assess.h"
+#include "reporting/metrics/method.h"
 #include "reporting/text/sentences.h"
 
 namespace stoker::explain {
@@ -49,6 +48,10 @@ std::optional<Obstacle> obstacle_in(const Pair& pair) {
   if (const compare::LoadDifferences loads = compare::load_differences(pair.good, pair.bad);
       loads.bear_on(Metric::Role::rate))
     return Obstacle{"the loads differ (" + summarize(loads.all) + ")", again};
+  const std::vector<Metric> metrics = tracked_metrics(bad);
+  if (metrics.empty()) return Obstacle{"the runs have no figure that Stoker follows", again};
+  if (const auto change = method_change_between(good, bad, metrics.front()))
+    return Obstacle{"the method of measuring changed", *change + " Run both with one release."};
   return std::nullopt;
 }
 
@@ -79,6 +82,9 @@ void add_findings(const Contrast& contrast, Explanation& explanation, std::vecto
     explanation.notes.push_back(
         fmt::format("{} {}: {}", is_new ? "New in" : "On both sides, in", contrast.title, finding.message));
   }
+  if (!contrast.method_change.empty())
+    explanation.notes.push_back(
+        fmt::format("Some figures of {} are not compared. {}", contrast.title, contrast.method_change));
   if (contrast.trait && contrast.client_is_limit && contrast.client_was_limit) {
     explanation.notes.push_back(fmt::format(
         "The client limited the fingerprint's {} on both sides, so that says nothing of the storage.",
@@ -124,8 +130,7 @@ Explanation explain_pairs(const std::vector<Pair>& pairs, const EvidenceSource& 
       contrasts.push_back(contrast_of(pair, evidence));
       continue;
     }
-    obstacle->clause =
-        fmt::format("in {}, {}", qualified_title(*pair.bad.back(), workload_title), obstacle->clause);
+    obstacle->clause = fmt::format("in {}, {}", workload_title(pair.bad.back()->run), obstacle->clause);
     explanation.notes.push_back("Not compared: " + obstacle->clause + ".");
     if (!first_obstacle) first_obstacle = obstacle;
   }

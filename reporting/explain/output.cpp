@@ -142,9 +142,9 @@ std::vector<std::string> explanation_lines(const Explanation& explanation) {
   std::vector<std::string> moved;
   for (const Change& change : explanation.moved) {
     if (moved.size() < kMostFigures && explanation.sentence.find(change.amount()) == std::string::npos)
-      moved.push_back(within_sentence(change.label) + " is " + change.amount());
+      moved.push_back(within_sentence(change.label) + " " + change.amount());
   }
-  if (!moved.empty()) lines.push_back("Also, " + and_list(moved) + ".");
+  if (!moved.empty()) lines.push_back("Also moved: " + join(moved, "; ") + ".");
   lines.insert(lines.end(), explanation.notes.begin(), explanation.notes.end());
   return lines;
 }

@@ -21,6 +21,8 @@
 namespace stoker::explain {
 namespace {
 
+/// More runs would add little, and the evidence of each is read.
+constexpr size_t kUsualRuns = 7;
 /// Runs further apart are of different nights.
 constexpr double kNightS = 12 * 3600;
 
@@ -64,21 +66,11 @@ Traits fingerprint_before(const Result& run, const Runs& candidates) {
   return traits;
 }
 
-void keep_newest(Runs& runs) {
-  if (runs.size() > kUsualRuns) runs.erase(runs.begin(), runs.end() - kUsualRuns);
-}
-
-/// Those that are most like the newest sound one, or like the newest if none is sound.
-Runs usual_among(Runs runs) {
-  const auto is_flawed = [](const Result* run) { return flaw_of(*run) != Flaw::none; };
-  if (!std::ranges::all_of(runs, is_flawed)) std::erase_if(runs, is_flawed);
-  const Result& newest = *runs.back();
-  std::erase_if(runs, [&](const Result* run) {
-    return flaw_of(*run) != flaw_of(newest) || run->run.method != newest.run.method ||
-           !of_one_configuration(*run, newest) || !on_same_storage(*run, newest);
-  });
-  keep_newest(runs);
-  return runs;
+Runs pointers_to(const std::vector<Result>& runs) {
+  Runs pointers;
+  pointers.reserve(runs.size());
+  for (const Result& run : runs) pointers.push_back(&run);
+  return pointers;
 }
 
 bool is_same_run(const Result& a, const Result& b) {
@@ -123,11 +115,16 @@ void refuse_several_systems(const Operand& side) {
 
 bool is_of_fingerprint(const Result& run) { return trait_of(run).has_value(); }
 
-Runs pointers_to(const std::vector<Result>& runs) {
-  Runs pointers;
-  pointers.reserve(runs.size());
-  for (const Result& run : runs) pointers.push_back(&run);
-  return pointers;
+Runs usual_among(Runs runs) {
+  const auto is_flawed = [](const Result* run) { return flaw_of(*run) != Flaw::none; };
+  if (!std::ranges::all_of(runs, is_flawed)) std::erase_if(runs, is_flawed);
+  const Result& newest = *runs.back();
+  std::erase_if(runs, [&](const Result* run) {
+    return flaw_of(*run) != flaw_of(newest) || run->run.method != newest.run.method ||
+           !of_one_configuration(*run, newest) || !on_same_storage(*run, newest);
+  });
+  if (runs.size() > kUsualRuns) runs.erase(runs.begin(), runs.end() - kUsualRuns);
+  return runs;
 }
 
 Operand load_operand(const std::string& text) {

@@ -26,10 +26,9 @@ std::vector<Pair> pair_up(const Operand& good, const Operand& bad);
 /// the last that began before it on the same storage, unless that was many hours earlier.
 void add_fingerprints(std::vector<Pair>& pairs, const Runs& good_candidates, const Runs& bad_candidates);
 
-bool is_of_fingerprint(const Result& run);
-Runs pointers_to(const std::vector<Result>& runs);
+/// The last few that are like the newest sound one, or like the newest if none is sound. There must be one.
+Runs usual_among(Runs runs);
 
-/// More good runs would add little, and each one's evidence is read.
-inline constexpr size_t kUsualRuns = 7;
+bool is_of_fingerprint(const Result& run);
 
 }  // namespace stoker::explain

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include "reporting/explain/output.h"
 #include "reporting/html/run_charts.h"
+#include "reporting/html/stack_charts.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/merged.h"
 #include "reporting/metrics/qualifiers.h"
@@ -37,7 +40,27 @@ void draw_side(const std::string& name, const Evidence& evidence, std::vector<Ch
   charts[2].lines.push_back(tail_line(name, all_requests(series)));
 }
 
-void add_overlay(Page& page, const explain::Pair& pair) {
+/// The stack and the probes: each chart of the bad run, with the same lines of the good one dashed.
+std::vector<Chart> overlaid_stack(const Evidence& good, const Evidence& bad) {
+  constexpr size_t kMostLinesASide = 3;
+  const std::vector<Chart> usual = charts_under_run(good);
+  std::vector<Chart> charts = charts_under_run(bad);
+  for (Chart& chart : charts) {
+    const auto twin = std::ranges::find(usual, chart.title, &Chart::title);
+    const std::vector<Line> own = std::exchange(chart.lines, {});
+    for (size_t i = 0; i < std::min(own.size(), kMostLinesASide); ++i) {
+      const std::string name = own.size() > 1 ? ": " + own[i].name : "";
+      for (const Line& line : twin == usual.end() ? std::vector<Line>() : twin->lines) {
+        if (line.name == own[i].name)
+          chart.lines.push_back({"Good" + name, line.points, Line::Style::dashed});
+      }
+      chart.lines.push_back({"Bad" + name, own[i].points});
+    }
+  }
+  return charts;
+}
+
+void add_overlay(Page& page, const explain::Pair& pair, bool with_stack) {
   const std::optional<Evidence> good = evidence_of(*pair.good.back());
   const std::optional<Evidence> bad = evidence_of(*pair.bad.back());
   const std::string title = qualified_title(*pair.bad.back(), workload_title);
@@ -55,6 +78,7 @@ void add_overlay(Page& page, const explain::Pair& pair) {
     if (stall.length_s >= kNotableStallS)
       charts[0].bands.push_back({stall.start_s, stall.start_s + stall.length_s, "stall", Tone::bad});
   }
+  if (with_stack) std::ranges::move(overlaid_stack(*good, *bad), std::back_inserter(charts));
   if (std::ranges::any_of(charts, has_points)) page.heading(title);
   page.charts(charts);
 }
@@ -72,7 +96,7 @@ void add_evidence_of(Page& page, const explain::Explanation& explanation) {
   page.heading("Against the usual night");
   page.small_print(runs_line(explanation));
   add_figures(page, explanation);
-  add_overlay(page, explanation.pairs.front());
+  add_overlay(page, explanation.pairs.front(), true);
 }
 
 std::string explain_page(const explain::Explanation& explanation) {
@@ -87,7 +111,8 @@ std::string explain_page(const explain::Explanation& explanation) {
   if (!explanation.rig.empty()) page.table(rig_table(explanation));
   if (!explanation.pairs.empty())
     page.section("Timelines", "The newest good run and the bad one, from their starts");
-  for (const explain::Pair& pair : explanation.pairs) add_overlay(page, pair);
+  for (const explain::Pair& pair : explanation.pairs)
+    add_overlay(page, pair, &pair == &explanation.pairs.front());
   return page.finish();
 }
 

@@ -140,13 +140,18 @@ std::vector<Chart> probe_charts(const Evidence& evidence) {
 
 }  // namespace
 
-void add_stack_charts(Page& page, const Evidence& evidence) {
+std::vector<Chart> charts_under_run(const Evidence& evidence) {
   std::vector<Chart> charts = probe_charts(evidence);
   try {
     for (Chart& chart : stack_charts(evidence)) charts.push_back(std::move(chart));
   } catch (const Refusal&) {
     // The mix's own section says why its record cannot be read.
   }
+  return charts;
+}
+
+void add_stack_charts(Page& page, const Evidence& evidence) {
+  std::vector<Chart> charts = charts_under_run(evidence);
   if (std::ranges::none_of(charts, has_points)) return;
   page.heading("Under the run");
   page.charts(std::move(charts));

@@ -38,8 +38,7 @@ explain::Pair against_usual_night(const Case& one) {
       if (flaw_of(run) == Flaw::none) pair.good.push_back(&run);
     }
   }
-  if (pair.good.size() > explain::kUsualRuns)
-    pair.good.erase(pair.good.begin(), pair.good.end() - explain::kUsualRuns);
+  if (!pair.good.empty()) pair.good = explain::usual_among(pair.good);
   return pair;
 }
 

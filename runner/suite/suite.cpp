@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/base/yaml.h"
 #include "engine/host/machine.h"
 #include "engine/record/tree.h"
 #include "runner/planning.h"
@@ -97,9 +98,24 @@ Entry read_entry(const Value& entry, const Defaults& defaults) {
                            all_workloads().front().name));
 }
 
+/// The entry `suite: fingerprint` stands for that suite's own entries.
+std::vector<Value> with_suites_expanded(const Value& list) {
+  std::vector<Value> items;
+  for (const Value& item : entries_of(list)) {
+    if (item.kind() != Value::Kind::map || !item["suite"]) {
+      items.push_back(item);
+      continue;
+    }
+    item.allow_keys({"suite"});
+    const Value other = load_config("suites", item["suite"].one_of({"fingerprint"}), "suite");
+    for (const Value& own : entries_of(other["workloads"])) items.push_back(own);
+  }
+  return items;
+}
+
 std::vector<Entry> read_entries(const Value& list, const Defaults& defaults) {
   std::vector<Entry> entries;
-  for (const Value& item : entries_of(list)) {
+  for (const Value& item : with_suites_expanded(list)) {
     Entry entry = read_entry(item, defaults);
     if (std::ranges::find(entries, entry.name, &Entry::name) != entries.end()) {
       item.refuse(fmt::format("is a second '{}'.", printable(entry.name)), "Give it a `name:` of its own.");

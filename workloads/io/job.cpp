@@ -59,7 +59,7 @@ IoJob::IoJob(const Request& request, const Site& site)
   require_whatif(request, "io workload");
   if (!request.model.empty())
     throw Refusal(fmt::format("io has no model, such as '{}'.", printable(request.model)), "Leave it out.");
-  plan_.model = settings_.trait.has_value() ? "fingerprint" : "blocks";
+  plan_.model = settings_.trait.has_value() ? "fingerprint-" + *settings_.trait : "blocks";
   plan_.hosts = site.hosts;
   read_load(request);
   const std::optional<Layout> devices = place_on_devices(request, site);

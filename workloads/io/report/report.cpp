@@ -56,7 +56,7 @@ std::vector<StorageTrait> traits_of_run(const Result& result) {
 
 std::string load_title(const Result& result) {
   const auto load = result.settings.get<Load>();
-  if (load.trait) return "fingerprint of " + *load.trait;
+  if (load.trait) return result.run.model;
   if (result.run.action == Action::datagen) return short_bytes(load.data_bytes);
   return fmt::format("{} on {}", load.describe(), short_bytes(load.data_bytes));
 }
