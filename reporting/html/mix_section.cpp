@@ -10,6 +10,7 @@
 #include "reporting/metrics/mix/track.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/promises.h"
 #include "reporting/metrics/stall_charge.h"
 
 namespace stoker::html {
@@ -141,8 +142,18 @@ std::vector<Chart> mix_lanes(const Result& run, const Evidence& evidence) {
 
 }  // namespace
 
+bool is_of_mix_phase(const Result& run, const Metric& metric) {
+  const auto is_under = [&](const Metric& parent) {
+    return metric.key.find("." + parent.key + ".") != std::string::npos;
+  };
+  return run.run.workload == mix::kWorkloadName &&
+         (is_under(mix::member_metric::kPhases) || is_under(mix::member_metric::kRepeats));
+}
+
 void add_mix(Page& page, const Result& run, const std::optional<Evidence>& evidence) {
   if (run.verdict == Verdict::error) return;
+  if (const std::string checked = describe_promises(run.metrics); !checked.empty())
+    page.paragraph(checked + ".");
   try {
     if (evidence) page.charts(mix_lanes(run, *evidence));
   } catch (const Refusal& refusal) {

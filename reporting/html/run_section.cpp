@@ -43,7 +43,7 @@ void add_figures(Page& page, const Result& run, const std::optional<SystemDescri
   std::vector<Tile> tiles;
   Table rest{.header = {"Metric", "Figure", ""}};
   for (const Metric& metric : tracked_metrics(run)) {
-    if (!can_be_shown(metric)) continue;
+    if (!can_be_shown(metric) || is_of_mix_phase(run, metric)) continue;
     const std::string figure = shown_figure(metric, metric.number(run.metrics));
     // A tile may be cut out of the page, so it has the scale too.
     std::string note =

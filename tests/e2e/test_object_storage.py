@@ -409,6 +409,27 @@ def test_the_compare_suite_holds_objects_against_files(stoker, minio, bucket, di
     assert not minio.sizes(bucket)
 
 
+def test_a_mix_goes_on_after_the_store_was_away(stoker, minio, bucket, proxy, tmp_path):
+    (tmp_path / "m.yaml").write_text("""
+duration: 6s
+alone: false
+workloads:
+  - {workload: io, size: 64KiB, read_percent: 50, rate: 20}
+  - {workload: checkpointing, model: llama3-8b, scale: 0.000001, pause: 0.5s}
+events: [{at: 1s, phase: failover, run: touch away; sleep 2; rm away}]
+""")
+    proxy.fault_for = lambda method, target: (
+        Fault(500, "InternalError") if (tmp_path / "away").exists() else None
+    )
+    env = minio.environment(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="1")
+    run = stoker("mix m.yaml --storage-dir", f"s3://{bucket}/mix", env=env, code=1)
+    assert "InternalError" in run.findings["io_errors"]
+    assert not {"workload_broke", "data_lost", "unverified"} & set(run.findings)
+    assert run.metrics["promised"] > 0
+    assert all(one["together"]["errors"] > 0 for one in run.metrics["workloads"].values())
+    assert run.metrics["workloads"]["io"]["phases"]["failover"]["outage_s"] == pytest.approx(2, abs=0.7)
+
+
 def test_a_mix_shares_a_bucket(stoker, minio, bucket, tmp_path):
     (tmp_path / "m.yaml").write_text("""
 duration: 2s

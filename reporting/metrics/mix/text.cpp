@@ -181,6 +181,11 @@ Table sharing_table(const Result& result) {
   const Json& metrics = result.metrics;
   const bool has_events = !metric::kEvents.in(metrics).empty();
   Table table{.header = {"Workload", "", "Alone", has_events ? "Before events" : "Together", "Change"}};
+  const Json& members = metric::kWorkloads.in(metrics);
+  const auto ran_alone = [](const Json& member) { return !member_metric::kAlone.in(member).is_null(); };
+  // The table of phases then says the same.
+  if (metric::kPhases.in(metrics).size() > 1 && std::none_of(members.begin(), members.end(), ran_alone))
+    return table;
   for (const auto& [name, member] : metric::kWorkloads.in(metrics).items()) {
     const double share = share_of_member(result, name);
     add_sharing_rows(table, name, member, member_metric::kShared.in(member), share);
@@ -293,10 +298,10 @@ Tables describe_mix(const Result& result) {
   const std::string summary = fmt::format("{} over {}, in windows of {}", mix_headline(result),
                                           metric::kDuration.figure(metrics), metric::kWindow.figure(metrics));
   return {{.caption = summary},
-          sharing_table(result),
-          slo_table(metrics),
           phase_table(result),
           repeat_table(metrics),
+          sharing_table(result),
+          slo_table(metrics),
           event_table(metrics),
           {.caption = describe_promises(metrics)}};
 }
