@@ -25,6 +25,9 @@ constexpr unsigned kFlagTaskWork = 1U << 9;
 constexpr unsigned kTaskWorkWaits = 1U << 2;
 
 constexpr unsigned kSubmissionEntries = 64;
+/// Storage often ends many requests at once, and then idles until it gets more. So after a sleep the first
+/// few are replaced at once. The batches then double, and a loop that never sleeps submits few, large ones.
+constexpr unsigned kFirstBatch = 2;
 constexpr unsigned kFileSlots = 256;
 constexpr uint64_t kMostCompletionEntries = 65536;
 /// A cached read is copied inside the submit call, so each turn submits little, and timers stay punctual.
@@ -95,6 +98,7 @@ class UringDriver final : public Driver {
   }
 
   void wait(std::optional<TimePoint> deadline) override {
+    batch_ = kFirstBatch;
     io_uring_cqe* first = nullptr;
     __kernel_timespec timeout{};
     if (deadline) {
@@ -195,13 +199,14 @@ class UringDriver final : public Driver {
 
   bool deliver() {
     io_uring_cqe* events[kSubmissionEntries];
-    const unsigned count = io_uring_peek_batch_cqe(&ring_, events, kSubmissionEntries);
+    const unsigned count = io_uring_peek_batch_cqe(&ring_, events, batch_);
     Call* calls[kSubmissionEntries];
     for (unsigned i = 0; i < count; ++i) {
       calls[i] = static_cast<Call*>(io_uring_cqe_get_data(events[i]));
       if (calls[i] != nullptr) calls[i]->result = events[i]->res;
     }
     io_uring_cq_advance(&ring_, count);
+    if (count == batch_) batch_ = std::min(2 * batch_, kSubmissionEntries);
     for (unsigned i = 0; i < count; ++i) {
       if (calls[i] == nullptr) {
         eventfd_t ignored = 0;
@@ -228,6 +233,7 @@ class UringDriver final : public Driver {
   bool wakeup_armed_ = false;
   std::deque<Call*> queued_;
   std::vector<Call*> copies_;
+  unsigned batch_ = kFirstBatch;  ///< the most completions that the next turn delivers
   uint64_t started_ = 0;
   uint64_t capacity_ = 0;
 };

@@ -1,67 +1,89 @@
 """The io workload beside fio on the disk, and what it can offer on the null store."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from harness import MIB, Bench, Figures, Target
 
-SECONDS = 3
+SECONDS = 2
 DEPTH = 64
 ONE_CORE = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
 
 
-def ours(bench: Bench, folder: Path, way: str, depth: int) -> Figures:
+def ours(bench: Bench, folder: Path, way: str, depth: int, seconds: float) -> Figures:
     reads = 100 if way == "read" else 0
-    words = f"whatif io run --read-percent {reads} --depth {depth} --threads 1 --duration {SECONDS} -dd"
+    words = f"whatif io run --read-percent {reads} --depth {depth} --threads 1 --duration {seconds} -dd"
     run = bench.stoker(words, folder)
     latency = run.json["metrics"]["latency_s"][way]
     return {
         "IOPS": run.json["metrics"]["iops"],
-        "I/Os a CPU second": latency["count"] / run.cpu_s,
+        "I/Os": latency["count"],
+        "CPU s": run.cpu_s,
         "P50, µs": latency["p50"] * 1e6,
         "P99, µs": latency["p99"] * 1e6,
     }
 
 
-def fio(bench: Bench, folder: Path, way: str, depth: int) -> Figures:
+def fio(bench: Bench, folder: Path, way: str, depth: int, batch: int, seconds: float) -> Figures:
     """On a copy of the same files, since Stoker would no longer know its own after fio had written them."""
     files = ":".join(map(str, sorted(folder.rglob("*.bin"))))
-    batches = ("--iodepth_batch_submit=16", f"--iodepth_batch_complete_max={depth}", "--gtod_reduce=1")
+    untimed = (f"--iodepth_batch_submit={batch}", f"--iodepth_batch_complete_max={depth}", "--gtod_reduce=1")
     run = bench.fio(
         *(f"--name={way}", f"--rw=rand{way}", "--bs=4k", "--direct=1", f"--filename={files}", "--thread"),
         *(f"--iodepth={depth}", "--fixedbufs", "--registerfiles", "--norandommap", "--randrepeat=0"),
-        *("--file_service_type=random", "--time_based", f"--runtime={SECONDS}"),
-        *(batches if depth > 1 else ("--lat_percentiles=1",)),
+        *(
+            "--file_service_type=random",
+            "--refill_buffers=1",
+            "--time_based",
+            f"--runtime={seconds * 1000:.0f}ms",
+        ),
+        *(untimed if depth > 1 else ("--lat_percentiles=1",)),
     )
     done = run.json["jobs"][0][way]
     percentiles = done["lat_ns"].get("percentile", {})
     return {
         "IOPS": done["iops"],
-        "I/Os a CPU second": done["total_ios"] / run.cpu_s,
+        "I/Os": done["total_ios"],
+        "CPU s": run.cpu_s,
         "P50, µs": percentiles.get("50.000000", 0) / 1e3,
         "P99, µs": percentiles.get("99.000000", 0) / 1e3,
     }
 
 
+def less_start(measure: Callable[[float], Figures]) -> Figures:
+    """Starting costs fio more than Stoker, which would decide a run of seconds."""
+    start, whole = measure(0.01), measure(SECONDS)
+    return {
+        **whole,
+        "I/Os a CPU second": (whole["I/Os"] - start["I/Os"]) / (whole["CPU s"] - start["CPU s"]),
+        "the same with the start": whole["I/Os"] / whole["CPU s"],
+    }
+
+
 def beside_fio(bench: Bench) -> None:
-    loads = {
-        DEPTH: {"IOPS": Target(at_least=0.98), "I/Os a CPU second": Target(at_least=1.3)},
-        1: {"P50, µs": Target(at_most=1.1), "P99, µs": Target(at_most=1.1)},
+    rates = {
+        "IOPS": Target(at_least=0.98),
+        "I/Os a CPU second": Target(at_least=1.3),
+        "the same with the start": Target(),
     }
-    titles = {
-        (way, depth): f"io: 4 KiB random {way}s at depth {depth} against fio"
+    latencies = {"P50, µs": Target(at_most=1.1), "P99, µs": Target(at_most=1.1)}
+    # fio has no one best batch: 1 often gives it the most IOPS, and 16 the least CPU.
+    cases = {
+        f"io: 4 KiB random {way}s at depth {depth} against fio in batches of {batch}": (way, depth, batch)
         for way in ("read", "write")
-        for depth in loads
+        for depth, batch in ((DEPTH, 1), (DEPTH, 16), (1, 1))
     }
-    if not any(map(bench.wants, titles.values())):
+    if not any(map(bench.wants, cases)):
         return
     with bench.folder() as own, bench.folder() as copy:
         for folder in (own, copy):
             bench.stoker("whatif io datagen --size 512MiB -dd", folder)
-        for (way, depth), title in titles.items():
-            peer = partial(fio, bench, copy, way, depth)
-            bench.compare(title, partial(ours, bench, own, way, depth), peer, loads[depth])
+        for title, (way, depth, batch) in cases.items():
+            sides = (partial(ours, bench, own, way, depth), partial(fio, bench, copy, way, depth, batch))
+            first, second = (partial(less_start, side) for side in sides)
+            bench.compare(title, first, second, rates if depth > 1 else latencies)
 
 
 def on_nothing(bench: Bench, rate: int, more: str = "") -> Figures:
