@@ -206,7 +206,7 @@ def test_after_runs_whatever_happens(stoker, tmp_path):
         assert process.wait() == 128 + signal.SIGINT and (own / "two").exists()
 
     write_suite(own, after="exit 7", workloads=[{"workload": "scratch", "duration": 0.1}])
-    assert "code 7" in stoker("suite own/s.yaml", code=3).findings["broke"]
+    assert "code 7" in stoker("suite own/s.yaml", code=3).findings["error"]
     for bad in (["a", "b"], "login password=hunter2", " "):
         write_suite(own, before=bad)
         run = stoker("suite own/s.yaml", code=2)
@@ -340,7 +340,7 @@ def test_prometheus_counts_the_bytes_of_a_run_and_fills_both_dashboards(stoker, 
         return [training(seconds, "file"), "--o-direct", "-dd", disk_dir, "--systemname", name]
 
     # Six nights, copied from one.
-    scratch = "whatif scratch run --duration 0.5 --working-set 4MiB -p scratch.file_size=16KiB --o-direct -dd"
+    scratch = "whatif scratch run --duration 0.5 --working-set 4MiB -p scratch.file_size=64KiB --o-direct -dd"
     for command in ([scratch, disk_dir], words(0.6)):
         result = stoker(*command, "-rd", "made", code=RAN).doc | {"findings": [], "verdict": "pass"}
         for night in range(6):

@@ -19,7 +19,8 @@ def known(rows, column):
 
 def test_nfs_round_trips_and_the_paths_of_a_pair_are_recorded(guest, filled):
     rows = seconds_on(guest, filled("nfs"))
-    assert 0 < max(known(rows, "nfs_round_trip_s:READ")) < 60
+    reads = "nfs_round_trip_s:READ" + ("" if guest.series == "6.1" else "_PLUS")
+    assert 0 < max(known(rows, reads)) < 60
     assert set(known(rows, "nfs_retransmits_per_s")) == {0} and known(rows, "device_queue") == []
 
     rows = seconds_on(guest, filled("pair"))
