@@ -8,8 +8,8 @@
 
 namespace stoker {
 
-STOKER_JSON_FIELDS(Briefing, build, shares_results_file_system, files, model_file, mount_points,
-                   wants_seconds, record, folders)
+STOKER_JSON_FIELDS(Briefing, build, shares_results_file_system, files, model_file, client_profiles,
+                   mount_points, wants_seconds, record, folders)
 
 std::optional<Briefing> own_briefing() {
   const std::optional<std::string> text = launch_briefing();

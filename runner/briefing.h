@@ -18,6 +18,7 @@ struct Briefing {
   std::map<std::string, std::string> files;
   /// What a rank calls its copy of the model's file, so that the model keeps its name.
   std::string model_file;
+  std::vector<std::string> client_profiles;  ///< the text of each
   /// The hosts of each mount point that this command's earlier runs were on.
   std::map<std::string, std::vector<std::string>> mount_points;
   bool wants_seconds = false;  ///< of every rank, as they pass

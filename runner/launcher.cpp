@@ -17,6 +17,7 @@
 #include "engine/cluster/world.h"
 #include "engine/host/file_system.h"
 #include "engine/record/tree.h"
+#include "engine/run/client_profile_flag.h"
 #include "engine/run/folder_list.h"
 #include "engine/run/run_flags.h"
 #include "runner/briefing.h"
@@ -60,6 +61,8 @@ Briefing brief(const Request& request, const std::vector<HostEntry>& hosts) {
   const RunFlags flags(request);
   if (flags.config_file.given())
     briefing.files[flags.config_file.name()] = normalize_text(read_file(*flags.config_file, kLongestFile));
+  for (const std::string& path : split(request.options[kClientProfileField.flag].text_or(""), ","))
+    briefing.client_profiles.push_back(normalize_text(read_file(path, 2 * kKiB)));
   const std::optional<ModelPath> config = find_model_config(request.model);
   if (config || (request.model.find_first_of("./") != std::string::npos && path_exists(request.model))) {
     briefing.files[flags.model.name()] =
@@ -167,6 +170,12 @@ void unpack_files(Request& request, const Briefing& briefing, const TemporaryFol
     }
   }
   flags.write_to(request.options);
+  std::vector<std::string> profiles;
+  for (const std::string& text : briefing.client_profiles) {
+    profiles.push_back(folder / fmt::format("client-profile-{}.json", profiles.size()));
+    write_file(profiles.back(), text);
+  }
+  if (!profiles.empty()) request.options.set(std::string(kClientProfileField.flag), join(profiles, ","));
 }
 
 }  // namespace
@@ -249,7 +258,8 @@ Evidence run_through_mpirun(const Request& request, const StartListener& on_star
 void serve_launcher(Request request) {
   const Briefing briefing = own_briefing().value_or(Briefing{});
   std::optional<TemporaryFolder> folder;
-  if (!briefing.files.empty()) unpack_files(request, briefing, folder.emplace());
+  if (!briefing.files.empty() || !briefing.client_profiles.empty())
+    unpack_files(request, briefing, folder.emplace());
   const std::unique_ptr<Cluster> local = make_local_cluster();
   StartGate* const gate = StartGate::own();
   Cluster& cluster = gate != nullptr && gate->terms().without_mpi ? *local : mpi_world();

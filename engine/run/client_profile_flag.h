@@ -8,6 +8,6 @@ namespace stoker {
 inline constexpr Field kClientProfileField{
     .flag = "--client-profile",
     .argument = "FILE",
-    .help = "What the reference costs your client, from `stoker calibrate`"};
+    .help = "What the reference costs your client, from `stoker calibrate`; A,B for two models"};
 
 }  // namespace stoker

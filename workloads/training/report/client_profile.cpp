@@ -21,7 +21,9 @@ Json client_profile_file(const ClientProfile& profile) {
   return file;
 }
 
-ClientProfile read_client_profile(const std::string& path, const std::string& model) {
+namespace {
+
+ClientProfile read_profile_file(const std::string& path) {
   const std::string name = "--client-profile " + printable(path);
   constexpr const char* kMakeOne = "Make one with `stoker calibrate REFERENCE_RUN --output FILE`.";
   if (is_folder(path)) throw Refusal(name + " is a folder, not a client profile.", kMakeOne);
@@ -37,14 +39,25 @@ ClientProfile read_client_profile(const std::string& path, const std::string& mo
                                   : given.is_string();
     if (!is_plausible) throw Refusal(fmt::format("{} has no plausible `{}`.", name, key), kMakeOne);
   }
-  auto profile = file.get<ClientProfile>();
-  if (!same_name(profile.model, model)) {
-    throw Refusal(fmt::format("{} was calibrated on another model, {}, whose batches cost the reference a "
-                              "different time.",
-                              name, printable(profile.model)),
-                  fmt::format("Calibrate on a run of {}, or leave the profile out.", printable(model)));
+  return file.get<ClientProfile>();
+}
+
+}  // namespace
+
+ClientProfile read_client_profile(const std::string& paths, const std::string& model) {
+  std::vector<std::string> others;
+  for (const std::string& path : split(paths, ",")) {
+    ClientProfile profile = read_profile_file(path);
+    if (same_name(profile.model, model)) return profile;
+    others.push_back(printable(profile.model));
   }
-  return profile;
+  if (others.empty()) throw Refusal("--client-profile is empty.", "Name a file, or leave it out.");
+  throw Refusal(
+      fmt::format("--client-profile was calibrated on another model, {}, whose batches cost the "
+                  "reference a different time.",
+                  join(others, " and ")),
+      fmt::format("Calibrate on a run of {} too, and give both files as A,B; or leave the flag out.",
+                  printable(model)));
 }
 
 }  // namespace stoker::training

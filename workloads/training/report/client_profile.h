@@ -36,8 +36,8 @@ inline bool is_predicted_format(const std::string& format) {
 inline constexpr const char* kClientProfileKey = "client_profile";
 
 Json client_profile_file(const ClientProfile& profile);
-/// Refuses a file that is no profile, or is one of another model.
-ClientProfile read_client_profile(const std::string& path, const std::string& model);
+/// The model's own among comma-separated files. Refuses a file that is no profile, and if all are of others.
+ClientProfile read_client_profile(const std::string& paths, const std::string& model);
 
 Calibration calibrate(const std::string& reference_run);
 

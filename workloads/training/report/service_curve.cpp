@@ -53,6 +53,8 @@ ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double
   for (const double sharpness : {32.0, 4.0, 2.0, 1.0}) {
     for (int nth = 0; nth < kKnees && least_misfit > 1e-9; ++nth) {
       ServiceCurve curve{.knee = 4 * deepest * std::pow(0.93, nth), .sharpness = sharpness};
+      // A sharp one at the very top would be a guess from a rise of a few percent.
+      if (sharpness > 1 && curve.knee > 0.85 * deepest) continue;
       // A knee must explain clearly more than what is simpler does.
       if (const double misfit = scale_to_fit(curve, bins, file_bytes); misfit < 0.98 * least_misfit) {
         least_misfit = misfit;
