@@ -142,12 +142,12 @@ Suite read_suite(const Value& file, const std::string& default_name, const std::
   }
   const Value keys = with_overrides(file, overrides, Overrides().flags());
   Options shared;
-  read_flags(
-      shared, keys, suite_wide_flags(),
-      {"format_version", "name",   "division", "organization", "systemname",   "system_file", "results_dir",
-       "storage_dir",    "store",  "clean",    "archive",      "resume",       "budget",      "keep_evidence",
-       "rehearse",       "before", "after",    "keep_output",  "hook_timeout", "workloads"},
-      base_folder);
+  read_flags(shared, keys, suite_wide_flags(),
+             {"format_version", "name",           "division", "organization", "systemname", "system_file",
+              "results_dir",    "storage_dir",    "store",    "clean",        "archive",    "resume",
+              "budget",         "keep_evidence",  "rehearse", "before",       "after",      "keep_output",
+              "hook_timeout",   "client_profile", "workloads"},
+             base_folder);
 
   Suite suite = {.name = keys["name"].text_or(default_name),
                  .division = keys["division"] ? read_division(keys["division"]) : Division::whatif};

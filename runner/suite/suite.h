@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/run/client_profile_flag.h"
 #include "engine/run/run_flags.h"
 #include "reporting/system/description.h"
 #include "runner/file_flags.h"
@@ -108,6 +109,7 @@ struct Overrides : SettingTable {
   Switch rehearse{
       this,
       {.flag = "--rehearse", .help = "Run every entry at a small size, to try each host, server and folder"}};
+  Text client_profile{this, kClientProfileField};
   Text cache_control{this, with_help(RunFlags().cache_control, "In place of the file's cache_control")};
 };
 

@@ -57,6 +57,11 @@ Request entry_request(const Value& entry, const Defaults& defaults, const Worklo
   if (points.size() > 1) entry.refuse("has a `sweep` inside one of its blocks.", "Put it beside `workload`.");
   Request request = std::move(points.front());
   if (action != Action::run && action != Action::search) request.options.erase(flags.sweep.name());
+  const std::string profile_flag(kClientProfileField.flag);
+  if (const Value profiles = defaults.keys[key_of_flag(profile_flag)];
+      profiles && !request.options[profile_flag] &&
+      std::ranges::count(workload.options, profile_flag, &OptionSpec::name) > 0)
+    request.options.set(profile_flag, join(resolve_paths(profiles, defaults.base_folder), ","));
   request.division = workload.prepares_drives ? Division::whatif : defaults.division;
   return defaults.rehearses && entry["rehearsal"] ? as_rehearsal(std::move(request), defaults) : request;
 }
