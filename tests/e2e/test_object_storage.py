@@ -423,7 +423,7 @@ events: [{at: 1s, phase: failover, run: touch away; sleep 2; rm away}]
     )
     env = minio.environment(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="1")
     run = stoker("mix m.yaml --storage-dir", f"s3://{bucket}/mix", env=env, code=1)
-    assert "InternalError" in run.findings["io_errors"]
+    assert "answered 500" in run.findings["io_errors"]
     assert not {"workload_broke", "data_lost", "unverified"} & set(run.findings)
     assert run.metrics["promised"] > 0
     assert all(one["together"]["errors"] > 0 for one in run.metrics["workloads"].values())
