@@ -59,8 +59,7 @@ Json machine_facts(const Json& host) {
 }
 
 Json run_facts(const Result& result) {
-  return {{"stoker",
-           {{"version", result.run.version}, {"commit", result.run.commit}, {"method", result.run.method}}},
+  return {{"stoker", {{"version", result.run.version}, {"commit", result.run.commit}}},
           {"driver", result.driver},
           {"store", result.run.store},
           {"hosts", machines_of(result).size()}};

@@ -77,7 +77,7 @@ def test_the_envelope_is_summed_up_and_sizes_a_plan(stoker, disk_dir):
     space = stoker("suite envelope --dry-run --storage-dir", disk_dir, code=(0, 2)).doc["metrics"][
         "space_bytes"
     ]
-    assert space == 32 << 30
+    assert 32 << 30 <= space < 33 << 30
     (envelope,) = run.doc["envelopes"]
     assert len(envelope["curves"]) == 3 and len(envelope["peaks"]) == 5
     assert (

@@ -137,12 +137,16 @@ void size_reads(const Config& config, const Dataset& dataset, PassPlan& pass) {
 }
 
 /// s3dlio gives an object more ranges at once on a client with more cores.
-void plan_ranges(const Config& config, const Dataset& dataset, uint64_t cores, PassPlan& pass) {
+void plan_ranges(const Config& config, const Dataset& dataset, const Plan& plan, uint64_t cores,
+                 PassPlan& pass) {
   const DatasetSpec& spec = dataset.spec();
   const double file_bytes = dataset.mean_file_bytes(config.files);
   const auto samples = static_cast<double>(spec.samples_per_file);
   const double record_bytes = dataset.is_found() ? file_bytes / samples : spec.record_length_bytes;
   if (!pass.loader.slides || record_bytes < ObjectRanges::kLeastRecordBytes) return;
+  // Each range takes a connection, and a host has some 28,000 ports for them.
+  constexpr uint64_t kMostConnections = 16'384;
+  cores = std::min(cores, kMostConnections / (std::ranges::max(plan.units) * pass.loader.in_flight()));
   pass.mode.ranges = std::make_shared<ObjectRanges>(cores);
   const double large = file_bytes + samples * spec.record_length_stdev;
   pass.loader.ranges_at_once = ObjectRanges::at_once(static_cast<uint64_t>(large), cores);
@@ -167,7 +171,7 @@ PassPlan plan_pass(Pass pass, const Request& request, const Config& config, cons
   // DLIO's other loaders skip preprocessing.
   if (kind == Kind::batch) planned.mode.preprocessing = config.keys.preprocess_time.law();
   size_reads(config, dataset, planned);
-  plan_ranges(config, dataset, cores, planned);
+  plan_ranges(config, dataset, plan, cores, planned);
   return planned;
 }
 

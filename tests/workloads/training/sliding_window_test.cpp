@@ -58,5 +58,15 @@ TEST(SlidingWindow, AnObjectsSizeDecidesItsRanges) {
   }
 }
 
+TEST(SlidingWindow, MoreCoresBringMoreRangesAsFarAsAHostHasPorts) {
+  const auto in_flight = [](int accelerators) {
+    const std::string words =
+        "whatif training unet3d run object --data-dir=s3://b/d -na " + std::to_string(accelerators);
+    return plan_request(request_of(words), simulated({}, 32)).plan.needs.in_flight;
+  };
+  EXPECT_EQ(in_flight(1), 4 * 64 * 32);
+  EXPECT_EQ(in_flight(8), 16'384);
+}
+
 }  // namespace
 }  // namespace stoker::training
