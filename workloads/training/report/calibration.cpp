@@ -99,7 +99,7 @@ void refuse_if_held_back(const std::string& folder, const std::vector<double>& l
                           100 * share));
 }
 
-/// The median of a few tries, in this thread's own time, so that other work does not count.
+/// The least of a few tries, in this thread's own time, so that other work does not count.
 std::optional<double> measure_new_memory_cost() {
   constexpr size_t kBytes = 64 * kMiB;
   const auto cpu_s = [] {
@@ -107,7 +107,7 @@ std::optional<double> measure_new_memory_cost() {
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
   };
-  std::array<double, 7> tries{};
+  std::array<double, 9> tries{};
   for (double& seconds : tries) {
     const double started = cpu_s();
     void* memory =
@@ -116,7 +116,7 @@ std::optional<double> measure_new_memory_cost() {
     munmap(memory, kBytes);
     seconds = cpu_s() - started;
   }
-  return median(tries) / kBytes;
+  return std::ranges::min(tries) / kBytes;
 }
 
 bool is_this_host(const std::string& name) {
@@ -159,10 +159,16 @@ CalibrationRun identify_calibration_run(const std::string& folder) {
       static_cast<uint64_t>(workload["reader"]["read_threads"].integer_or(name == "retinanet" ? 8 : 4, 0));
   if (readers == 0)
     refuse_calibration(folder, "with reader.read_threads=0, the storage's time is in every step");
+  const Json summary = summary_of_run(*run);
+  const uint64_t accelerators = std::max<uint64_t>(count_at(run->tunables, "num_accelerators"), 1);
+  const Json& cores = lookup(summary, "host_cpu_count");
+  const bool has_cores = cores.is_array() && !cores.empty() && cores[0].is_number_unsigned();
   return {.model = name,
-          .host = lookup_text(summary_of_run(*run), "hostname"),
-          .accelerators = std::max<uint64_t>(count_at(run->tunables, "num_accelerators"), 1),
-          .readers = readers,
+          .host = lookup_text(summary, "hostname"),
+          .accelerators = accelerators,
+          .readers = has_cores ? readers_of_reference(readers, cores[0].get<uint64_t>(),
+                                                      divide_up(accelerators, cores.size()))
+                               : readers,
           .cut_short = workload["train"]["total_training_steps"].integer_or(-1, -1) > 0};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 
 #include "engine/base/json.h"
@@ -30,6 +32,11 @@ STOKER_JSON_CONVERSIONS(ClientProfile);
 /// Whether the reference reads files of this format whole and decodes nothing. Only those were measured.
 inline bool is_predicted_format(const std::string& format) {
   return format == "npz" || format == "npy" || format == "jpeg" || format == "png";
+}
+
+/// DLIO takes a reader.read_threads of 1 to mean an accelerator's share of the host's cores, up to 8.
+inline uint64_t readers_of_reference(uint64_t read_threads, uint64_t cores, uint64_t accelerators_of_host) {
+  return read_threads == 1 ? std::clamp<uint64_t>(cores / accelerators_of_host, 1, 8) : read_threads;
 }
 
 /// Where a plan's sizing keeps the profile that was given.

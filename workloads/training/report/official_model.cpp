@@ -95,13 +95,16 @@ OfficialModel::OfficialModel(const Evidence& evidence, const EpochTimes& times, 
     run_.reader_s = batch * setting("reader.preprocess_time");
   }
   copy_s_per_byte_ = copy_cost(evidence);
-  storage_ = fit_service_curve(reads_of_all_ranks(evidence, accelerators), file_bytes_);
+  storage_ = fit_service_curve(reads_of_all_ranks(evidence, accelerators), file_bytes_,
+                               evidence.latency("open").mean_s());
 
   // The reference credits a late timer, and stops its clock for a save.
   const double late_share = ratio(times.lateness_s, times.lateness_s + times.data_wait_s).value_or(0);
   own_step_s_ =
       (times.scored_s() - times.lateness_s - late_share * times.barrier_wait_s - times.checkpoint_s) /
       scored_steps;
+  hosts_ = std::max<uint64_t>(distinct_hosts(plan.hosts).size(), 1);
+  host_cores_ = plan.hosts.empty() ? 1 : static_cast<uint64_t>(plan.hosts[0].cores);
   if (window_ == 0) unexplained_s_ = own_step_s_ - modelled_step_s(run_, storage_);
 }
 
@@ -120,10 +123,14 @@ double OfficialModel::reader_s() const {
          batch_bytes_ * kSharedMemory * client_.new_memory_s_per_byte;
 }
 
+uint64_t OfficialModel::readers_of(const Load& load) const {
+  return readers_of_reference(load.readers, host_cores_, divide_up(load.accelerators, hosts_));
+}
+
 ModelledEpoch OfficialModel::epoch_of(const Load& load) const {
   ModelledEpoch epoch = run_;
   epoch.accelerators = load.accelerators;
-  epoch.readers = load.readers;
+  epoch.readers = readers_of(load);
   if (load.long_epoch) epoch.steps = std::max(epoch.steps, DatasetSizing::kLeastSteps);
   epoch.cut_short = cut_short_ && !load.long_epoch;
   epoch.reader_s += reader_s();
@@ -137,7 +144,7 @@ ModelledEpoch OfficialModel::epoch_of(const Load& load) const {
   // Starting a reader takes about three times as long as stopping it, so less is read before the clock
   // starts.
   epoch.start_s = 3 * client_.reader_exit_s;
-  epoch.exit_s = client_.reader_exit_s * static_cast<double>(load.readers);
+  epoch.exit_s = client_.reader_exit_s * static_cast<double>(epoch.readers);
   return epoch;
 }
 
@@ -176,7 +183,8 @@ double OfficialModel::memory_bytes() const {
   // DLIO refuses to start unless nine tenths of the free memory give each reader 512 MiB.
   constexpr double kReaderBudget = 512.0 * kMiB / 0.9;
   const double reader = std::max(kReaderBudget, std::max(window_, 1.0) * file_bytes_ + 2 * batch_bytes_);
-  return static_cast<double>(run_.accelerators) * (kMainProcess + static_cast<double>(run_.readers) * reader);
+  return static_cast<double>(run_.accelerators) *
+         (kMainProcess + static_cast<double>(readers_of(own_load())) * reader);
 }
 
 }  // namespace stoker::training

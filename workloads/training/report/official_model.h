@@ -39,11 +39,14 @@ class OfficialModel {
  private:
   ModelledEpoch epoch_of(const Load& load) const;
   double window_step_s(const Load& load) const;
+  uint64_t readers_of(const Load& load) const;
   double reader_s() const;
 
   ClientProfile client_;
   ServiceCurve storage_;
   ModelledEpoch run_;  ///< as Stoker ran it
+  uint64_t hosts_ = 1;
+  uint64_t host_cores_ = 1;
   bool cut_short_ = false;
   bool direct_ = false;
   double file_bytes_ = 0;

@@ -33,7 +33,7 @@ double ServiceCurve::seconds(double depth) const {
          std::max(depth / full_at, 1.0);
 }
 
-ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double file_bytes) {
+ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double file_bytes, double open_s) {
   // Ranks' bins of about one depth become one, so that the work does not grow with the hosts.
   double deepest = 0;
   for (const ReadsAtDepth& bin : all_bins)
@@ -64,6 +64,8 @@ ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double
   }
   // Past the knee, a soft curve would promise gains that nothing has shown.
   if (best.knee < deepest) best.full_at = deepest;
+  // A lone reader cannot tell, so its transfers are taken to fill the storage.
+  if (deepest <= 1) best.full_at = ratio(best.unloaded_s, best.unloaded_s - open_s).value_or(best.full_at);
   double squares = 0;
   double reads = 0;
   for (const ReadsAtDepth& bin : bins) {

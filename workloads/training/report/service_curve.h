@@ -18,7 +18,8 @@ struct ServiceCurve {
   double seconds(double depth) const;
 };
 
-/// The bins' depths count the readers of all ranks. The curve is for files of `file_bytes`.
-ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& bins, double file_bytes);
+/// The bins' depths count the readers of all ranks. The curve is for files of `file_bytes`, whose opens
+/// take `open_s`.
+ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& bins, double file_bytes, double open_s);
 
 }  // namespace stoker::training
