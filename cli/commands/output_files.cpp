@@ -17,6 +17,7 @@
 #include "engine/base/time.h"
 #include "engine/base/units.h"
 #include "engine/power/source.h"
+#include "engine/record/official_tree.h"
 #include "engine/record/tree.h"
 #include "reporting/regress/baseline.h"
 #include "reporting/submission/tree_index.h"
@@ -144,6 +145,7 @@ void OutputFiles::check_file(const Output& output) const {
       (exists && !std::filesystem::is_regular_file(path, ignored))) {
     output.flag.refuse("names something that is not a file.", "Give the name of a file to write.");
   }
+  refuse_official_tree(path, "Give " + output.flag.name() + " a file outside it.");
   if (const std::string folder = nearest_existing(parent_path(path));
       !is_folder(folder) || access(folder.c_str(), W_OK) != 0) {
     output.flag.refuse(

@@ -25,7 +25,7 @@ workloads:
   - workload: training
     model: unet3d
     accelerator_type: b200
-    num_accelerators: 1            # the same on every host; `training search` finds the most that pass
+    num_accelerators: 1            # or auto: a search finds the most that pass
 
   - workload: training
     model: retinanet

@@ -87,6 +87,8 @@ void export_entry(const Suite& suite, const Journal& journal, const Entry& decla
   script.line("");
   if (!request || support == nullptr || support->write_official == nullptr)
     return script.warn(fmt::format("{} is left out: mlpstorage has nothing like it.", entry.name));
+  if (RunFlags(*request).sweep.given())
+    return script.warn(fmt::format("{} is left out: it is a sweep. Write the value that won.", entry.name));
 
   OfficialRun run = {.request = as_official(suite, *request)};
   run.plan = official_plan(run.request);
@@ -117,6 +119,9 @@ ExportedSuite export_suite(const Suite& suite, const Selection& selection) {
   if (shell_word(results) != results)
     script.warn(
         fmt::format("mlpstorage may misread the folder {}: use letters, digits, '.', '_' and '-'.", results));
+  if (!suite.hooks.before.empty() || !suite.hooks.after.empty())
+    script.warn("The suite's `before` and `after` commands are left out: run them yourself.");
+  script.line("mkdir -p " + shell_word(parent_path(results)));
   script.line(fmt::format("mlpstorage init {} {}", shell_word(suite.organization), shell_word(results)));
 
   const Journal journal = read_journal(suite);

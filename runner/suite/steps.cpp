@@ -36,8 +36,14 @@ Step outside_the_tree(Step step) {
 }
 
 Step clean_step(const Request& request, const Defaults& defaults) {
-  std::vector<std::string> made_up = named_folders(request);
-  std::erase_if(made_up, [](const std::string& folder) { return !file_name(folder).starts_with("stoker-"); });
+  std::vector<std::string> made_up;
+  for (std::string folder : named_folders(request)) {
+    const std::string leaf = file_name(folder);
+    if (leaf == "stoker-search" || leaf == "stoker-rehearsal") made_up.push_back(folder);
+    for (const std::string& storage : defaults.storage_folders) {
+      for (; folder.starts_with(storage + "/"); folder = parent_path(folder)) made_up.push_back(folder);
+    }
+  }
   for (const std::string& folder : defaults.storage_folders)
     made_up.insert(made_up.end(), {join_path(folder, request.workload), folder});
   if (!request.store_kind().has_file_system) made_up.clear();

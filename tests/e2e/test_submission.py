@@ -94,9 +94,9 @@ def test_the_guide_reaches_its_dry_run_word_for_word(stoker, disk_dir, memory_di
     guide = (ROOT / "docs" / "submitting.md").read_text().split("## The suite file")[0]
     blocks = re.findall(r"```sh\n(.*?)```", guide.replace("/mnt/storage", str(disk_dir)), re.DOTALL)
     program = shlex.quote(str(stoker.binary))
-    # The rehearsal has a test of its own, and what follows the dry run takes a day.
+    # The search and what follows the dry run have tests of their own.
     for block in takewhile(lambda block: "--dry-run" not in block, blocks[1:]):
-        command = block.replace("stoker", program, 1)
+        command = re.sub(r"(?m)^ *stoker", program, block)
         subprocess.run(command, shell=True, cwd=memory_dir, env=stoker.environment(), check=True)
 
     # Only the user knows where Milvus keeps its data.
@@ -105,7 +105,7 @@ def test_the_guide_reaches_its_dry_run_word_for_word(stoker, disk_dir, memory_di
     suite.write_text(suite.read_text().replace("vdb_engine:", f"storage_root: {disk_dir}\n    vdb_engine:"))
 
     forecast = stoker("suite closed.yaml --dry-run", cwd=memory_dir, code=(1, 2))
-    assert set(forecast.findings) <= {"space", "2.1.7"}
+    assert set(forecast.findings) <= {"space", "2.1.7", "rate_too_low"}
     assert failed_rules(forecast) == ["2.1.7"]
     assert "clean: true" not in forecast.findings.get("space", "")
     assert forecast.metrics["write_bytes"] > 200 * 2**40

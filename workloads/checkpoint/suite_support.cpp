@@ -61,6 +61,7 @@ void write_checkpoints(const OfficialRun& run, OfficialScript& script) {
                                 folder} +
                      run.hosts_with_slots();
   const bool has_cache = run.request.store_kind().has_file_system;
+  if (has_cache) script.line("mkdir -p " + shell_word(folder));
   if (plan.direct && has_cache) words.emplace_back("--o-direct");
   const auto write_run = [&](uint64_t writes, uint64_t reads) {
     script.command(words + ShellWords{"--num-checkpoints-write", std::to_string(writes),

@@ -18,6 +18,7 @@
 #include "workloads/common/owned_folders.h"
 #include "workloads/common/parameters.h"
 #include "workloads/common/rewrite.h"
+#include "workloads/common/suite_support.h"
 #include "workloads/common/teamwork.h"
 #include "workloads/scratch/report/report.h"
 
@@ -287,9 +288,20 @@ void keep_churning(Request& run, const MixSpan& span) {
   settings.write_to(run.options);
 }
 
+void shrink_scratch(Request& request, uint64_t slots) {
+  ScratchSettings small;
+  small.duration.set(1);
+  small.processes.set(slots);
+  small.file_size.set(kMiB);
+  small.request_size.set(64 * kKiB);
+  small.working_set.set(8 * kMiB * slots);
+  small.write_to(request.options);
+}
+
 }  // namespace
 
 Workload workload() {
+  static constexpr SuiteSupport kInSuites = {.shrink = shrink_scratch};
   return {.name = kName,
           .summary = "Mix reads and writes for a set time, and look for a drop in the rate (what-if only)",
           .model_word = "PROFILE",
@@ -302,7 +314,8 @@ Workload workload() {
           .quick = quick_requests,
           .clean = clean_file_set<claimed_files>,
           .last_for = keep_churning,
-          .report = &report()};
+          .report = &report(),
+          .suite = &kInSuites};
 }
 
 }  // namespace stoker::scratch

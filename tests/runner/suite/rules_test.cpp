@@ -154,6 +154,11 @@ std::vector<Breach> training_breaches() {
   };
   return {
       {"2.1.11", workload, in_plan("/settings/accelerator", "h100")},
+      {"2.1.13", workload,
+       [](Steps& steps) {
+         steps.insert(steps.begin(), Evidence(steps[1]));
+         steps[0].run.started -= 1000;
+       }},
       {"2.1.16", workload, {}, replacing_set_results()},
       {"2.1.17", workload, repeating_last()},
       {"2.1.17", workload,
@@ -164,9 +169,11 @@ std::vector<Breach> training_breaches() {
       {"3.1.2", workload, reading(3499)},
       {"3.1.2", workload, in_plan("/hosts/0/memory_bytes", kTiB)},
       {"3.2.1", workload, sized(1, 3499)},
-      {"3.3.1", workload, reading(3501)},
+      {"3.3.1", workload, sized(0, 3501)},
       {"3.3.2", workload, last_step(slow_down_training)},
+      {"3.3.5", workload, in_plan("/folders/1", {"/elsewhere"})},
       {"3.3.6", workload, on_two_hosts(2, 1)},
+      {"3.4.1", workload, in_plan("/folders/0/1", "/second")},
       {"3.4.2", workload, sharing_file_system()},
       {"3.6.2", workload, in_plan("/changed/0", "dataset.format")},
       {"3.6.3", workload, in_plan("/changed/0", "train.epochs", Division::open)},
@@ -190,13 +197,17 @@ std::vector<Breach> checkpoint_breaches() {
       {"2.1.23", workload, repeating_last()},
       {"4.3.1", workload, last_step(leave_cache_full)},
       {"4.3.2", workload, in_plan("/settings/checkpoint/fsync", false)},
+      {"4.3.3", workload, in_plan("/model", "llama4")},
       {"4.3.4", workload, in_plan("/tunables/accelerator_memory_gb", 10)},
       {"4.3.4", workload, in_plan("/tunables/accelerator", "h100")},
       {"4.3.5", workload, as_subset},
+      {"4.4.1", workload, in_plan("/folders/0/1", "/second")},
+      {"4.4.1", workload, in_plan("/folders/1", {"/elsewhere"})},
       {"4.4.2", workload, sharing_file_system()},
       {"4.6.1", workload, in_plan("/tunables/num_processes", 16)},
       {"4.6.2", workload, on_two_hosts(5, 3)},
       {"4.6.3", workload, in_plan("/changed/0", "model.num_layers")},
+      {"4.6.3", workload, in_plan("/changed/0", "checkpoint.recovery_rank_shift")},
       {"4.6.4", workload, in_plan("/tunables/num_processes", 4, Division::open)},
       {"4.7.1", workload, in_plan("/tunables/num_checkpoints_read", 5)},
   };
@@ -216,6 +227,7 @@ std::vector<Breach> vector_breaches() {
       {"5.3.1", workload, without_step(5)},
       {"5.3.2", workload,
        last_step([](Evidence& evidence) { evidence.ranks[0].workload["truth"] = Json::array(); })},
+      {"5.3.3", workload, in_plan("/tunables/runtime", 29)},
       {"5.3.4", workload, last_step([](Evidence& evidence) { evidence.ranks[0].latencies.clear(); })},
       {"5.3.5", workload,
        last_step([](Evidence& evidence) { evidence.ranks[0].workload["truth_vectors"] = 9'999'999; })},
@@ -223,6 +235,8 @@ std::vector<Breach> vector_breaches() {
       {"5.4.2", workload, sharing_file_system()},
       {"5.6.2", workload, in_plan("/settings/vdb_engine", "native")},
       {"5.6.3", workload, in_plan("/settings/index_type", "IVF_FLAT")},
+      {"5.6.4", workload, in_plan("/settings/seed", 7)},
+      {"5.6.4", workload, in_plan("/settings/recall_k", 5)},
       {"5.6.4", workload, in_plan("/settings/distribution", "clustered")},
   };
 }
@@ -239,10 +253,14 @@ std::vector<Breach> kvcache_breaches() {
       {"6.3", workload, repeating_last()},
       {"6.3.1.1", workload, in_plan("/settings/duration_s", 60)},
       {"6.3.2.1", workload, in_plan("/settings/seed", 7)},
+      {"6.3.3.1", workload, on_two_hosts(1, 0)},
       {"6.3.3.3", workload,
        last_step([](Evidence& evidence) { evidence.ranks[0].workload["trials"].erase(0); })},
       {"6.3.4.4", workload, last_step(keep_kv_off_storage)},
       {"6.4.1", workload, sharing_file_system()},
+      {"6.4.1", workload, in_plan("/folders/0/1", "/second")},
+      {"6.5.1", workload, last_step([](Evidence& evidence) { evidence.run.store = "object"; })},
+      {"6.6.1", workload, in_plan("/tunables/storage_capacity_bytes", kTiB)},
       {"6.6.1", workload, in_plan("/settings/rag_documents", 10)},
       {"6.6.2", workload, in_plan("/settings/scale", 0.5)},
   };
@@ -277,6 +295,13 @@ TEST(Validator, LetsTheWarmUpFallShort) {
   const Breach slow_start = {.workload = "training",
                              .edit_steps = [](Steps& steps) { slow_down_training(steps[2]); }};
   EXPECT_THAT(validate_with(slow_start).checklist.failed_ids(), IsEmpty());
+}
+
+TEST(Validator, LetsTheRunsReadMoreThanWasSized) {
+  const Breach sized_for_less = {.workload = "training", .edit_steps = [](Steps& steps) {
+                                   steps[0].plan.tunables["num_files_train"] = 3000;
+                                 }};
+  EXPECT_THAT(validate_with(sized_for_less).checklist.failed_ids(), IsEmpty());
 }
 
 TEST(Validator, LetsNoCopyFillUpASet) {

@@ -8,7 +8,7 @@ const char* const kLabDescription = R"(system_under_test:
   solution:
     submission_name: lab
     friendly_description: One client and its own drive
-    architecture: {storage_location: local, benchmark_API: file, product_API: group,
+    architecture: {storage_location: local, benchmark_API: file, product_API: block,
                    client_footprint: open_source, client_installation: in_box}
     capabilities: {multi_host: false, simultaneous_write: true, simultaneous_read: true,
                    remap_time_in_seconds: 0}

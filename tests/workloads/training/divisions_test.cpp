@@ -96,12 +96,31 @@ TEST(TrainingRules, LetEachDivisionChangeOnlyItsTunables) {
               testing::ElementsAre("dataset.num_files_train"));
 }
 
-TEST(TrainingRules, WantExactlyTheCalculatedFiles) {
+TEST(TrainingRules, RefuseWhatTheOfficialCheckerDoes) {
+  for (const std::string division : {"closed", "open"}) {
+    EXPECT_THAT(training_refusal(division + " training retinanet run --params=reader.odirect=true"),
+                HasSubstr("reader.odirect is for unet3d alone"));
+  }
+  EXPECT_TRUE(training_plan("closed training retinanet run --o-direct=true").direct);
+  const std::string run = "closed training unet3d run --params=";
+  EXPECT_THAT(training_refusal(run + "reader.multiprocessing_context=spawn"), HasSubstr("rule 3.6.2"));
+  EXPECT_EQ(planned_files(run + "dataset.skip_listing=true"), 3500);
+}
+
+TEST(TrainingRules, WantAtLeastTheCalculatedFiles) {
   const std::string files = " --params=dataset.num_files_train=";
   EXPECT_EQ(planned_files("closed training unet3d run" + files + "3500"), 3500);
   EXPECT_THAT(training_refusal("closed training unet3d run" + files + "3499"),
               AllOf(HasSubstr("rule 3.1.2"), HasSubstr("num_files_train=3500")));
-  EXPECT_THAT(training_refusal("closed training unet3d run" + files + "3501"), HasSubstr("rule 3.3.1"));
+  // A published run: five accelerators and 384 GiB need 17,500.
+  EXPECT_EQ(planned_files("closed training unet3d run --num-accelerators=5 --client-host-memory-in-gb=384" +
+                          files + "28000"),
+            28000);
+  // mlpstorage rounds the files for memory down.
+  const std::string by_memory = "closed training retinanet run --client-host-memory-in-gb=24" + files;
+  const uint64_t sized = planned_files("closed training retinanet run --client-host-memory-in-gb=24");
+  EXPECT_EQ(planned_files(by_memory + std::to_string(sized - 1)), sized - 1);
+  EXPECT_THAT(training_refusal(by_memory + std::to_string(sized - 2)), HasSubstr("rule 3.1.2"));
   EXPECT_THAT(training_refusal("closed training unet3d datagen --max-accelerators=2" + files + "6999"),
               HasSubstr("rule 3.2.1"));
 }

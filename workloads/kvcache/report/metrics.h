@@ -33,6 +33,14 @@ inline const ListedMetric kReadP95{
     {"read_p95_s", "read P95", Unit::seconds, Metric::Role::latency, "", Metric::Scaling::unknown},
     "The scored P95 of whole objects: the worst of any client in any trial"};
 inline const ListedMetric kWriteP95{kOption, {"write_p95_s", "write P95", Unit::seconds}};
+inline const ListedMetric kDeviceReadP95{
+    kOption,
+    {"device_read_p95_s", "device read P95", Unit::seconds},
+    "With the read rate, the headline of rule 6.3.4.5: the worst client's P95 of an object's read and of its "
+    "fsync, and tokens ÷ the time spent in I/O"};
+inline const ListedMetric kDeviceWriteP95{kOption, {"device_write_p95_s", "device write P95", Unit::seconds}};
+inline const ListedMetric kStorageTokensPerS{kOption,
+                                             {"storage_tokens_per_s", "storage tokens/s", Unit::per_second}};
 inline const ListedMetric kTrials{kOption, {"trials", "trials"}, "Each trial's own rates and P95s"};
 inline const ListedMetric kRequests{
     kOption,

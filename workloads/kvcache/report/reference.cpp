@@ -118,6 +118,16 @@ Json reference_aggregates(int number, const OptionTrials& option) {
       {"cpu_tier_ranks", memory_only}};
 }
 
+Json headline_of_aggregates(const Json& aggregates) {
+  const auto figure = [&](const char* key, double factor) {
+    return scaled(lookup_number(aggregates, key), factor);
+  };
+  return metrics_of(
+      {{metric::kDeviceReadP95, figure("aggregated_device_read_p95_ms", 1e-3)},
+       {metric::kDeviceWriteP95, figure("aggregated_device_write_p95_ms", 1e-3)},
+       {metric::kStorageTokensPerS, figure("aggregated_storage_throughput_tokens_per_sec", 1)}});
+}
+
 std::vector<SavedFile> reference_files(const Evidence& evidence, const Result& result) {
   const std::string stamp = folder_stamp(evidence.run.started);
   const size_t hosts = distinct_hosts(evidence.plan.hosts).size();

@@ -242,8 +242,10 @@ Score score_kv_run(const Evidence& evidence) {
     judge_targets(number, metrics, evidence.plan, targets, score);
     note_distortions(number, option.total, score);
     judge_demand(number, option.total, score);
+    Json aggregates = reference_aggregates(number, option);
+    metrics.update(headline_of_aggregates(aggregates));
     metric::kOptions.slot(score.metrics)[key] = std::move(metrics);
-    metric::kReferenceOptions.slot(score.metrics)[key] = reference_aggregates(number, option);
+    metric::kReferenceOptions.slot(score.metrics)[key] = std::move(aggregates);
   }
   metric::kTargetsJudged.slot(score.metrics) = targets.judged;
   if (has_finding(score.findings, kTargetMissed) && targets.all_misses_explained)

@@ -47,6 +47,8 @@ std::map<int, OptionTrials> trials_by_option(const Evidence& evidence);
 
 /// The option's entry in the reference's summary.json.
 Json reference_aggregates(int number, const OptionTrials& option);
+/// The figures of rule 6.3.4.5 in such an entry, under the keys of an option's metrics.
+Json headline_of_aggregates(const Json& aggregates);
 std::vector<SavedFile> reference_files(const Evidence& evidence, const Result& result);
 
 Tables describe_run(const Result& result);

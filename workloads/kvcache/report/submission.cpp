@@ -32,16 +32,20 @@ std::vector<OfficialBlock> option_blocks(const SetFigures& set) {
     Json p95 = set.of_summary_if_positive(option + "storage_read_p95_ms", 1, Over::worst);
     if (p95.is_null()) p95 = set.of_metric(metric::kReadP95.under(part), 1000, Over::worst);
     const Metric reads = metric::kReadSizes.under(part);
-    blocks.push_back({"KVCache",
-                      variant,
-                      {{kClientNodesColumn, set.client_nodes()},
-                       {"Throughput (tok/s)", set.of_summary(option + "avg_throughput_tokens_per_sec")},
-                       {"Read B/W (GiB/s)", set.of_summary(option + "read_bandwidth_gbps")},
-                       {"Write B/W (GiB/s)", set.of_summary(option + "write_bandwidth_gbps")},
-                       {"P95 Read Latency (ms)", p95}},
-                      {{"Reads", set.of_metric(metric::count_of(reads))},
-                       {"Mean Read (MiB)", set.of_metric(metric::mean_of(reads), 1.0 / kMiB)}},
-                      part});
+    blocks.push_back(
+        {"KVCache",
+         variant,
+         {{kClientNodesColumn, set.client_nodes()},
+          {"Throughput (tok/s)", set.of_summary(option + "avg_throughput_tokens_per_sec")},
+          {"Read B/W (GiB/s)", set.of_summary(option + "read_bandwidth_gbps")},
+          {"Write B/W (GiB/s)", set.of_summary(option + "write_bandwidth_gbps")},
+          {"P95 Read Latency (ms)", p95}},
+         {{"Reads", set.of_metric(metric::count_of(reads))},
+          {"Mean Read (MiB)", set.of_metric(metric::mean_of(reads), 1.0 / kMiB)},
+          {"Device Read P95 (ms)", set.of_summary(option + "device_read_p95_ms", 1, Over::worst)},
+          {"Device Write P95 (ms)", set.of_summary(option + "device_write_p95_ms", 1, Over::worst)},
+          {"Storage Throughput (tok/s)", set.of_summary(option + "storage_throughput_tokens_per_sec")}},
+         part});
   }
   return blocks;
 }
@@ -86,6 +90,7 @@ bool read_kvcache_summary(const Json& summary, Result& run) {
                     {metric::kWriteRate, summary_figure(option, "aggregated_write_bandwidth_gbps", kGiB)},
                     {metric::kReadP95, p95},
                     {metric::kObjectRead, summary_latency(p95, {}, {}, {})}});
+    metric::kOptions.slot(run.metrics)[number].update(headline_of_aggregates(option));
     if (lookup(option, "partial_failure") == true) lost_clients = true;
   }
   run.tunables = {{"clients", lookup(summary, "total_ranks")}};

@@ -31,6 +31,18 @@ Table score_table(const Json& options) {
   return table;
 }
 
+Table rules_headline_table(const Json& options) {
+  Table table{{"Option", "Read", "Device read P95", "Device write P95", "Storage tokens/s"}};
+  for (const auto& [number, option] : options.items()) {
+    if (!metric::kDeviceReadP95.number(option)) continue;
+    table.add({number, metric::kReadRate.figure(option), metric::kDeviceReadP95.figure(option),
+               metric::kDeviceWriteP95.figure(option),
+               format_number(metric::kStorageTokensPerS.number(option).value_or(0))});
+  }
+  table.caption = "The headline of rule 6.3.4.5. Each P95 is the worst client's, at the file system's calls.";
+  return table;
+}
+
 Table scaled_score_table(const Json& options) {
   Table table{{"Option", "Model", "Read", "Mean read", "Write", "Mean write"}};
   for (const auto& [number, option] : options.items()) {
@@ -86,6 +98,10 @@ Tables describe_run(const Result& result) {
   const Json& options = metric::kOptions.in(result.metrics);
   const bool scaled = is_reduced(result);
   Tables tables = {scaled ? scaled_score_table(options) : score_table(options)};
+  const bool is_mlperfs =
+      metric::kMode.text(result.metrics).empty() || metric::kMode.text(result.metrics) == "reference";
+  if (Table headline = rules_headline_table(options); !scaled && is_mlperfs && !headline.rows.empty())
+    tables.push_back(std::move(headline));
   for (const auto& option : options.items()) {
     // A run read from the reference's files has only the table's figures.
     if (metric::kRequests.in(option.value()).is_null()) continue;
