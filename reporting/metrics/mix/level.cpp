@@ -18,7 +18,8 @@ constexpr double kWorstScore = 2;
 constexpr double kEnoughAfterCause = kWorstScore;
 constexpr double kEnoughElsewhere = 2.5 * kWorstScore;
 constexpr double kFallThatEnds = 3;
-/// If the readings run out first: how much better than the trouble those after its peak must have been.
+/// If the readings run out or the next cause comes first: how much better than the trouble those after its
+/// peak must have been.
 constexpr double kReliefAtLast = 2.5;
 
 /// A figure's healthy level in one company.
@@ -73,7 +74,13 @@ struct Rise {
   bool ended = false;
 };
 
-std::vector<Rise> rises_of(const std::vector<Scored>& scored) {
+bool is_last_before_cause(const std::vector<Scored>& scored, size_t index, const Spans& causes) {
+  return index + 1 == scored.size() || std::ranges::any_of(causes, [&](const Span& cause) {
+           return cause.from_s >= scored[index].span.to_s && cause.from_s < scored[index + 1].span.to_s;
+         });
+}
+
+std::vector<Rise> rises_of(const std::vector<Scored>& scored, const Spans& causes) {
   std::vector<Rise> rises;
   for (size_t first = 0; first < scored.size(); ++first) {
     if (scored[first].score <= 0) continue;
