@@ -92,9 +92,8 @@ std::vector<Rise> rises_of(const std::vector<Scored>& scored, const Spans& cause
       if (sum > rise.height + (i > rise.last + 1 ? kWorstScore : 0)) rise = {first, i, sum};
       const double fall = rise.height - sum;
       const double pace = rise.height / static_cast<double>(rise.last + 1 - first);
-      rise.ended =
-          sum <= 0 || fall >= kFallThatEnds ||
-          (i + 1 == scored.size() && fall + pace * static_cast<double>(i - rise.last) >= kReliefAtLast);
+      const bool relieved = fall + pace * static_cast<double>(i - rise.last) >= kReliefAtLast;
+      rise.ended = sum <= 0 || fall >= kFallThatEnds || (relieved && is_last_before_cause(scored, i, causes));
     }
     rises.push_back(rise);
     first = rise.last;
@@ -113,7 +112,7 @@ bool follows_cause(const std::vector<Scored>& scored, size_t index, const Spans&
 
 Spans troubled_spans(const std::vector<Scored>& scored, double least, const Spans& causes) {
   Spans spans;
-  for (const Rise& rise : rises_of(scored)) {
+  for (const Rise& rise : rises_of(scored, causes)) {
     const double enough = follows_cause(scored, rise.first, causes) ? kEnoughAfterCause : kEnoughElsewhere;
     if (rise.height < std::max(enough, least)) continue;
     spans.push_back({scored[rise.first].span.from_s,
@@ -150,7 +149,7 @@ Shortfalls find_shortfalls(const Signal& signal, double healthy_until_s, const S
   }
   // What happened while all was well is no trouble when it happens again.
   double least = 0;
-  for (const Rise& rise : rises_of(before)) least = std::max(least, 1.5 * rise.height);
+  for (const Rise& rise : rises_of(before, {})) least = std::max(least, 1.5 * rise.height);
   return {true, troubled_spans(certain, least, causes), troubled_spans(possible, least, causes)};
 }
 

@@ -249,5 +249,12 @@ TEST(Repeats, GiveTheSpreadOfOutagesAndRecoveries) {
   EXPECT_EQ(seconds_in(result, "failover.recovery_s"), 9);
 }
 
+TEST(Repeats, InQuickSuccessionEachHaveTheirOwnRecovery) {
+  const auto slowdown = [](int at) { return at >= 40 && at < 52 && at % 4 < 2 ? 10 : 1; };
+  const Result result = judged({noisy_search(1, 0.02, slowdown)},
+                               {command_at(40, "failover", 1), command_at(44, "", 2), command_at(48, "", 3)});
+  EXPECT_EQ(lookup(result.metrics, "workloads.w.repeats.failover.recovery_s.each"), Json({2, 2, 2}));
+}
+
 }  // namespace
 }  // namespace stoker::mix
