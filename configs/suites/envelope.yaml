@@ -20,7 +20,7 @@ workloads:
     sweep: block_size=4KiB,16KiB,64KiB,256KiB,1MiB,4MiB
     depth: 64
     duration: 15
-    rehearsal: {size: 2MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
+    rehearsal: {size: 512KiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,128KiB"}
 
   - workload: io
     name: io/read-curve
@@ -28,7 +28,7 @@ workloads:
     probe_time: 7
     size: *size
     on_objects: *objects
-    rehearsal: &small {size: 2MiB, probe_time: 0.05, max_depth: 4}
+    rehearsal: &small {size: 512KiB, probe_time: 0.05, max_depth: 4}
 
   - workload: io
     name: io/mixed-curve
@@ -59,7 +59,7 @@ workloads:
     depth: 64
     duration: 15
     clean: true
-    rehearsal: {size: 2MiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,1MiB"}
+    rehearsal: {size: 512KiB, duration: 0.1, depth: 4, sweep: "block_size=4KiB,128KiB"}
 
   - workload: io
     name: io/opens

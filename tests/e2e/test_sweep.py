@@ -72,7 +72,7 @@ def test_a_key_or_a_flag_that_no_result_records_can_be_swept(stoker, disk_dir):
 
 def test_the_envelope_is_summed_up_and_sizes_a_plan(stoker, disk_dir):
     run = stoker("suite envelope --rehearse --results-dir tree --storage-dir", disk_dir, code=RAN)
-    assert [values(sweep) for sweep in run.doc["sweeps"]] == [["4KiB", "1MiB"]] * 2
+    assert [values(sweep) for sweep in run.doc["sweeps"]] == [["4KiB", "128KiB"]] * 2
     assert list(disk_dir.iterdir()) == []
     space = stoker("suite envelope --dry-run --storage-dir", disk_dir, code=(0, 2)).doc["metrics"][
         "space_bytes"
@@ -96,5 +96,5 @@ def test_the_envelope_runs_on_a_bucket(stoker, minio, bucket):
     words = f"suite envelope --storage-dir s3://{bucket}"
     assert stoker(f"{words} --dry-run", env=minio.environment()).doc["verdict"] == "pass"
     run = stoker(f"{words} --rehearse --only io/write-sizes", env=minio.environment(), code=RAN)
-    assert values(run.doc["sweeps"][0]) == ["4KiB", "1MiB"]
+    assert values(run.doc["sweeps"][0]) == ["4KiB", "128KiB"]
     assert not minio.sizes(bucket)
