@@ -135,6 +135,16 @@ std::optional<std::string> direct_io_obstacle(const std::string& path) {
   return std::nullopt;
 }
 
+uint64_t least_direct_transfer(const std::string& path) {
+  const Descriptor probe = open_direct_probe(path);
+#ifdef STATX_DIOALIGN
+  if (struct statx status{}; statx(probe.get(), "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0 &&
+                             (status.stx_mask & STATX_DIOALIGN) != 0 && status.stx_dio_offset_align > 0)
+    return status.stx_dio_offset_align;
+#endif
+  return direct_alignment_of(probe.get());
+}
+
 uint64_t direct_io_alignment(const std::string& path) {
   return direct_alignment_of(open_direct_probe(path).get());
 }

@@ -39,5 +39,8 @@ Descriptor make_nameless_file(const std::string& folder);
 std::optional<std::string> direct_io_obstacle(const std::string& path);
 /// See direct_alignment_of(). It looks at a file or a folder in the same way.
 uint64_t direct_io_alignment(const std::string& path);
+/// The smallest direct transfer there, which may be a single sector. The same as above unless the kernel
+/// says.
+uint64_t least_direct_transfer(const std::string& path);
 
 }  // namespace stoker

@@ -5,6 +5,7 @@ import subprocess
 import zlib
 
 import pytest
+from own_mounts import own_mounts
 from test_many_hosts import on_ranks
 from test_object_storage import bucket, minio
 
@@ -80,6 +81,18 @@ def test_a_run_needs_enough_data_or_a_size_to_make(stoker, disk_dir):
 def test_the_page_cache_does_not_pass_for_storage(stoker, data, reads):
     words = f"{RUN} --buffered --size 64KiB --read-percent {reads} -dd"
     assert "cache_served" in stoker(words, data, code=4).findings
+
+
+@pytest.mark.parametrize("sector", [512, 4096])
+def test_a_block_may_be_as_small_as_a_sector(stoker, peers, sector):
+    with own_mounts(stoker, peers) as mounts:
+        mounts.mount_image("image", "volume", mkfs="mkfs.ext4 -q -b 4096", sector=sector)
+        words = f"{RUN} --size 1MiB --block-size 512 --read-percent 50 --cache-control none -dd volume"
+        run = mounts(words, code=0 if sector == 512 else 2)
+    if sector == 512:
+        assert run.metrics["write_bytes"] == 512 * run.metrics["latency_s"]["write"]["count"] > 0
+    else:
+        assert "4,096" in run.findings["refused"]
 
 
 def test_a_device_is_read_and_never_written(stoker, peers, disk_dir):

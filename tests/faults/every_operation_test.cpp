@@ -109,6 +109,10 @@ std::vector<TinyJob> tiny_jobs() {
            index},
       {"ModelLoad", "modelload run --data-dir=/m --model-size=2MB --repeats=2 --num-processes=3", 3},
       {"Scratch", "scratch run --data-dir=/s --duration=0.02 --working-set=256KiB --num-processes=2", 2},
+      {"IoAtADepth", "io run --data-dir=/i --size=1MiB --duration=0.005 --depth=2 --read-percent=50 --sync",
+       2},
+      {"IoAtARate", "io run --data-dir=/i --size=1MiB --duration=0.01 --rate=800 --max-depth=2 --open-each",
+       1, 2},
       {"Precondition",
        "precondition run --data-dir=/p --size=1MiB --passes=0 --round-time=0.01 --steady-within=1000 "
        "--writers=2",

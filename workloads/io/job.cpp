@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/async/offload.h"
 #include "engine/base/text.h"
 #include "engine/host/file_system.h"
 #include "engine/promises/keeper.h"
@@ -33,6 +34,8 @@ class IoJob final : public Job {
   void read_load(const Request& request);
   std::optional<Layout> place_on_devices(const Request& request, const Site& site);
   Layout place_in_folders(const Request& request, const Site& site);
+  [[noreturn]] void refuse_block_size(uint64_t unit, const std::string& why) const;
+  void check_small_blocks() const;
   Layout new_layout() const;
   void choose_blocks(const Layout& layout);
   void plan_senders(const Site& site);
@@ -96,16 +99,26 @@ void IoJob::read_load(const Request& request) {
   send_.direct = !load_.buffered && !store_.has_objects;
   send_.verify = *flags.verify && store_.keeps_data;
 
-  const uint64_t unit = send_.direct ? kDirectAlignment : kSectorBytes;
   const bool is_whole_object = store_.has_objects && !settings_.file_size.has_value();
-  if (load_.block_bytes < unit || (load_.block_bytes % unit != 0 && !is_whole_object)) {
-    settings_.block_size.refuse(
-        fmt::format("is {}, which is no multiple of {}{}.", plural(load_.block_bytes, "byte"),
-                    format_count(unit), send_.direct ? ", as direct I/O needs" : ""),
-        "Use a binary unit, as in 4KiB or 1MiB.");
-  }
+  if (load_.block_bytes < kSectorBytes || (load_.block_bytes % kSectorBytes != 0 && !is_whole_object))
+    refuse_block_size(kSectorBytes, send_.direct ? "direct I/O needs" : "a sector has");
   if (send_.verify && load_.writes())
     flags.verify.refuse("could read a block while it is being written.", "Verify in a run that only reads.");
+}
+
+void IoJob::refuse_block_size(uint64_t unit, const std::string& why) const {
+  settings_.block_size.refuse(fmt::format("is {}, which is no multiple of the {} that {}.",
+                                          plural(load_.block_bytes, "byte"), format_count(unit), why),
+                              "Use a binary unit, as in 4KiB or 1MiB.");
+}
+
+/// The run's own check knows only of whole pages, and a block may be a few sectors.
+void IoJob::check_small_blocks() const {
+  for (uint64_t folder = 0; folder < std::min(dataset_->folder_count(), dataset_->layout().files); ++folder) {
+    const std::string& named = plan_.folders[rank_][folder];
+    const uint64_t unit = least_direct_transfer(generates_ ? named : dataset_->path_of(folder));
+    if (load_.block_bytes % unit != 0) refuse_block_size(unit, "direct I/O needs in " + printable(named));
+  }
 }
 
 std::optional<Layout> IoJob::place_on_devices(const Request& request, const Site& site) {
@@ -222,7 +235,7 @@ void IoJob::describe_plan(const Layout& layout) {
   if (send_.on_device) plan_.tunables[kOnDevice] = true;
   plan_.configuration = settings_.configuration();
   plan_.direct = send_.direct;
-  plan_.direct_unit_bytes = load_.block_bytes;
+  plan_.direct_unit_bytes = load_.block_bytes % kDirectAlignment == 0 ? load_.block_bytes : 0;
   plan_.direct_unit = "--block-size";
   // On an object store the ranks must agree on this, whatever each of them found.
   plan_.writes = generates_ || load_.writes() || (store_.has_objects && settings_.size.has_value());
@@ -248,6 +261,10 @@ void IoJob::describe_plan(const Layout& layout) {
 }
 
 Task<void> IoJob::preflight(Session& session) {
+  if (plan_.direct && plan_.direct_unit_bytes == 0 && session.storage().keeps_data()) {
+    const std::function<void()> check = [this] { check_small_blocks(); };
+    co_await offload(session.loop(), check);
+  }
   if (action_ == Action::datagen) {
     const bool is_there = co_await dataset_->is_there(session);
     generates_ = !is_there;
