@@ -12,7 +12,7 @@ SYNCED = "whatif io run --size 256MiB --read-percent 0 --sync --depth 32"
 
 
 def save(bench: Bench, folder: Path, env: Mapping[str, str]) -> Figures:
-    run = bench.stoker(f"{SAVES} --scale 0.004 -ncw 4 -cf", folder, env=env)
+    run = bench.stoker(f"{SAVES} --scale 0.002 -ncw 6 -cf", folder, env=env)
     return {"rate": run.json["metrics"]["write_bytes_per_s"], "CPU seconds": run.cpu_s}
 
 
