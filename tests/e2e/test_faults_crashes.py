@@ -94,6 +94,8 @@ def test_a_failed_call_is_named_and_never_passes(stoker, disk_dir, workload):
             name, path = call.split(" ", 1)
             # Not every file system can sync a folder, and one that is not empty stays anyway.
             harmless = name == "rmdir" or (name == "sync" and "." not in path.rsplit("/", 1)[1])
+            # As the reference does, a save asks again for the folder that it has made.
+            harmless |= name == "mkdir" and call in log.read_text().splitlines()[: at - 1]
             if not harmless and ".stoker-probe-" not in path:
                 assert run.code in (2, 3), call
                 assert "Input/output error" in run.doc["findings"][0]["message"], call

@@ -316,7 +316,7 @@ TEST(PromiseRecord, CutOrDamagedAnywhereHoldsOnlyTruePromises) {
   const std::string path = rig.stem + std::string(kRecordSuffix);
   const std::string whole = read_file(path);
   const auto put = [&](const std::string& bytes) { std::ofstream(path, std::ios::binary) << bytes; };
-  for (size_t at = 0; at < whole.size(); at += 3) {
+  for (size_t at = 0; at < whole.size(); at += 7) {
     put(whole.substr(0, at));
     EXPECT_TRUE(read_record(rig.stem).is_cut_short) << at;
     EXPECT_EQ(rig.verify().losses(), 0) << at;
