@@ -8,7 +8,9 @@
 
 namespace stoker {
 
-std::vector<std::string> workloads_of_any_length() { return {"training", "kvcache", "vectordb", "scratch"}; }
+std::vector<std::string> workloads_of_any_length() {
+  return {"training", "kvcache", "vectordb", "scratch", "io"};
+}
 
 Execution simulate_for(const std::string& workload, std::chrono::hours length, Duration operation_time) {
   const int64_t seconds = std::chrono::seconds(length).count();
@@ -23,6 +25,8 @@ Execution simulate_for(const std::string& workload, std::chrono::hours length, D
                               seconds)},
       {"vectordb", fmt::format("DISKANN run --distribution=synthetic --runtime={}", seconds)},
       {"scratch", fmt::format("mixed run --num-processes=1 --duration={}", seconds)},
+      {"io",
+       fmt::format("run --size=1TiB --rate={} --max-depth=4 --duration={}", 1 / to_seconds(step), seconds)},
   };
   return simulate(fmt::format("whatif {} {}", workload, commands.at(workload)),
                   {.read_time = operation_time, .write_time = operation_time});
