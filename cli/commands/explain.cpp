@@ -36,7 +36,7 @@ Command explain_command() {
           .operands = "GOOD BAD",
           .options = ExplainFlags().flags(),
           .examples =
-              "stoker explain results-before results-after --html why.html\n"
+              "stoker explain gen5 gen4 --html why.html\n"
               "stoker explain results@2026-07-20 results@2026-07-21",
           .run = run_explain};
 }

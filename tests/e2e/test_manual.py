@@ -28,7 +28,7 @@ NOT_RUN = {
     "other hosts, a server or a meter": r"--host|\bobject\b|s3://|milvus|--power",
     "the reader's own files or commands": r"--config-file|--vector-file|/data/photos|--between-phases",
     "hours; other tests run these small": r"^(suite|mix) (?!small|.*--print)",
-    "a certain run": r"\d{8}_\d{6}",
+    "a certain run or night": r"\d{8}_\d{6}|@\d{4}-",
     "the reference's results": r"published/",
 }
 
