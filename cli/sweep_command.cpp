@@ -69,7 +69,7 @@ void add_saved_runs(const Json& document, std::vector<Result>& results) {
 std::string sweep_text(const Request& request, const std::vector<Result>& results, const Outcome& whole) {
   std::string text;
   for (const Sweep& sweep : sweeps_of(results))
-    text += wrap("", printable(sweep.title)) + "\n" + sweep_table(sweep, true).terminal() + "\n";
+    text += wrap("", printable(sweep.title)) + "\n" + terminal_text({sweep_table(sweep, true)}) + "\n";
   if (whole.verdict == Verdict::error) text += findings_text({whole.findings.back()});
   if (results.empty()) return text;
   const bool only_measured = whole.verdict == Verdict::pass && std::ranges::none_of(results, has_criterion);

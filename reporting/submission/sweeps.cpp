@@ -70,6 +70,24 @@ void complete_sweep(Sweep& sweep) {
                             shared_title(sweep));
 }
 
+/// Why points failed or are in doubt. What several have in common is said once.
+std::vector<std::string> notes_on_points(const Sweep& sweep) {
+  std::map<std::string, std::vector<std::string>> values_with;
+  std::vector<std::string> messages;
+  for (const SweepPoint& point : sweep.points) {
+    for (const Finding& finding : point.worst().findings) {
+      const Effect effect = effect_of(finding);
+      if (effect != Effect::fails && effect != Effect::voids && &finding != worst_finding(point.worst()))
+        continue;
+      if (!values_with.contains(finding.message)) messages.push_back(finding.message);
+      values_with[finding.message].push_back(point.value);
+    }
+  }
+  for (std::string& message : messages)
+    message = fmt::format("At {}: {}", join(values_with[message], ", "), message);
+  return messages;
+}
+
 void add_bars(const Sweep& sweep, Table& table) {
   constexpr double kLongestBar = 20;
   const Metric& headline = sweep.metrics.front();
@@ -141,10 +159,8 @@ Table sweep_table(const Sweep& sweep, bool bars) {
     cells.push_back(run_status(point.worst()) +
                     (point.runs.size() > 1 ? fmt::format(" ({} runs)", point.runs.size()) : ""));
     table.add(std::move(cells));
-    const Finding* doubt = worst_finding(point.runs);
-    if (doubt == nullptr) doubt = find_finding(point.worst().findings, Effect::fails);
-    if (doubt != nullptr) table.notes.push_back(fmt::format("At {}: {}", point.value, doubt->message));
   }
+  table.notes = notes_on_points(sweep);
   if (figures < sweep.metrics.size()) table.notes.emplace_back("--json has the other figures.");
   if (bars && figures > 0) add_bars(sweep, table);
   return table;

@@ -182,7 +182,7 @@ def test_sixty_four_buffered_processes_take_less_memory_than_their_files(stoker,
     )
 
 
-@pytest.mark.parametrize("fault", [{"FAIL_FSYNC": 1}, {"ENOSPC_AFTER_MIB": 7}])
+@pytest.mark.parametrize("fault", [{"FAIL_FSYNC": 1}, {"ENOSPC_AFTER_MIB": 3}])
 def test_a_failed_save_has_no_number_cannot_be_read_and_can_be_replaced(witness, stoker, fault):
     assert witness(WATCHED, "-cf", witness.mount, code=3, **fault).metrics.get("write_bytes_per_s") is None
     stoker(f"{SMALL} -ncw 0 -ncr 1", "-cf", witness.backing, code=2)

@@ -28,7 +28,7 @@ def test_every_form_has_the_values_in_numeric_order(stoker, tmp_path):
 
     # A later command adds a value, and names the flag in another way.
     text = stoker(f"{NULL_RUN} --sweep --block_size=16KiB", text=True, code=RAN).out
-    assert text.count("16KiB") >= 1 and "█" * 20 in text
+    assert "At 16KiB: " in text and "█" * 20 in text
     report = stoker("report results --csv out.csv --html out.html")
     assert [values(each) for each in report.doc["sweeps"]] == [["4KiB", "16KiB", "64KiB", "1MiB"]]
     lines = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
