@@ -46,11 +46,12 @@ const StepProfile& AcceleratorProfile::step_for(const std::string& model) const 
 AcceleratorProfile load_accelerator(const std::string& name) {
   const std::string resolved = resolve_alias(name);
   const Value file = load_config(kAcceleratorFolder, resolved, "accelerator");
-  file.allow_keys({"name", "aliases", "description", "memory_gb", "models"});
+  file.allow_keys({"name", "aliases", "description", "memory_gb", "bf16_tflops", "models"});
   AcceleratorProfile profile{.name = file["name"].text(),
                              .description = file["description"].text_or(""),
                              .builtin = find_builtin(kAcceleratorFolder, resolved).has_value()};
   if (file["memory_gb"]) profile.memory_gb = file["memory_gb"].positive_number();
+  if (file["bf16_tflops"]) profile.bf16_tflops = file["bf16_tflops"].number(1, 1e6);
   for (const Value& entry : file["models"].entries())
     profile.models[lower(entry.key())] = read_step_profile(entry);
   return profile;

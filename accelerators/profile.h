@@ -21,6 +21,7 @@ struct AcceleratorProfile {
   std::string name;
   std::string description;
   std::optional<double> memory_gb;
+  std::optional<double> bf16_tflops;  ///< the dense peak
   std::map<std::string, StepProfile> models;
   bool builtin = false;
 

@@ -18,13 +18,15 @@ struct PlanFlags : SettingTable {
       this, {.flag = "--print", .help = "Print a built-in plan (ha-pair, gen5-box), to start your own from"}};
 };
 
-/// The file's own folders are relative to the file, so that a plan can move with its results.
+/// The file's own paths are relative to the file, so that a plan can move with its results.
+std::string beside_plan(const std::string& path, const Invocation& invocation) {
+  return path.starts_with('/') ? path
+                               : join_path(parent_path(absolute_path(invocation.operands.at(0))), path);
+}
+
 std::vector<std::string> measured_folders(const sizing::Design& design, const Invocation& invocation) {
-  const std::string base = parent_path(absolute_path(invocation.operands.at(0)));
   std::vector<std::string> folders;
-  for (const std::string& folder : design.measured) {
-    folders.push_back(folder.starts_with('/') ? folder : join_path(base, folder));
-  }
+  for (const std::string& folder : design.measured) folders.push_back(beside_plan(folder, invocation));
   for (const std::string& folder : *flags_of<PlanFlags>(invocation.options).measured)
     folders.push_back(folder);
   return folders;
@@ -34,6 +36,8 @@ Outcome run_plan(const Invocation& invocation) {
   if (*flags_of<PlanFlags>(invocation.options).print)
     return print_builtin("plans", invocation.operands.at(0), "plan");
   sizing::Design design = sizing::read_design(load_config("plans", invocation.operands.at(0), "plan"));
+  if (const auto traffic = design.demand.cache_traffic)
+    apply_cache_traffic(design, beside_plan(*traffic, invocation));
   std::vector<Finding> findings = apply_measurements(design.system, measured_folders(design, invocation));
   const sizing::Estimate estimate = sizing::estimate(design);
   findings.insert(findings.end(), estimate.findings.begin(), estimate.findings.end());

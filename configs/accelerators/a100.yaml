@@ -1,6 +1,7 @@
 name: a100
 description: NVIDIA A100
 memory_gb: 80
+bf16_tflops: 312  # the maker's dense peak
 models:
   unet3d:
     batch_size: 7

@@ -3,6 +3,7 @@
 name: b200
 description: NVIDIA B200
 memory_gb: 180
+bf16_tflops: 2250  # the maker's dense peak
 models:
   unet3d:
     batch_size: 7

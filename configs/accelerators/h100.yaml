@@ -1,6 +1,7 @@
 name: h100
 description: NVIDIA H100
 memory_gb: 80
+bf16_tflops: 989  # the maker's dense peak
 models:
   unet3d:
     batch_size: 7

@@ -2,6 +2,7 @@ name: mi355
 aliases: [mi355x]
 description: AMD Instinct MI355X
 memory_gb: 288
+bf16_tflops: 2500  # the maker's dense peak
 models:
   retinanet:
     batch_size: 36

@@ -115,13 +115,15 @@ Tables result_tables(const Result& result) {
     tables = {{.caption = "The run did not finish, so it has no figures."}};
     if (std::string partial = describe_partial(result.metrics); !partial.empty())
       tables[0].notes = {std::move(partial)};
-  } else if (scorer != nullptr && scorer->describe != nullptr) {
+  } else if (scorer != nullptr && scorer->describe != nullptr && result.run.action != Action::datasize) {
     tables = scorer->describe(result);
   } else if (scorer != nullptr && scorer->tracked != nullptr) {
     tables = {tracked_table(result)};
   } else {
     tables = {plan_table(result.facts, result.needs)};
     shows_plan = true;
+    if (scorer != nullptr && scorer->describe != nullptr)
+      std::ranges::move(scorer->describe(result), std::back_inserter(tables));
   }
   tables.insert(tables.end(), {drives_table(result.metrics), power_table(result.metrics), hosts_table(result),
                                footer_of(result, shows_plan)});

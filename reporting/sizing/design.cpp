@@ -91,8 +91,9 @@ double read_model_bytes(const Value& model) {
   return read_parameter_count(model["parameters"]) * model["bits"].number_or(16, 1, 64) / 8;
 }
 
-double read_kv_cache_bytes(const Value& cache) {
-  cache.allow_keys({"size", "tokens", "per_token"});
+std::optional<double> read_kv_cache_bytes(const Value& cache) {
+  cache.allow_keys({"size", "tokens", "per_token", "traffic"});
+  if (cache["traffic"] && cache.entries().size() == 1) return std::nullopt;
   refuse_size_beside(cache, {"tokens", "per_token"});
   if (!cache["tokens"]) return positive_quantity(cache["size"], Dimension::bytes);
   return *optional_count(cache["tokens"]) * positive_quantity(cache["per_token"], Dimension::bytes);
@@ -131,13 +132,14 @@ Demand read_demand(const Value& section) {
                 .price_per_hour = optional_number(section["price_per_hour"])};
   if (section["model"]) demand.model_bytes = read_model_bytes(section["model"]);
   if (section["kv_cache"]) demand.kv_cache_bytes = read_kv_cache_bytes(section["kv_cache"]);
+  if (const Value traffic = section["kv_cache"]["traffic"]) demand.cache_traffic = traffic.text();
   if (section["checkpoint"]) demand.checkpoint = read_checkpoint(section["checkpoint"]);
   if (section["search"]) demand.search = read_search(section["search"]);
   return demand;
 }
 
 std::vector<Tier> read_tiers(const Value& section) {
-  const std::vector<std::string> names = {"model", "dataset", "scratch", "checkpoint"};
+  const std::vector<std::string> names = {"model", "dataset", "scratch", "checkpoint", "kv_cache"};
   section.allow_keys(names);
   std::vector<Tier> tiers;
   for (const std::string& name : names) {

@@ -55,12 +55,15 @@ struct Demand {
   std::optional<double> price_per_hour;  ///< of one accelerator
   std::optional<double> model_bytes;
   std::optional<double> kv_cache_bytes;
+  std::optional<std::string> cache_traffic;  ///< a file that gives the next two
+  std::optional<double> cache_read_bytes_per_s;
+  std::optional<double> cache_write_bytes_per_s;
   std::optional<CheckpointDemand> checkpoint;
   std::optional<SearchDemand> search;
 };
 
 struct Tier {
-  std::string name;  ///< model, dataset, scratch or checkpoint
+  std::string name;  ///< model, dataset, scratch, checkpoint or kv_cache
   std::optional<double> holds_bytes;
   double copies = 1;
   std::optional<double> capacity_bytes;
@@ -87,5 +90,7 @@ struct Design {
 
 /// Throws a Refusal that gives the line.
 Design read_design(const Value& file);
+/// Takes the KV cache's rates, space and wear from what `datasize --trace` printed.
+void apply_cache_traffic(Design& design, const std::string& path);
 
 }  // namespace stoker::sizing

@@ -156,6 +156,19 @@ class Estimator {
     add("kv_cache.bytes", "KV cache of one conversation", Measure::bytes, demand_.kv_cache_bytes);
     add("kv_cache.reactivation_s", "Its reactivation, before the first token", Measure::seconds,
         over(demand_.kv_cache_bytes, reads_.value), derived_from(reads_));
+
+    const Maybe reading = over(demand_.cache_read_bytes_per_s, reads_.value);
+    const Maybe writing = over(demand_.cache_write_bytes_per_s, writes_.value);
+    const Maybe busy = reading && writing ? Maybe(*reading + *writing) : std::nullopt;
+    add("kv_cache.read_bytes_per_s", "The traffic's busiest minute reads", Measure::bytes_per_s,
+        demand_.cache_read_bytes_per_s);
+    add("kv_cache.write_bytes_per_s", "And writes", Measure::bytes_per_s, demand_.cache_write_bytes_per_s);
+    add("kv_cache.busy_percent", "Share of the path that those take", Measure::percent, times(100, busy),
+        derived_from(reads_));
+    if (busy > 1) {
+      note(kBandwidthShort, fmt::format("The KV cache's traffic needs {} times what the path delivers.",
+                                        format_number(busy.value_or(0))));
+    }
   }
 
   void add_search() {

@@ -1,1 +1,6 @@
-stoker_workload(kvcache USES formats models)
+find_package(absl REQUIRED)
+find_package(LibArchive REQUIRED)
+
+stoker_workload(kvcache USES formats models LIBRARIES absl::flat_hash_map absl::flat_hash_set LibArchive::LibArchive)
+file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cpp)
+target_sources(stoker_kvcache PRIVATE ${trace_sources})

@@ -6,6 +6,7 @@
 #include "engine/base/log.h"
 #include "engine/base/units.h"
 #include "workloads/kvcache/object_file.h"
+#include "workloads/kvcache/trace/block_files.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -54,7 +55,9 @@ Task<Removed> remove_claimed(Session& session, const Claim& claim) {
     return OwnedFile{join_path(claim.folder, found[index].name()),
                      std::make_unique<ObjectFile>(found[index])};
   };
-  const Removed removed = co_await remove_owned(session, claim.folder, found.size(), file_at);
+  Removed removed = co_await remove_owned(session, claim.folder, found.size(), file_at);
+  const Removed blocks = co_await trace::remove_blocks(session, claim.folder, owner);
+  removed += blocks;
   co_return removed;
 }
 

@@ -15,6 +15,7 @@
 #include "workloads/kvcache/capacity.h"
 #include "workloads/kvcache/planning.h"
 #include "workloads/kvcache/settings.h"
+#include "workloads/kvcache/trace/job.h"
 #include "workloads/kvcache/traffic.h"
 
 namespace stoker::kvcache {
@@ -171,7 +172,9 @@ class KvJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> make_job(const Request& request, const Site& site) {
-  return std::make_unique<KvJob>(request, site, KvSettings(request));
+  const KvSettings settings(request);
+  if (settings.trace.file.given()) return trace::make_job(request, site, settings);
+  return std::make_unique<KvJob>(request, site, settings);
 }
 
 }  // namespace stoker::kvcache

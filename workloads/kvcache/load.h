@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 namespace stoker::kvcache {
 
@@ -14,6 +16,7 @@ struct Persona {
   uint64_t max_answer = 0;
   double min_think_s = 0;
   double max_think_s = 0;
+  std::optional<double> share;  ///< of the users; without shares, all are as likely
 };
 
 struct ServiceClass {
@@ -24,7 +27,7 @@ struct ServiceClass {
 
 /// How users and the server behave: configs/workloads/kvcache/load/default.yaml, with the user's changes.
 struct Load {
-  std::array<Persona, 3> personas;
+  std::vector<Persona> personas;
   std::array<ServiceClass, 3> classes;
 
   double end_chance = 0;
@@ -46,7 +49,6 @@ struct Load {
   double fill_share = 0;     ///< of a memory tier's limit
   double largest_share = 0;  ///< the largest object that a memory tier takes
 
-  double prefill_tokens_per_s = 0;
   uint64_t prefix_tokens = 0;
   double follow_up_share = 0;  ///< of a first prompt's length
   uint64_t max_context = 0;

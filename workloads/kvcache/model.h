@@ -18,6 +18,17 @@ struct Model {
   uint64_t window_tokens = 0;
   uint64_t state_bytes = 0;  ///< of recurrent layers, whatever the context's length
 
+  uint64_t kv_heads = 1;  ///< among which tensor parallelism splits the cache
+
+  /// What prefill depends on.
+  struct Compute {
+    uint64_t active_parameters = 0;
+    uint64_t attention_layers = 0;  ///< those that see the whole context
+    uint64_t width = 0;
+    bool guessed = false;
+  };
+  Compute compute;
+
   bool has_window_or_state() const { return window_tokens > 0 || state_bytes > 0; }
   /// What a server needs to go on after so many tokens.
   uint64_t bytes_of(uint64_t tokens) const;

@@ -145,7 +145,12 @@ Plan make_plan(const Request& request, const Site& site, const KvSettings& setti
   const Share own = share_of(plan, site.rank);
   plan.tunables = {{"clients", clients}, {"storage_capacity_bytes", scenario.capacity_bytes}};
   plan.configuration = plan.settings;
-  plan.configuration["load"] = settings.configuration()["load"];
+  plan.configuration["load"] = settings.configured_load();
+  if (scenario.mode == Mode::reference) {
+    // This mode computes no prompts, but users' histories are filed under a hash that has this key.
+    plan.settings["load"]["serving"]["prefill_tokens_per_s"] = 40'000.0;
+    std::erase(plan.changed, "serving.prefill_tokens_per_s");
+  }
   if (settings.option.given()) plan.configuration["option"] = *settings.option;
   plan.configuration.update(plan.tunables);
   plan.facts = {{"Load", describe_load(scenario)}, {"Clients", format_count(clients)}};
@@ -158,6 +163,7 @@ Plan make_plan(const Request& request, const Site& site, const KvSettings& setti
     add_needs(scenario, option, demand, own.count, plan.needs);
   }
   plan.sizing["least_space_bytes"] = plan.needs.space_bytes;
+  if (scenario.mode != Mode::reference) scenario.describe_prefill(plan);
   const bool sees_folders = site.admit && request.store_kind().has_file_system && plan.writes;
   plan.facts.push_back(
       {"Capacity",

@@ -6,9 +6,12 @@
 #include <array>
 #include <cmath>
 
+#include "engine/base/builtin.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/run/run_flags.h"
+#include "workloads/kvcache/personas.h"
+#include "workloads/kvcache/report/offload.h"
 #include "workloads/kvcache/report/standard_options.h"
 #include "workloads/kvcache/settings.h"
 
@@ -16,9 +19,17 @@ namespace stoker::kvcache {
 namespace {
 
 constexpr uint64_t kMostWorkers = 500;
-constexpr std::array<std::string_view, 3> kModeNames = {"reference", "serving", "returning"};
+constexpr std::array<std::string_view, 4> kModeNames = {"reference", "serving", "returning", "trace"};
 
 Mode mode_of(const KvSettings& settings) {
+  if (settings.trace.file.given()) {
+    if (settings.mode.value_or("trace") != "trace" && *settings.mode != "serving")
+      settings.mode.refuse("is a load of its own, and so is --trace.", "Give one of them.");
+    return Mode::trace;
+  }
+  settings.trace.refuse_any();
+  if (settings.mode.value_or("") == "trace")
+    settings.mode.refuse("needs a trace.", "Add --trace FILE, or --trace chat.");
   if (!settings.mode.given()) return settings.context_tokens.given() ? Mode::returning : Mode::reference;
   return static_cast<Mode>(std::ranges::find(kModeNames, *settings.mode) - kModeNames.begin());
 }
@@ -36,6 +47,17 @@ Model model_of(const std::string& named, const OptionRows& rows, const char* usu
   model.window_bytes_per_token = rows.window_bytes_per_token.value_or(model.window_bytes_per_token);
   model.window_tokens = rows.window_tokens.value_or(model.window_tokens);
   model.state_bytes = rows.state_bytes.value_or(model.state_bytes);
+  // A configuration that has only the cache's sizes still names a model that may be known.
+  if (saved) {
+    const Model known = load_model(find_builtin(kModelFolder, name) ? name : usual);
+    model.kv_heads = known.kv_heads;
+    model.compute = known.compute;
+    model.compute.guessed = known.name != name && !rows.active_parameters.given();
+  }
+  model.kv_heads = rows.kv_heads.value_or(model.kv_heads);
+  model.compute.active_parameters = rows.active_parameters.value_or(model.compute.active_parameters);
+  model.compute.attention_layers = rows.attention_layers.value_or(model.compute.attention_layers);
+  model.compute.width = rows.width.value_or(model.compute.width);
   if (model.window_bytes_per_token > model.bytes_per_token)
     rows.window_bytes_per_token.refuse("is a part of bytes_per_token, but is larger.", "Lower it.");
   if ((model.window_bytes_per_token == 0) != (model.window_tokens == 0))
@@ -75,22 +97,6 @@ std::vector<Option> options_of(const Request& request, const KvSettings& setting
   return {option(number)};
 }
 
-void require_order(const AnySetting& least, const AnySetting& most) {
-  if (least.json() <= most.json()) return;
-  if (most.given_by_user())
-    most.refuse(fmt::format("must be at least {}, as {} is.", least.json().dump(), least.name()),
-                "Raise it.");
-  least.refuse(fmt::format("must be at most {}, as {} is.", most.json().dump(), most.name()), "Lower it.");
-}
-
-Persona persona_of(const PersonaRows& rows) {
-  require_order(rows.min_context, rows.max_context);
-  require_order(rows.min_answer, rows.max_answer);
-  require_order(rows.min_think, rows.max_think);
-  return {*rows.min_context, *rows.max_context, *rows.min_answer,
-          *rows.max_answer,  *rows.min_think,   *rows.max_think};
-}
-
 Load load_of(const KvSettings& settings) {
   const double batch_share = 1 - *settings.interactive_share - *settings.responsive_share;
   if (batch_share < -1e-9)
@@ -101,8 +107,7 @@ Load load_of(const KvSettings& settings) {
   const auto class_of = [](double share, const TargetRows& rows) {
     return ServiceClass{share, *rows.p95, *rows.p99};
   };
-  return {.personas = {persona_of(settings.personas[0]), persona_of(settings.personas[1]),
-                       persona_of(settings.personas[2])},
+  return {.personas = personas_of(settings),
           .classes = {class_of(*settings.interactive_share, settings.interactive),
                       class_of(*settings.responsive_share, settings.responsive),
                       class_of(std::max(0.0, batch_share), settings.batch)},
@@ -121,7 +126,6 @@ Load load_of(const KvSettings& settings) {
           .direct_request_bytes = *settings.direct_request,
           .fill_share = *settings.fill_share,
           .largest_share = *settings.largest_share,
-          .prefill_tokens_per_s = *settings.prefill_rate,
           .prefix_tokens = *settings.prefix_tokens,
           .follow_up_share = *settings.follow_up_share,
           .max_context = *settings.max_context,
@@ -177,6 +181,7 @@ Scenario scenario_of(const Request& request, const KvSettings& settings) {
   return {.mode = mode,
           .options = options,
           .load = load_of(settings),
+          .prefill = mode == Mode::reference ? Prefill() : prefill_of(settings, options.front().model),
           .duration = from_seconds(*settings.duration),
           .trials = static_cast<int>(settings.trials.value_or(mode == Mode::reference ? 3 : 1)),
           .option_delay = from_seconds(settings.option_delay.value_or(request.is_whatif() ? 0 : 90)),
@@ -222,18 +227,36 @@ Json Scenario::to_json() const {
         {"num_users", option.users},    {"gpu_mem_gb", option.gpu_gib},
         {"cpu_mem_gb", option.cpu_gib}, {"max_concurrent_allocs", option.concurrent_allocs}};
     each[std::to_string(option.number)].update(option.model.further_sizes());
+    if (mode == Mode::reference || prefill.measured) continue;
+    const Model::Compute& compute = option.model.compute;
+    each[std::to_string(option.number)].update({{"active_parameters", compute.active_parameters},
+                                                {"full_attention_layers", compute.attention_layers},
+                                                {"width", compute.width}});
   }
-  return {{"mode", kModeNames[static_cast<size_t>(mode)]},
-          {"options", each},
-          {"duration_s", to_seconds(duration)},
-          {"trials", trials},
-          {"inter_option_delay_s", to_seconds(option_delay)},
-          {"seed", seed},
-          {"generation_mode", generation_mode},
-          {"rag_documents", documents},
-          {"context_tokens", mode == Mode::returning ? Json(context_tokens) : Json()},
-          {"scale", scale},
-          {"o_direct", direct}};
+  Json json = {{"mode", kModeNames[static_cast<size_t>(mode)]},
+               {"options", each},
+               {"duration_s", to_seconds(duration)},
+               {"trials", trials},
+               {"inter_option_delay_s", to_seconds(option_delay)},
+               {"seed", seed},
+               {"generation_mode", generation_mode},
+               {"rag_documents", documents},
+               {"context_tokens", mode == Mode::returning ? Json(context_tokens) : Json()},
+               {"scale", scale},
+               {"o_direct", direct}};
+  if (!prefill.settings.is_null()) json["prefill"] = prefill.settings;
+  return json;
+}
+
+void Scenario::describe_prefill(Plan& plan) const {
+  const Option& option = options.front();
+  const std::string tiers =
+      option.gpu_gib + option.cpu_gib > 0 ? "" : "; no GPU or memory tier keeps a prefix";
+  plan.facts.push_back({"Prefill", prefill.assumption});
+  plan.sizing["prefill"] = PrefillAssumed{
+      prefill.token_s, prefill.pair_s, prefill.accelerators,
+      option.model.bytes_per_token - (mode == Mode::trace ? 0 : option.model.window_bytes_per_token),
+      prefill.assumption + "; requests never queue for an accelerator" + tiers};
 }
 
 }  // namespace stoker::kvcache

@@ -6,9 +6,11 @@
 
 #include "engine/base/json.h"
 #include "engine/base/time.h"
+#include "engine/record/plan.h"
 #include "engine/run/request.h"
 #include "workloads/kvcache/load.h"
 #include "workloads/kvcache/model.h"
+#include "workloads/kvcache/prefill.h"
 
 namespace stoker::kvcache {
 
@@ -16,6 +18,7 @@ enum class Mode {
   reference,  ///< MLPerf's open-loop load
   serving,    ///< users wait for their answers, and contexts grow
   returning,  ///< users come back to one long stored context each
+  trace,      ///< recorded requests on their own clock
 };
 
 /// One of the benchmark's three options, for one client.
@@ -35,6 +38,7 @@ struct Scenario {
   Mode mode = Mode::reference;
   std::vector<Option> options;
   Load load;
+  Prefill prefill;  ///< outside the reference mode
   Duration duration{};
   int trials = 0;
   Duration option_delay{};
@@ -63,6 +67,8 @@ struct Scenario {
 
   /// Plan::settings, but for the load.
   Json to_json() const;
+  /// Puts in the plan what first tokens assume.
+  void describe_prefill(Plan& plan) const;
 };
 
 Scenario scenario_of(const Request& request, const KvSettings& settings);

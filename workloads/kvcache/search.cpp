@@ -10,6 +10,7 @@
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/score.h"
 #include "workloads/kvcache/settings.h"
+#include "workloads/kvcache/trace/job.h"
 
 // The most users whose wait for the cache stays within the P99. The time to the first token would not do:
 // computing a long prompt misses most targets on perfect storage.
@@ -127,6 +128,7 @@ class UserSearch final : public Strategy {
 }  // namespace
 
 std::unique_ptr<Strategy> make_search(const Request& search, const Planner& planner) {
+  if (KvSettings(search).trace.file.given()) return trace::make_search(search, planner);
   return std::make_unique<UserSearch>(search, planner);
 }
 

@@ -40,6 +40,7 @@ struct Visitor {
   StoredContext context;               ///< the system prompt and the conversation so far
   std::optional<TimePoint> arrival;    ///< of the request that has no token yet
   std::optional<Duration> cache_wait;  ///< of that request, once its context is back
+  OffloadRecord::Request offload;      ///< of that request, while it loads
 };
 
 /// One request's way to its first token.
@@ -48,6 +49,20 @@ struct Restore {
   std::optional<TimePoint> admitted;  ///< when its first read from storage could start
   Duration io{};
   std::vector<Block> lost;
+  // Seconds of prefill for each kind of layer: of what no tier held, and of what only storage did.
+  std::array<double, 4> lost_s{};
+  std::array<double, 4> stored_s{};
+  double memory_s = 0;  ///< the longest copy from memory, which a server without storage also waits for
+  uint64_t stored_bytes = 0;
+  uint64_t tokens = 0;
+
+  /// One pass over a token computes it for all layers, so the kind that lacks most sets the time.
+  double recompute_s(bool without_storage) const {
+    double longest = 0;
+    for (size_t i = 0; i < lost_s.size(); ++i)
+      longest = std::max(longest, lost_s[i] + (without_storage ? stored_s[i] : 0));
+    return longest;
+  }
 };
 
 class ServingTraffic final : public Traffic {
@@ -58,7 +73,8 @@ class ServingTraffic final : public Traffic {
         load_(trial.scenario.load),
         returning_(trial.scenario.mode == Mode::returning),
         reads_(trial.lane.loop(), load_.reads_in_flight),
-        visitors_(trial.users.size()) {}
+        visitors_(trial.users.size()),
+        prefixes_(load_.personas.size()) {}
 
   Task<void> prepare() override {
     std::vector<Block> blocks = document_chunks(trial_.scenario);
@@ -91,18 +107,6 @@ class ServingTraffic final : public Traffic {
     return context.extend(trial_.option.model, tokens, load_.block_tokens, next_key_);
   }
 
-  /// One pass over a token computes it for all layers, so the kind that lost most sets the time.
-  Duration recompute_time(const std::vector<Block>& lost) const {
-    std::map<Layers, Duration> times;
-    Duration longest{};
-    for (const Block& block : lost) {
-      Duration& time = times[block.layers == Layers::all ? Layers::full : block.layers];
-      time += prefill_time(block.tokens);
-      longest = std::max(longest, time);
-    }
-    return longest;
-  }
-
   /// No request will read a window or a state that its conversation has left behind.
   void drop_outdated(std::vector<Block>& blocks, const StoredContext& context) const {
     std::erase_if(blocks, [&](const Block& block) {
@@ -110,10 +114,6 @@ class ServingTraffic final : public Traffic {
              block.key >= prefix_keys_ &&
              std::ranges::find(context.blocks, block.key, &Block::key) == context.blocks.end();
     });
-  }
-
-  Duration prefill_time(uint64_t tokens) const {
-    return from_seconds(static_cast<double>(tokens) / load_.prefill_tokens_per_s);
   }
 
   Task<void> keep_returning(Visitor& visitor) {
@@ -164,10 +164,19 @@ class ServingTraffic final : public Traffic {
     Restore restore{.service_class = visitor.service_class};
     TaskGroup group(trial_.lane.loop());
     spawn_reads(group, restore, visitor.context, chunks);
+    const double recompute_s = restore.recompute_s(false);
+    const double prompt_s =
+        trial_.scenario.prefill.seconds(restore.tokens, prompt) + to_seconds(trial_.scenario.token_time);
+    visitor.offload = {.compute_s = restore.memory_s + recompute_s + prompt_s,
+                       .saved_compute_s = restore.recompute_s(true) - recompute_s,
+                       .loaded_bytes = restore.stored_bytes};
     co_await group.join();
+    trial_.check_time();
+    visitor.offload.loading_s = std::max(0.0, to_seconds(trial_.now() - arrival) - restore.memory_s);
+    trial_.record.offload.add(std::exchange(visitor.offload, {}));
 
-    const TimePoint ready = trial_.now() + recompute_time(restore.lost);
-    const TimePoint first_token = ready + prefill_time(prompt) + trial_.scenario.token_time;
+    const TimePoint ready = trial_.now() + from_seconds(recompute_s);
+    const TimePoint first_token = ready + from_seconds(prompt_s);
     visitor.cache_wait = ready - arrival;
     co_await trial_.sleep_until(first_token);
     visitor.arrival.reset();
@@ -186,21 +195,36 @@ class ServingTraffic final : public Traffic {
   void spawn_reads(TaskGroup& group, Restore& restore, const StoredContext& context,
                    const std::vector<Block>& chunks) {
     TrialRecord& record = trial_.record;
-    for (const Block& block : context.blocks) {
-      Lookups& lookups = block.key < prefix_keys_ ? record.prefixes : record.history;
-      group.spawn(until_time_up(read_block(restore, block, lookups)));
-    }
-    for (const Block& chunk : chunks)
-      group.spawn(until_time_up(read_block(restore, chunk, record.documents)));
+    // Later tokens cost more to compute, so each block needs its place among those of its layers.
+    std::array<uint64_t, 4> places{};
+    places[static_cast<size_t>(Layers::windowed)] =
+        context.tokens - std::min(context.tokens, trial_.option.model.window_tokens);
+    const auto look_up = [&](const Block& block, Lookups& lookups) {
+      const auto layers = static_cast<size_t>(block.layers == Layers::all ? Layers::full : block.layers);
+      const double compute_s = trial_.scenario.prefill.seconds(places[layers], block.tokens);
+      places[layers] += block.tokens;
+      const Cache::ObjectPtr object = cache_.find(block.key, lookups);
+      if (!object) {
+        restore.lost.push_back(block);
+        restore.lost_s[layers] += compute_s;
+        return;
+      }
+      if (object->file) {
+        restore.stored_s[layers] += compute_s;
+        restore.stored_bytes += object->bytes;
+      } else if (object->level == kCpu) {
+        restore.memory_s = std::max(restore.memory_s, static_cast<double>(object->bytes) /
+                                                          static_cast<double>(load_.memory_bytes_per_s));
+      }
+      group.spawn(until_time_up(read_block(restore, object, std::make_unique<Cache::Pin>(cache_, object))));
+    };
+    for (const Block& block : context.blocks)
+      look_up(block, block.key < prefix_keys_ ? record.prefixes : record.history);
+    for (const Block& chunk : chunks) look_up(chunk, record.documents);
+    restore.tokens = context.tokens + chunks.size() * load_.chunk_tokens;
   }
 
-  Task<void> read_block(Restore& restore, Block block, Lookups& lookups) {
-    const Cache::ObjectPtr object = cache_.find(block.key, lookups);
-    if (!object) {
-      restore.lost.push_back(block);
-      co_return;
-    }
-    const Cache::Pin pin(cache_, object);
+  Task<void> read_block(Restore& restore, Cache::ObjectPtr object, std::unique_ptr<Cache::Pin> /*pin*/) {
     std::optional<Permit<PriorityGate>> permit;
     if (object->file) {
       co_await reads_.acquire(restore.service_class);
@@ -235,6 +259,10 @@ class ServingTraffic final : public Traffic {
     if (!visitor.arrival || *visitor.arrival >= trial_.end) return;
     ++trial_.record.offered;
     const Duration waited = trial_.end - *visitor.arrival;
+    if (OffloadRecord::Request loading = visitor.offload; loading.loaded_bytes > 0) {
+      loading.loading_s = to_seconds(waited);
+      trial_.record.offload.add_unfinished(loading);
+    }
     if (to_seconds(waited) > load_.classes[visitor.service_class].p95_s) {
       record_first_token(trial_.record.classes[visitor.service_class], waited,
                          std::min(waited, visitor.cache_wait.value_or(waited)));
@@ -247,8 +275,8 @@ class ServingTraffic final : public Traffic {
   const bool returning_;
   PriorityGate reads_;
   std::vector<Visitor> visitors_;
-  std::array<StoredContext, 3> prefixes_;  ///< one system prompt for each persona
-  uint64_t prefix_keys_ = 0;               ///< the keys below this are the system prompts'
+  std::vector<StoredContext> prefixes_;  ///< one system prompt for each persona
+  uint64_t prefix_keys_ = 0;             ///< the keys below this are the system prompts'
   uint64_t next_key_ = 0;
 };
 

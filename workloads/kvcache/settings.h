@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,7 @@
 #include "engine/storage/storage.h"
 #include "workloads/common/reference_flags.h"
 #include "workloads/common/search.h"
+#include "workloads/kvcache/trace/settings.h"
 
 namespace stoker::kvcache {
 
@@ -34,6 +37,10 @@ struct OptionRows {
   ByteSize window_bytes_per_token{table, row_of(at, "window_bytes_per_token", {0, kGiB}, Role::site)};
   Count window_tokens{table, row_of(at, "window_tokens", kTokenRange, Role::site)};
   ByteSize state_bytes{table, row_of(at, "state_bytes", {0, 64 * kGiB}, Role::site)};
+  Count kv_heads{table, row_of(at, "kv_heads", {1, 65'536}, Role::site)};
+  Count active_parameters{table, row_of(at, "active_parameters", {1, 1e16}, Role::site)};
+  Count attention_layers{table, row_of(at, "full_attention_layers", {0, 65'536}, Role::site)};
+  Count width{table, row_of(at, "width", {1, 1 << 20}, Role::site)};
   Count users{table, row_of(at, "num_users", kUserRange, Role::site)};
   Number gpu_gib{table, row_of(at, "gpu_mem_gb", kTierRange, Role::site)};
   Number cpu_gib{table, row_of(at, "cpu_mem_gb", kTierRange, Role::site)};
@@ -49,7 +56,17 @@ struct PersonaRows {
   Count max_answer{table, row_of(at, "max_answer", kTokenRange)};
   TimeSpan min_think{table, row_of(at, "min_think", {1e-3, 86400})};
   TimeSpan max_think{table, row_of(at, "max_think", {1e-3, 86400})};
+  Number share{table, row_of(at, "share", kShareRange, Role::site)};
 };
+
+/// A persona that the user names.
+struct OwnPersona : SettingTable {
+  explicit OwnPersona(const std::string& at) : persona{this, at} {}
+  PersonaRows persona;
+};
+
+/// Refuses a pair that is the wrong way round.
+void require_order(const AnySetting& least, const AnySetting& most);
 
 struct TargetRows {
   SettingTable* table;
@@ -90,8 +107,24 @@ struct KvSettings : SettingTable {
             {.key = "mode",
              .flag = "--mode",
              .argument = "MODE",
-             .choices = "reference|serving|returning",
+             .choices = "reference|serving|returning|trace",
              .help = "reference (MLPerf's load; the default), serving or returning"}};
+  TraceRows trace{this};
+  Text accelerator{this,
+                   {.key = "prefill.accelerator",
+                    .flag = "--accelerator-type",
+                    .alias = "-at",
+                    .argument = "NAME",
+                    .help = "What computes prompts: b200, mi355, h100, a100, or a profile of your own"},
+                   "b200"};
+  Count tensor_parallel{this,
+                        {.key = "prefill.tensor_parallel",
+                         .flag = "--tensor-parallel",
+                         .alias = "--num-accelerators",
+                         .range = {1, 1024},
+                         .help = "Accelerators that share the model"},
+                        1};
+  Number efficiency{this, {.key = "prefill.efficiency", .range = {0, 4, true}}, 0.5};
   Count users{this,
               {.flag = "--num-users",
                .alias = "-nu",
@@ -214,7 +247,12 @@ struct KvSettings : SettingTable {
   ByteSize direct_request{this, row_of("load.tiers", "direct_request", {kDirectAlignment, kGiB})};
   Number fill_share{this, row_of("load.tiers", "fill_share", {0, 1, true}, Role::site)};
   Number largest_share{this, row_of("load.tiers", "largest_share", {0, 1, true}, Role::site)};
-  Number prefill_rate{this, row_of("load.serving", "prefill_tokens_per_s", {1, 1e15})};
+  Number prefill_rate{this,
+                      {.key = "load.serving.prefill_tokens_per_s",
+                       .flag = "--prefill-tokens-per-s",
+                       .argument = "RATE",
+                       .range = {1, 1e15},
+                       .help = "Your server's measured prefill rate, in place of the calculated one"}};
   Count prefix_tokens{this, row_of("load.serving", "prefix_tokens", {0, kTokenRange.most})};
   Number follow_up_share{this, row_of("load.serving", "follow_up_share", kShareRange)};
   Count max_context{this, row_of("load.serving", "max_context", kTokenRange)};
@@ -224,9 +262,12 @@ struct KvSettings : SettingTable {
 
   /// The reference's `model_configs`, by name.
   Value model_configs;
+  std::map<std::string, std::shared_ptr<OwnPersona>> own_personas;
 
   /// Plan::settings["load"]
   Json saved_load() const;
+  /// The same for `configview`, with every default.
+  Json configured_load() const;
   /// Plan::changed: the load's keys that the user set.
   std::vector<std::string> changed_load() const;
   /// For RAG; 0 is off.
@@ -234,6 +275,8 @@ struct KvSettings : SettingTable {
 
  private:
   std::optional<std::string> translate(const std::string& key, const Value& value) override;
+  /// Whether it took a key of a persona that the reference lacks.
+  bool read_own_persona(const std::string& key, const Value& value);
   /// Whether it took a key of the reference's config.yaml. These three are in reference_keys.cpp.
   bool read_reference_key(const std::string& key, const Value& value);
   bool read_reference_user_key(const std::vector<std::string>& path, const Value& value);

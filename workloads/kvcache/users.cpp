@@ -53,6 +53,17 @@ class PythonRandom {
   std::mt19937 twister_;
 };
 
+size_t draw_persona(const std::vector<Persona>& personas, PythonRandom& random) {
+  if (!personas.front().share) return random.between(0, personas.size() - 1);
+  size_t chosen = 0;
+  double drawn = random.uniform();
+  for (size_t i = 0; i < personas.size() && drawn >= 0; ++i) {
+    if (personas[i].share > 0) chosen = i;
+    drawn -= personas[i].share.value_or(0);
+  }
+  return chosen;
+}
+
 size_t class_of(const Load& load, double drawn) {
   if (drawn < load.classes[0].share) return 0;
   return drawn < load.classes[0].share + load.classes[1].share ? 1 : 2;
@@ -64,7 +75,7 @@ std::vector<User> draw_users(const Load& load, uint64_t seed, uint64_t count) {
   PythonRandom random(static_cast<uint32_t>(seed));
   std::vector<User> users(count);
   for (User& user : users) {
-    user.persona = random.between(0, load.personas.size() - 1);
+    user.persona = draw_persona(load.personas, random);
     const Persona& persona = load.personas[user.persona];
     user.service_class = class_of(load, random.uniform());
     user.context = random.between(persona.min_context, persona.max_context);

@@ -69,6 +69,8 @@ struct Parameters {
 /// Without the layers that only predict further tokens. `fix` says what to do if they cannot be counted.
 Parameters count_parameters(const ModelConfig& model, const std::string& fix);
 
+/// Those that compute each token: of a mixture, only the chosen experts. Nothing if they cannot be counted.
+std::optional<double> active_parameters(const ModelConfig& model);
 /// As they are stored, quantised or not.
 uint64_t weight_bytes(const ModelConfig& model, const std::string& fix);
 

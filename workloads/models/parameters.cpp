@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "workloads/models/model_config.h"
 
@@ -197,6 +198,18 @@ Parameters count_parameters(const ModelConfig& model, const std::string& fix) {
     model.file.refuse(fmt::format("gives {:.3g} parameters, which no model has.", count.total()),
                       "Check its sizes.");
   return count;
+}
+
+std::optional<double> active_parameters(const ModelConfig& model) {
+  try {
+    const Parameters count = count_parameters(model, "");
+    const double chosen = count.experts == 0 ? 0
+                                             : model.size({"num_experts_per_tok", "experts_per_token"}) /
+                                                   expert_count(model).number(1);
+    return count.total() - count.vision - count.experts * (1 - chosen);
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
 }
 
 uint64_t weight_bytes(const ModelConfig& model, const std::string& fix) {

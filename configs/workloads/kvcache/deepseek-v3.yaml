@@ -2,3 +2,5 @@
 name: deepseek-v3
 layers: 61
 latent_dim: 576
+width: 7168
+active_parameters: 37e9

@@ -4,3 +4,5 @@ layers: 32
 kv_heads: 8
 head_dim: 128
 bytes_per_value: 2
+width: 4096
+active_parameters: 8.03e9

@@ -1,7 +1,10 @@
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "engine/async/offload.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
 #include "engine/storage/io_error.h"
@@ -14,17 +17,24 @@ namespace {
 class PosixWriter {
  public:
   PosixWriter(PosixContext& context, std::string_view path, Content& content, const WriteSpec& spec)
-      : context_(context), path_(path), content_(content), spec_(spec), size_(content.size()) {}
+      : context_(context),
+        final_path_(path),
+        path_(final_path_ + std::string(spec.draft_suffix)),
+        content_(content),
+        spec_(spec),
+        size_(content.size()) {}
 
   Task<WriteOutcome> run() {
     const TimePoint started = context_.loop.now();
     const int flags =
         O_WRONLY | O_CREAT | O_NOFOLLOW | (spec_.replace ? O_TRUNC : O_EXCL) | (spec_.direct ? O_DIRECT : 0);
+    if (spec_.make_folders) co_await blocking(&PosixWriter::make_missing_folders);
     const int fd = co_await context_.open(path_, flags);
     file_ = Descriptor(fd);
     created_ = true;
     choose_sizes();
     if (size_ > 0) co_await write_pieces();
+    if (spec_.reserve_bytes > 0) co_await blocking(&PosixWriter::reserve);
     WriteOutcome outcome{
         .finished = written_ == size_, .bytes = written_, .writing = context_.loop.now() - started};
 
@@ -37,6 +47,7 @@ class PosixWriter {
     const Call close{.code = Call::Code::close, .fd = file_.release()};
     const int closed = co_await context_.perform(close, Meter::Kind::close, path_);
     if (closed < 0) throw_io_failure("close", path_, -closed);
+    if (outcome.finished && path_ != final_path_) co_await blocking(&PosixWriter::rename_draft);
     outcome.syncing = context_.loop.now() - started - outcome.writing;
     co_return outcome;
   }
@@ -47,6 +58,32 @@ class PosixWriter {
   }
 
  private:
+  Task<void> blocking(void (PosixWriter::*call)() const) {
+    const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
+    const std::function<void()> work = [&] { (this->*call)(); };
+    co_await offload(context_.loop, work);
+  }
+
+  void make_missing_folders() const {
+    std::error_code error;
+    std::filesystem::create_directories(parent_path(context_.held.pinned_path(path_)), error);
+    if (error) throw_io_failure("make the folder of", path_, error.value());
+  }
+
+  /// Where a file system cannot reserve room, the file only gets its size.
+  void reserve() const {
+    const auto bytes = static_cast<off_t>(spec_.reserve_bytes);
+    if (fallocate(file_.get(), 0, 0, bytes) != 0 &&
+        (errno != EOPNOTSUPP || ftruncate(file_.get(), bytes) != 0))
+      throw_io_failure("reserve room in", path_, errno);
+  }
+
+  void rename_draft() const {
+    const std::string from = context_.held.pinned_path(path_);
+    const std::string to = context_.held.pinned_path(final_path_);
+    if (rename(from.c_str(), to.c_str()) != 0) throw_io_failure("rename", path_, errno);
+  }
+
   void choose_sizes() {
     if (spec_.direct) alignment_ = context_.held.direct_alignment(path_, file_.get());
     const uint64_t asked = spec_.request_bytes == 0 ? size_ : spec_.request_bytes;
@@ -124,6 +161,7 @@ class PosixWriter {
   }
 
   PosixContext& context_;
+  std::string final_path_;
   std::string path_;
   Content& content_;
   const WriteSpec& spec_;

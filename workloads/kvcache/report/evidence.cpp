@@ -11,7 +11,7 @@ STOKER_JSON_FIELDS(Lookups, hits, misses)
 STOKER_JSON_FIELDS(TrialRecord, option, trial, client, elapsed_s, offered, load_digest, tokens, tiers,
                    classes, history, prefixes, documents, shared_reads, device_read, device_write, host_read,
                    host_write, request_io, write_wait, room_wait, demotions, evictions, stored_objects,
-                   unfinished_read_bytes, unfinished_write_bytes)
+                   unfinished_read_bytes, unfinished_write_bytes, offload)
 STOKER_JSON_FIELDS(KvEvidence, format_version, trials)
 
 void Transfers::add(uint64_t size, Duration took) {
@@ -71,6 +71,7 @@ void TrialRecord::merge(const TrialRecord& other) {
   stored_objects += other.stored_objects;
   unfinished_read_bytes += other.unfinished_read_bytes;
   unfinished_write_bytes += other.unfinished_write_bytes;
+  offload.merge(other.offload);
 }
 
 std::vector<TrialRecord> trials_of(const Evidence& evidence) {

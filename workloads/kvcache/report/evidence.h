@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/record/evidence.h"
+#include "workloads/kvcache/report/offload.h"
 
 // What a KV-cache run records. Everything counts only what finished inside the timed window.
 namespace stoker::kvcache {
@@ -91,6 +92,8 @@ struct TrialRecord {
   /// What had moved of the objects in flight when the window closed.
   uint64_t unfinished_read_bytes = 0;
   uint64_t unfinished_write_bytes = 0;
+
+  OffloadRecord offload;
 
   uint64_t requests() const { return request_io.count(); }
   uint64_t misses() const { return history.misses + prefixes.misses + documents.misses; }

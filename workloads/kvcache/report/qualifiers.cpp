@@ -11,6 +11,7 @@
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/score.h"
 #include "workloads/kvcache/report/standard_options.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -71,6 +72,28 @@ void add_changed_options(const Json& settings, std::vector<Qualifier>& found) {
   }
 }
 
+void add_changed_compute(const Json& settings, std::vector<Qualifier>& found) {
+  if (is_reference_mode(settings)) return;
+  const uint64_t count = std::max<uint64_t>(1, count_at(settings, "prefill.tensor_parallel"));
+  const std::string accelerator = lookup_text(settings, "prefill.accelerator");
+  if (const auto rate = lookup_number(settings, "load.serving.prefill_tokens_per_s")) {
+    found.push_back({Kind::setting, fmt::format("prefill at {} tokens/s", format_number(*rate))});
+  } else if (!accelerator.empty() && (count > 1 || accelerator != "b200")) {
+    found.push_back({Kind::setting, fmt::format("{} × {}", count, printable(accelerator))});
+  }
+}
+
+void add_own_personas(const Json& settings, std::vector<Qualifier>& found) {
+  const Json& usual = lookup(builtin_settings("workloads/kvcache/load", "default"), "personas");
+  for (const auto& [name, persona] : lookup(settings, "load.personas").items()) {
+    if (const auto share = lookup_number(persona, "share")) {
+      found.push_back({Kind::other_load, fmt::format("{:g}% {}", 100 * *share, printable(name))});
+    } else if (!usual.contains(name)) {
+      found.push_back({Kind::other_load, "persona " + printable(name)});
+    }
+  }
+}
+
 }  // namespace
 
 std::string title(const Result& result) {
@@ -97,6 +120,12 @@ std::vector<Qualifier> qualifiers(const Result& result) {
                     format_scale(scale))));
   }
   add_changed_options(settings, found);
+  add_changed_compute(settings, found);
+  if (trace::is_trace(settings)) {
+    trace::add_qualifiers(result, found);
+    return found;
+  }
+  add_own_personas(settings, found);
   const bool reference_mode = is_reference_mode(settings);
   if (const uint64_t tokens = count_at(settings, "context_tokens"); tokens > 0)
     found.push_back({Kind::other_load, plural(tokens, "token") + " of context"});
@@ -123,6 +152,7 @@ std::vector<Qualifier> qualifiers(const Result& result) {
 
 std::vector<Part> parts(const Result& result) {
   std::vector<Part> found;
+  if (trace::is_trace(result.settings)) return found;
   for (const auto& [number, own] : lookup(result.settings, "options").items()) {
     Result load{.run = result.run, .settings = result.settings, .tunables = result.tunables};
     load.settings["options"] = {{number, own}};

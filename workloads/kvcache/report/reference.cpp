@@ -4,6 +4,7 @@
 #include "engine/base/units.h"
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/score.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -129,6 +130,7 @@ Json headline_of_aggregates(const Json& aggregates) {
 }
 
 std::vector<SavedFile> reference_files(const Evidence& evidence, const Result& result) {
+  if (trace::is_trace(result.settings)) return {};
   const std::string stamp = folder_stamp(evidence.run.started);
   const size_t hosts = distinct_hosts(evidence.plan.hosts).size();
   const auto clients = lookup(evidence.plan.tunables, "clients").get<uint64_t>();

@@ -5,6 +5,7 @@
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/rules.h"
 #include "workloads/kvcache/report/score.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -36,7 +37,7 @@ std::string power_part_of_option(const std::string& key) {
 const WorkloadReport& report() {
   static const WorkloadReport report = {
       .workload = "kvcache",
-      .scorers = {scorer()},
+      .scorers = {scorer(), {.action = Action::datasize, .describe = trace::describe_sizes}},
       .rules = rules,
       .submission = &submission(),
       .search = &kSearchReport,

@@ -8,6 +8,7 @@
 #include "reporting/metrics/hindrance.h"
 #include "reporting/metrics/qualifiers.h"
 #include "workloads/kvcache/report/metrics.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -232,6 +233,7 @@ void judge_demand(int number, const TrialRecord& total, Score& score) {
 
 Score score_kv_run(const Evidence& evidence) {
   const Json& settings = evidence.plan.settings;
+  if (trace::is_trace(settings)) return trace::score(evidence);
   Score score{.demand_met = true};
   score.metrics = metrics_of({{metric::kMode, lookup(settings, "mode")}, {metric::kOptions, Json::object()}});
   Targets targets{.hindrance = hindrance_of(evidence)};
@@ -244,6 +246,8 @@ Score score_kv_run(const Evidence& evidence) {
     judge_demand(number, option.total, score);
     Json aggregates = reference_aggregates(number, option);
     metrics.update(headline_of_aggregates(aggregates));
+    score_offload(option.total.offload, evidence.plan,
+                  metric::mean_of(metric::kReadSizes).number(metrics).value_or(0), score);
     metric::kOptions.slot(score.metrics)[key] = std::move(metrics);
     metric::kReferenceOptions.slot(score.metrics)[key] = std::move(aggregates);
   }
@@ -254,6 +258,7 @@ Score score_kv_run(const Evidence& evidence) {
 }
 
 std::vector<Metric> tracked_kv_metrics(const Result& result) {
+  if (trace::is_trace(result.settings)) return trace::tracked();
   std::vector<Metric> tracked;
   for (const auto& option : metric::kOptions.in(result.metrics).items()) {
     const auto add = [&](const Metric& figure, std::string remark = {}) {

@@ -5,6 +5,7 @@
 #include "reporting/metrics/search.h"
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/report.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -47,6 +48,7 @@ const SearchReport kSearchReport = {.load = "user",
                                     .value_axis = "Tokens a second",
                                     .score = score_users,
                                     .tracked = tracked_search_metrics,
-                                    .answer = most_users};
+                                    .answer = most_users,
+                                    .other_kind = trace::search_report};
 
 }  // namespace stoker::kvcache

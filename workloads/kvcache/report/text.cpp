@@ -7,6 +7,7 @@
 #include "reporting/text/table.h"
 #include "workloads/kvcache/report/metrics.h"
 #include "workloads/kvcache/report/score.h"
+#include "workloads/kvcache/report/trace.h"
 
 namespace stoker::kvcache {
 namespace {
@@ -95,9 +96,10 @@ Table waits_table(const Json& option) {
 }  // namespace
 
 Tables describe_run(const Result& result) {
+  if (trace::is_trace(result.settings)) return trace::describe(result);
   const Json& options = metric::kOptions.in(result.metrics);
   const bool scaled = is_reduced(result);
-  Tables tables = {scaled ? scaled_score_table(options) : score_table(options)};
+  Tables tables = {offload_table(result), scaled ? scaled_score_table(options) : score_table(options)};
   const bool is_mlperfs =
       metric::kMode.text(result.metrics).empty() || metric::kMode.text(result.metrics) == "reference";
   if (Table headline = rules_headline_table(options); !scaled && is_mlperfs && !headline.rows.empty())
@@ -120,6 +122,7 @@ std::string reads_behind(const Json& option) {
 }
 
 std::string headline(const Result& result) {
+  if (trace::is_trace(result.settings)) return offload_warning(result) + trace::headline(result);
   const Json& options = metric::kOptions.in(result.metrics);
   if (is_reduced(result)) {
     const auto each = [&](const Metric& rate) {
@@ -127,7 +130,8 @@ std::string headline(const Result& result) {
       for (const Json& option : options) rates.push_back(rate.figure(option));
       return join(rates, " / ");
     };
-    return fmt::format("read {}, write {}", each(metric::kReadRate), each(metric::kWriteRate));
+    return fmt::format("{}read {}, write {}", offload_warning(result), each(metric::kReadRate),
+                       each(metric::kWriteRate));
   }
   if (options.size() != 1) {
     std::vector<std::string> rates;
@@ -137,7 +141,8 @@ std::string headline(const Result& result) {
   const Json& only = options.front();
   const std::string read = metric::kReadRate.figure(only);
   if (const auto first = metric::kFirstToken.at(Percentile::p95).number(only))
-    return fmt::format("first token P95 {}, read {}", format_seconds(*first), read);
+    return fmt::format("{}first token P95 {}, read {}", offload_warning(result), format_seconds(*first),
+                       read);
   const std::string reads = reads_behind(only);
   return fmt::format("{} tokens/s, read {}, P95 {}{}", tokens_text(only), read, metric::kReadP95.figure(only),
                      reads.empty() ? "" : " (" + reads + ")");

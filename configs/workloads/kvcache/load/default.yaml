@@ -41,7 +41,6 @@ tiers:
   direct_request: 4 MiB
 
 serving:
-  prefill_tokens_per_s: 40000
   prefix_tokens: 1024
   follow_up_share: 0.125
   max_context: 131072

@@ -1,0 +1,7 @@
+# LMCache 0.5.7, with its fs_native adapter.
+block_tokens: 256
+layout: files
+direct: false
+readers: 4
+writers: 4
+evict_share: 0.2
