@@ -42,7 +42,7 @@ bool is_own_csv(std::string_view text) {
       "ratio,low,high,outcome,reason,runs_needed,note";
   return is_timeline_header(header) || header == report ||
          header == report.substr(0, report.find(",Action,")) || header == first_comparison ||
-         header == first_comparison + ",lower_bound,base_lower_bound,load_difference";
+         header == first_comparison + ",lower_bound,base_lower_bound,load_difference,method_change";
 }
 
 /// How the line with the digest begins. Empty for a kind that has no comments.
