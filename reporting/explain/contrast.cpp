@@ -165,15 +165,18 @@ class Contraster {
   }
 
   void add_metric(const Metric& metric) {
-    const double noise = metric.role == Metric::Role::latency   ? kNoiseOfTails
-                         : metric.role == Metric::Role::quality ? kNoiseOfQuality
-                                                                : noise_;
+    const bool is_tail = metric.role == Metric::Role::latency;
+    // Far from its ceiling, a utilization is as noisy as the rate that it follows.
+    const bool is_steady = metric.role == Metric::Role::quality &&
+                           (metric.unit == Unit::fraction || metric.number(good_.back().run->metrics) >= 85);
+    const double noise = is_tail ? kNoiseOfTails : is_steady ? kNoiseOfQuality : noise_;
     // A whole count may flip by one for no reason.
     auto change = change_in(
         {metric.label, metric.unit, 0, 0, higher_is_better(metric)},
         [&](const Seen& one) { return metric.number(one.run->metrics); }, noise,
         metric.role == Metric::Role::limit && metric.unit == Unit::count ? 1 : 0);
     if (!change) return;
+    change->is_tail = is_tail;
     if (is_known_worse(metric)) change->noise = 0;
     // Recall is no speed.
     (metric.unit == Unit::fraction ? contrast_.context : contrast_.figures).push_back(*change);
@@ -258,8 +261,12 @@ class Contraster {
   }
 
   Loss neighbour_loss() const {
-    const auto rates = change_in(
-        {}, [](const Seen& one) { return one.is.other_bytes_per_s; }, 0);
+    double added = 0;
+    for (const auto kind : {&Observation::other_reads_per_s, &Observation::other_writes_per_s}) {
+      if (const auto rates = change_in(
+              {}, [=](const Seen& one) { return one.is.*kind; }, 0))
+        added += std::max(0.0, rates->bad - rates->good);
+    }
     const auto found = [](const Seen& one) { return one.is.other_share; };
     Loss loss{
         Cause::neighbour, added_share(usual(good_, found), usual(bad_, found)),
@@ -267,15 +274,13 @@ class Contraster {
             "{:.0f}% of the device's traffic was not Stoker's, against {}", 100 * usual(bad_, found),
             usual(good_, found) > 0 ? fmt::format("{:.0f}%", 100 * usual(good_, found)) : "next to none")};
     // A run that moves nothing itself has a server do its I/O.
-    if (!rates || rates->bad - rates->good < 128 * kKiB || contrast_.bytes_per_s <= 0) return loss;
-    const double added = rates->bad - rates->good;
+    if (added < 128 * kKiB || contrast_.bytes_per_s <= 0) return loss;
     const double share = added / (added + contrast_.bytes_per_s /
                                               static_cast<double>(std::max<size_t>(newest_.hosts.size(), 1)));
     if (share < loss.share / 2) return loss;
-    return {
-        Cause::neighbour, std::max(share, loss.share),
-        fmt::format("others moved {} on the same storage, against {}, while Stoker moved {}",
-                    format_rate(rates->bad), format_rate(rates->good), format_rate(contrast_.bytes_per_s))};
+    return {Cause::neighbour, std::max(share, loss.share),
+            fmt::format("others moved {} more on the same storage, while Stoker moved {}", format_rate(added),
+                        format_rate(contrast_.bytes_per_s))};
   }
 
   /// Slow storage is silent during each long operation. A stall is much longer than those, and new.
@@ -326,7 +331,9 @@ std::string Change::amount() const {
 double Loss::slowdown() const { return -std::log1p(-std::min(share, 0.999)); }
 
 const Change* Contrast::worse_figure() const {
-  const auto found = std::ranges::find_if(figures, &Change::is_worse);
+  auto found =
+      std::ranges::find_if(figures, [](const Change& one) { return one.is_worse() && !one.is_tail; });
+  if (found == figures.end()) found = std::ranges::find_if(figures, &Change::is_worse);
   return found == figures.end() ? nullptr : &*found;
 }
 

@@ -37,7 +37,7 @@ struct Contrast {
   double bytes_per_s = 0;                  ///< of the bad runs; 0 if unknown
   double request_bytes = 0;
 
-  /// The first figure that is worse, since a workload lists its rates first. Null if none is.
+  /// The first figure that is worse, and a tail only if no other is. Null if none is.
   const Change* worse_figure() const;
 };
 

@@ -18,7 +18,7 @@ namespace {
 /// A disturbance that took less of the time is no cause.
 constexpr double kLeastLoss = 0.1;
 /// A trait that moved this much is not called steady, however noisy it is.
-constexpr double kLargeSlowdown = 0.2;
+constexpr double kLargeSlowdown = 0.14;
 /// Of two causes, the larger is named only if it is this many times the other.
 constexpr double kClearLead = 1.5;
 
@@ -303,6 +303,13 @@ std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Finge
   if (figure == nullptr) return std::nullopt;
   const double size = figure->slowdown();
   const std::string effect = symptom(workload, *figure);
+  if (auto stall = hidden_stall_in(workload); stall && figure->is_tail) return stall;
+  if (figure->is_tail && workload.request_slowdown.value_or(0) < 0.1 && fingerprint.roots().empty()) {
+    // One hiccup doubles the tail of one run, so that takes repeats to tell.
+    if (workload.pair->good.size() < 3 && workload.pair->known_worse.empty() && size < std::log(4))
+      return std::nullopt;
+    return naming(Cause::unclear, 0, effect + ", but no rate or median is worse", workload);
+  }
   for (const Loss& loss : workload.operations) {
     // A longer round trip slows opens and flushes as it does reads.
     if (loss.share >= 0.05 && loss.slowdown() >= 0.6 * workload.request_slowdown.value_or(size) &&
@@ -321,9 +328,6 @@ std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Finge
         "The time went elsewhere than into I/O. Check the client, and hosts that waited for others.";
     return elsewhere;
   }
-  if (auto stall = hidden_stall_in(workload); stall && !figure->higher_is_better) return stall;
-  if (!figure->higher_is_better && workload.request_slowdown && *workload.request_slowdown < 0.05)
-    return naming(Cause::unclear, 0, effect + ", but most requests took no longer", workload);
   const bool whole = fingerprint.is_whole();
   Diagnosis unknown = naming(
       Cause::unclear, size,

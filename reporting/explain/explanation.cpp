@@ -97,7 +97,8 @@ void say_no_slower(const std::vector<Contrast>& contrasts, Explanation& explanat
   const Change* nearest = nullptr;
   for (const Contrast& contrast : contrasts) {
     if (contrast.trait && contrast.client_is_limit && contrast.client_was_limit) continue;
-    const auto better = std::ranges::find_if(contrast.figures, &Change::is_better);
+    const auto better = std::ranges::find_if(
+        contrast.figures, [](const Change& one) { return one.is_better() && !one.is_tail; });
     if (better != contrast.figures.end() && (gain == nullptr || better->slowdown() < gain->slowdown()))
       gain = &*better;
     if (contrast.figures.empty()) continue;

@@ -35,6 +35,7 @@ struct Change {
   bool higher_is_better = false;
   double noise = 0;  ///< the largest slowdown() that chance explains
   std::string workload;
+  bool is_tail = false;
 
   /// The logarithm of the ratio, and positive if the bad side is worse.
   double slowdown() const;

@@ -24,7 +24,7 @@ void observe_result_alone(const Result& run, Observation& seen) {
   }
 }
 
-/// A hiccup in one second of a short run moves its mean, but not its median second.
+/// A hiccup in one second of a short run lowers its mean, but not its median second.
 void observe_seconds(const Series& series, Observation& seen) {
   constexpr size_t kLeastSeconds = 3;
   constexpr double kDeviationOfMedian = 1.4826;
@@ -37,7 +37,7 @@ void observe_seconds(const Series& series, Observation& seen) {
   }
   const double middle = median(rates);
   if (rates.size() < kLeastSeconds || middle <= 0 || seen.bytes <= 0) return;
-  seen.median_second = middle / (seen.bytes / seen.seconds);
+  seen.median_second = std::max(1.0, middle / (seen.bytes / seen.seconds));
   for (double& rate : rates) rate = std::abs(rate / middle - 1);
   seen.unsteadiness = kDeviationOfMedian * median(rates) / std::sqrt(static_cast<double>(rates.size()));
 }
@@ -63,11 +63,10 @@ void observe_rank(const RankEvidence& rank, bool writes, Observation& seen) {
   if (seconds > 0) seen.held_share = std::max(seen.held_share, held_s / seconds);
   const Telemetry telemetry = telemetry_of(rank);
   observe_gauges(telemetry, seen);
-  if (const std::optional<double> reads = telemetry.mean(Gauge::other_read_bytes)) {
-    // A run's own writes reach the device late, and through the journal, so they look like another's.
-    const double others = *reads + (writes ? 0 : telemetry.mean(Gauge::other_write_bytes).value_or(0));
-    seen.other_bytes_per_s = std::max(seen.other_bytes_per_s.value_or(0), others);
-  }
+  seen.other_reads_per_s = std::max(seen.other_reads_per_s, telemetry.mean(Gauge::other_read_bytes));
+  // A run's own writes reach the device late, and through the journal, so they look like another's.
+  if (!writes)
+    seen.other_writes_per_s = std::max(seen.other_writes_per_s, telemetry.mean(Gauge::other_write_bytes));
 }
 
 }  // namespace

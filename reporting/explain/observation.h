@@ -20,15 +20,16 @@ struct Observation {
   Histogram requests;
   Histogram opens;
   Histogram flushes;
-  /// The rate of the median second over the mean rate, and the standard error of that as a share.
+  /// The rate of the median second over the mean rate, if it is higher, and its standard error as a share.
   double median_second = 1;
   double unsteadiness = 0;
 
   double held_share = 0;  ///< in which the client could not run, on the worst host
   bool saturated = false;
   double other_share = 0;                   ///< of a device's traffic, where that was enough for a finding
-  std::optional<double> other_bytes_per_s;  ///< by the record of the stack
-  std::vector<Stall> stalls;                ///< of the host with the longest
+  std::optional<double> other_reads_per_s;  ///< bytes, by the record of the stack
+  std::optional<double> other_writes_per_s;
+  std::vector<Stall> stalls;  ///< of the host with the longest
   /// The mean of each gauge and subject, on the host where it is highest.
   std::map<std::pair<Gauge, std::string>, double> gauges;
 };

@@ -38,7 +38,8 @@ struct NoisyStore {
   }
   /// A quarter either way, and one in 200 takes a tenth of a second more.
   double scattered(double seconds) {
-    return seconds * std::lognormal_distribution(0.0, 0.25)(random) + (random() % 200 == 0 ? 0.1 : 0);
+    const double usual_s = seconds * std::lognormal_distribution(0.0, 0.25)(random);
+    return usual_s + (random() % 200 == 0 ? 0.1 : 0);
   }
 
   Duration operator()(const ModelledOperation& operation) {
@@ -125,8 +126,8 @@ Result& NoisySite::run(Operand& side, const std::string& words, Cause cause) {
   // A neighbour's requests may be small or large.
   const double neighbour =
       cause != Cause::neighbour ? 0 : kCut * (iops < 1000 ? bytes_per_s : iops * 4 * kKiB);
-  add_counters(evidence, between(0, 0.05) + (cause == Cause::client ? kCut : 0),
-               between(0, 50'000) + neighbour);
+  const double held_share = between(0, 0.05) + (cause == Cause::client ? kCut : 0);
+  add_counters(evidence, held_share, between(0, 50'000) + neighbour);
   evidence.run.store = default_store().word;
   evidence.run.system = "lab";
   evidence.run.started = clock_ += 60;
