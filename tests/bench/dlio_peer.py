@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,14 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import PEERS, MissingPeer
-
-HOME = PEERS / "dlio"
-SOURCE = os.environ.get(
-    "STOKER_DLIO_SOURCE", "git+https://github.com/mlcommons/DLIO_local_changes.git@f6796ed"
-)
-# Its own list adds TensorFlow, which npz and jpeg never load.
-NEEDS = "torch dgen-py s3dlio pydftracer mpi4py h5py pandas pyarrow pillow psutil pyyaml hydra-core"
+from harness import MissingPeer
 
 Keys = Mapping[str, object]
 
@@ -53,19 +44,15 @@ AS_THE_REFERENCE: Keys = {
 }
 
 
-def install() -> Path:
-    """DLIO's program, from an environment that is made on first use. PyTorch makes it several GiB."""
-    program = HOME / "bin" / "dlio_benchmark"
-    if program.exists():
-        return program
-    python = shutil.which("python3.12")
-    if python is None:
-        raise MissingPeer("DLIO needs python3.12")
-    pip = [str(HOME / "bin" / "pip"), "install", "--quiet"]
-    for command in ([python, "-m", "venv", str(HOME)], [*pip, *NEEDS.split()], [*pip, "--no-deps", SOURCE]):
-        if subprocess.run(command, check=False).returncode != 0:
-            raise MissingPeer("DLIO cannot be installed")
-    return program
+def program() -> Path:
+    """The DLIO that --dlio names: its program, or the environment that holds it."""
+    if not os.environ.get("STOKER_DLIO"):
+        raise MissingPeer("give --dlio the path of an installed DLIO (docs/parity.md has its version)")
+    named = Path(os.environ["STOKER_DLIO"]).absolute()
+    for path in (named, named / "dlio_benchmark", named / "bin" / "dlio_benchmark"):
+        if path.is_file() and os.access(path, os.X_OK):
+            return path
+    raise MissingPeer(f"{named} is not dlio_benchmark, nor an environment that has it")
 
 
 def params(keys: Keys) -> list[str]:
@@ -95,7 +82,7 @@ def invocation(model: str, data_dir: Path, ranks: int, keys: Keys) -> Iterator[I
         settings = {**AS_THE_REFERENCE, **MODELS[model], **place, **keys}
         # Ranks that spin at the barrier would take the cores from their own readers.
         mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
-        command = [*mpirun.split(), "-np", str(ranks), str(install()), f"hydra.run.dir={output}"]
+        command = [*mpirun.split(), "-np", str(ranks), str(program()), f"hydra.run.dir={output}"]
         command += [f"++workload.{key}={value}" for key, value in settings.items()]
         # Without its bytecode, PyTorch would be compiled afresh at every start.
         env = {"PATH": f"{output}{os.pathsep}{os.environ['PATH']}", "PYTHONDONTWRITEBYTECODE": ""}

@@ -6,6 +6,7 @@ import os
 import sys
 from pathlib import Path
 
+import dlio_peer
 from harness import Bench, MissingPeer
 
 
@@ -19,7 +20,16 @@ def main() -> int:
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="only measurements with this in their title"
     )
+    parser.add_argument(
+        "--dlio", metavar="PATH", help="an installed dlio_benchmark, or its environment (or STOKER_DLIO)"
+    )
     arguments = parser.parse_args()
+    if arguments.dlio:
+        os.environ["STOKER_DLIO"] = arguments.dlio
+        try:
+            dlio_peer.program()
+        except MissingPeer as missing:
+            parser.error(str(missing))
     for unknown in set(arguments.suites) - set(known):
         parser.error(f"unknown suite '{unknown}'; the choices are {', '.join(known)}")
 

@@ -146,7 +146,7 @@ def compare_reading(
 
 
 def run(bench: Bench) -> None:
-    dlio_peer.install()
+    dlio_peer.program()
     cheaper = {"CPU s a GiB": Target(at_most=1 / 12)}
     compare_reading(bench, "RetinaNet from tmpfs", cpu_for_each_gib, 2000 * BATCH, cheaper)
     most = 80 * len(os.sched_getaffinity(0))

@@ -148,6 +148,7 @@ def exchange_datasets(bench: Bench, name: str, model: str) -> None:
 
 
 def run(bench: Bench) -> None:
+    dlio_peer.program()
     for name, case in CASES.items():
         if bench.wants(f"exchanging {name} datasets"):
             exchange_datasets(bench, name, case.model)

@@ -25,7 +25,7 @@ struct ClientProfile {
   /// A reader's Python for each file.
   double file_s = 0.5e-3;
   /// Faulting in new memory, and freeing it.
-  double new_memory_s_per_byte = 0.3e-9;
+  double new_memory_s_per_byte = 0.35e-9;
 };
 STOKER_JSON_CONVERSIONS(ClientProfile);
 

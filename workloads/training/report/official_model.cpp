@@ -114,10 +114,12 @@ double OfficialModel::tolerance() const {
 
 /// A reader reads each file into a buffer of its own, and copies a batch of dummies into shared memory.
 double OfficialModel::reader_s() const {
-  // In units of new memory's cost. The direct reader also clears its buffer first.
+  // In units of new memory's cost, from timers in DLIO's readers. The direct reader also clears its buffer
+  // first.
   constexpr double kSharedMemory = 2;
-  constexpr double kClearing = 0.6;
-  const double buffer = new_share_ + (direct_ ? kClearing * std::max(new_share_, 0.5) : 0);
+  constexpr double kBuffer = 1.15;
+  constexpr double kClearing = 0.85;
+  const double buffer = kBuffer * new_share_ + (direct_ ? kClearing * std::max(new_share_, 0.5) : 0);
   return static_cast<double>(run_.batch_size) *
              (client_.file_s + file_bytes_ * buffer * client_.new_memory_s_per_byte) +
          batch_bytes_ * kSharedMemory * client_.new_memory_s_per_byte;

@@ -1,0 +1,106 @@
+"""The predicted official AU against DLIO's own, under the witness. See docs/parity.md."""
+
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import dlio_peer
+from harness import Bench, MissingPeer
+from suites.parity import print_row, witness_of
+
+
+@dataclass
+class Load:
+    model: str
+    keys: dlio_peer.Keys
+    limits: Sequence[Mapping[str, str]]
+    most_points: float
+
+
+def unet3d(divisor: int) -> dlio_peer.Keys:
+    sizes = ("dataset.record_length_bytes", "dataset.record_length_bytes_stdev")
+    return {key: int(str(dlio_peer.MODELS["unet3d"][key])) // divisor for key in sizes}
+
+
+LOADS = {
+    "RetinaNet": Load(
+        "retinanet",
+        {"dataset.num_files_train": 3600},
+        [{"OPEN_MS": "15"}, {"OPEN_MS": "16"}, {"OPEN_MS": "17.5"}, {"MIB_PER_S": "125"}],
+        most_points=2,
+    ),
+    "UNet3D, an eighth": Load(
+        "unet3d",
+        {**unet3d(8), "dataset.num_files_train": 448},
+        [{"OPEN_MS": "85"}, {"READ_MS": "4.5"}, {"MIB_PER_S": "660"}, {"MIB_PER_S": "590"}],
+        most_points=4,
+    ),
+    "UNet3D, a half": Load(
+        "unet3d",
+        {
+            **unet3d(2),
+            "dataset.num_files_train": 140,
+            "reader.read_threads": 2,
+            "train.computation_time": 0.5,
+        },
+        [{"OPEN_MS": "100"}, {"MIB_PER_S": "860"}],
+        most_points=4,
+    ),
+}
+
+
+class Rig:
+    """A dataset, and a client profile from one run of DLIO on it without limits."""
+
+    def __init__(self, bench: Bench, folder: Path, load: Load) -> None:
+        self.bench, self.folder, self.model = bench, folder, load.model
+        self.keys = {**load.keys, "train.epochs": 1}
+        self.prefix = [witness_of(bench), folder / "backing", folder / "mount", folder / "counts.json"]
+        datagen = f"whatif training {load.model} datagen -dd"
+        bench.stoker(datagen, folder / "backing", *dlio_peer.params(self.keys))
+        self.dlio({}, calibrates=True)
+
+    def dlio(self, limits: Mapping[str, str], calibrates: bool = False) -> float:
+        with dlio_peer.invocation(self.model, self.folder / "mount", 1, self.keys) as dlio:
+            self.bench.measure([*self.prefix, *dlio.command], {**dlio.env, **limits})
+            if calibrates:
+                profile = self.folder / "client.json"
+                self.bench.measure([self.bench.binary, "calibrate", dlio.output, "--output", profile])
+            return float(dlio.metric["train_au_mean_percentage"])
+
+    def stoker(self, limits: Mapping[str, str]) -> Any:
+        words = f"whatif training {self.model} run --cache-control none --json --quiet".split()
+        flags = ["-dd", self.folder / "mount", "-rd", self.folder / "results"]
+        flags += ["--client-profile", self.folder / "client.json"]
+        command = [*self.prefix, self.bench.binary, *words, *flags, *dlio_peer.params(self.keys)]
+        return self.bench.measure(command, limits, (0, 1, 4)).json["metrics"]
+
+
+def run(bench: Bench) -> None:
+    dlio_peer.program()
+    if not witness_of(bench).exists() or os.geteuid() != 0:
+        raise MissingPeer(f"this needs root, and the witness at {witness_of(bench)}")
+    print_row("Case", "Stoker", "DLIO", "Predicted", "Points apart")
+    print_row(*["---"] * 5)
+    for name, load in LOADS.items():
+        cases = {
+            name + "".join(f", {key}={value}" for key, value in each.items()): each for each in load.limits
+        }
+        cases = {title: limits for title, limits in cases.items() if bench.wants(title)}
+        if not cases:
+            continue
+        with bench.folder(memory=True) as folder:
+            rig = Rig(bench, folder, load)
+            for title, limits in cases.items():
+                pairs = [(rig.stoker(limits), rig.dlio(limits)) for _ in range(bench.rounds)]
+                own = [metrics["au_percent"] for metrics, _ in pairs]
+                predicted = [metrics["official"]["au_percent"] for metrics, _ in pairs]
+                real = [au for _, au in pairs]
+                apart = statistics.mean(predicted) - statistics.mean(real)
+                missed = abs(apart) > load.most_points
+                bench.missed += missed
+                figures = (", ".join(f"{au:.1f}" for au in column) for column in (own, real, predicted))
+                print_row(title, *figures, f"{apart:+.1f}" + (" MISSED" if missed else ""))
