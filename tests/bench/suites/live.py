@@ -14,7 +14,8 @@ DATA = "-p dataset.num_files_train=960 dataset.record_length_bytes=16384"
 TRAINING = f"whatif training retinanet run --o-direct {DATA}"
 # A step of 5 s leaves the process with nothing to do but watch itself.
 IDLE = f"{TRAINING} reader.batch_size=480 train.computation_time=5 train.epochs=1"
-BUSY = f"{TRAINING} train.epochs=3"
+# A real disk moves AU by more from run to run than is to be measured.
+BUSY = "whatif training retinanet run null -na 4 -p dataset.num_files_train=7680 train.epochs=1"
 
 
 @contextlib.contextmanager
@@ -52,9 +53,9 @@ def whole_cost(bench: Bench, folder: Path) -> Figures:
 
 
 def au_moved(bench: Bench, folder: Path) -> Figures:
-    plain = bench.stoker(BUSY, "-dd", folder).json["metrics"]["au_percent"]
+    plain = bench.stoker(BUSY).json["metrics"]["au_percent"]
     with watched(folder) as flags:
-        served = bench.stoker(BUSY, "-dd", folder, *flags).json["metrics"]["au_percent"]
+        served = bench.stoker(BUSY, *flags).json["metrics"]["au_percent"]
     return {"points of AU lost": plain - served}
 
 
