@@ -62,7 +62,8 @@ Outcome dispatch(const std::vector<std::string>& given) {
   if (!words.empty() && words[0] == "--version") words[0] = "version";
   if (words.empty()) return {.verdict = Verdict::refused, .text = general_help()};
   if (words[0] == "help") return help_outcome(help_for({words.begin() + 1, words.end()}));
-  if (std::any_of(words.begin(), words.end(), asks_for_help)) return help_outcome(help_for(words));
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help))
+    return help_outcome(help_for(words));
 
   const bool as_json = *read_output_switches(words).json;
   if (is_division(words[0])) {
@@ -81,7 +82,9 @@ Outcome dispatch(const std::vector<std::string>& given) {
   Invocation invocation = parse_arguments(std::span(words).subspan(split(command->name, " ").size()),
                                           command->options, {}, command->name);
   Options given_words = invocation.options;
-  for (const std::string& operand : invocation.operands) given_words.add(std::string("an operand"), operand);
+  for (const std::string& operand : invocation.operands) {
+    if (!command->runs_its_operands) given_words.add(std::string("an operand"), operand);
+  }
   refuse_credentials(given_words);
   check_operands(*command, invocation);
   return with_live_feed(invocation.options, as_json, [&](LiveFeed* live) {

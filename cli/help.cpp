@@ -71,8 +71,8 @@ std::string workload_help(const Workload& workload) {
     if (spec.help == kChangesNoIo) accepted.push_back(spec.name);
   }
   return fmt::format("{}.\n\nUsage: {}\n\n", workload.summary, usage_of(workload)) +
-         wrap(workload.model_word + ": ", join(workload.models, ", ")) + options_help("Flags", own) +
-         options_help("Flags of every workload", shared) +
+         (workload.models.empty() ? "" : wrap(workload.model_word + ": ", join(workload.models, ", "))) +
+         options_help("Flags", own) + options_help("Flags of every workload", shared) +
          "\nFlags of mlpstorage that are accepted and change no I/O:\n" + wrap("  ", join(accepted, ", ")) +
          examples_help(workload.examples);
 }

@@ -72,6 +72,7 @@ int present(const Outcome& outcome, bool as_json) {
     log::error("cannot write to standard output: " + errno_text(errno) + ".");
     return static_cast<int>(Verdict::error);
   }
+  if (outcome.exit_code) return *outcome.exit_code;
   const int signal =
       std::max(stop_signal(), static_cast<int>(lookup_number(outcome.document, "signal").value_or(0)));
   return outcome.verdict == Verdict::error && signal != 0 ? 128 + signal : static_cast<int>(outcome.verdict);

@@ -16,6 +16,7 @@ namespace stoker {
   ADD(modelload)              \
   ADD(scratch)                \
   ADD(io)                     \
+  ADD(replay)                 \
   ADD(precondition)
 
 #define STOKER_DECLARE_WORKLOAD(folder) \

@@ -6,6 +6,8 @@ namespace stoker {
 Command doctor_command();
 Command quick_command();
 Command plan_command();
+Command capture_command();
+Command profile_command();
 Command calibrate_command();
 Command init_command();
 Command suite_command();
@@ -33,6 +35,8 @@ const std::vector<Command>& all_commands() {
       doctor_command(),
       quick_command(),
       plan_command(),
+      capture_command(),
+      profile_command(),
       calibrate_command(),
       init_command(),
       suite_command(),

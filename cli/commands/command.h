@@ -24,6 +24,7 @@ struct Outcome {
   Json document = Json::object();
   std::string text;
   bool text_goes_to_errors = false;  ///< since --live has standard output
+  std::optional<int> exit_code;      ///< of a program that it ran, in place of the verdict's
 };
 
 /// One command other than a workload. It may throw a Refusal or a Failure, and never prints to stdout.
@@ -35,6 +36,7 @@ struct Command {
   std::vector<OptionSpec> options;  ///< beside --json, --quiet and --verbose
   std::string examples;
   Outcome (*run)(const Invocation& invocation) = nullptr;
+  bool runs_its_operands = false;  ///< they are another program's words, and are neither judged nor kept
 };
 
 /// In the order that --help lists them.

@@ -59,13 +59,16 @@ bool looks_like_flag(std::string_view word) {
 }
 
 std::string usage_of(const Command& command) {
+  if (command.runs_its_operands)
+    return fmt::format("stoker {} [flags] -- {}", command.name, command.operands);
   return fmt::format("stoker {} {}{}[flags]", command.name, command.operands,
                      command.operands.empty() ? "" : " ");
 }
 
 std::string usage_of(const Workload& workload) {
-  return fmt::format("stoker <closed|open|whatif> {} [{}] <{}> [{}] [flags]", workload.name,
-                     workload.model_word, join(names_of(workload.actions), "|"), join(workload.stores, "|"));
+  return fmt::format("stoker <closed|open|whatif> {}{} <{}> [{}] [flags]", workload.name,
+                     workload.model_word.empty() ? "" : " [" + workload.model_word + "]",
+                     join(names_of(workload.actions), "|"), join(workload.stores, "|"));
 }
 
 }  // namespace stoker

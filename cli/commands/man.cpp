@@ -68,8 +68,10 @@ Outcome run_man(const Invocation& invocation) {
       ".SH EXAMPLES\n{}.SH WORKLOADS\n",
       version(), kPurpose, roff(workload_usage()), roff(kCommandUsage), roff_examples(first_examples()));
   for (const Workload& workload : all_workloads()) {
-    page += roff_topic(
-        workload, fmt::format("\\fI{}\\fR: {}.\n", workload.model_word, roff(join(workload.models, ", "))));
+    page +=
+        roff_topic(workload, workload.models.empty() ? ""
+                                                     : fmt::format("\\fI{}\\fR: {}.\n", workload.model_word,
+                                                                   roff(join(workload.models, ", "))));
   }
   page += ".SS Flags of every workload\n" + roff_options(workload_flags()) + ".SH COMMANDS\n";
   for (const Command& command : all_commands()) page += roff_topic(command);

@@ -20,7 +20,9 @@ enum class OutputKind {
   pdf,
   system_draft,
   live,
-  client_profile
+  client_profile,
+  trace,
+  workload
 };
 
 /// A flag that names a file to write.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "engine/base/digest.h"
 #include "engine/base/error.h"
@@ -13,6 +14,7 @@
 #include "reporting/submission/timeline_csv.h"
 #include "reporting/system/pdf.h"
 #include "runner/live/line_writer.h"
+#include "workloads/capture/profile.h"
 
 // Nightly scripts write over last night's files, so the marks of every release must stay known here.
 namespace stoker {
@@ -47,7 +49,7 @@ bool is_own_csv(std::string_view text) {
 
 /// How the line with the digest begins. Empty for a kind that has no comments.
 std::string_view seal_opening(OutputKind kind) {
-  if (kind == OutputKind::prometheus) return "\n# stoker sha256 ";
+  if (kind == OutputKind::prometheus || kind == OutputKind::workload) return "\n# stoker sha256 ";
   const bool is_markup =
       kind == OutputKind::html || kind == OutputKind::markdown || kind == OutputKind::junit;
   return is_markup ? "\n<!-- stoker sha256 " : "";
@@ -66,10 +68,17 @@ bool is_own_prometheus(std::string_view text) {
 std::string sealed(const std::string& text, OutputKind kind) {
   if (seal_opening(kind).empty()) return text;
   return fmt::format("{}{}{}{}\n", text, seal_opening(kind), sha256_hex(text),
-                     kind == OutputKind::prometheus ? "" : " -->");
+                     seal_opening(kind).starts_with("\n#") ? "" : " -->");
 }
 
 bool is_own_output(const std::string& path, OutputKind kind) {
+  if (kind == OutputKind::trace) {
+    // It may be too large to read whole.
+    std::string opening(capture::kTraceOpening.size(), '\0');
+    std::ifstream file(path);
+    file.read(opening.data(), std::ssize(opening));
+    return file.is_open() && (file.gcount() == 0 || opening == capture::kTraceOpening);
+  }
   std::string text;
   try {
     text = read_file(path, 256 * kMiB);
@@ -77,7 +86,9 @@ bool is_own_output(const std::string& path, OutputKind kind) {
     return false;
   }
   if (text.empty()) return true;
-  if (const size_t seal = text.rfind(seal_opening(kind)); seal < text.size()) {
+  const size_t seal = text.rfind(seal_opening(kind));
+  const bool is_sealed = seal < text.size();
+  if (is_sealed) {
     if (text != sealed(text.substr(0, seal), kind)) return false;
     text.resize(seal);
   }
@@ -101,6 +112,10 @@ bool is_own_output(const std::string& path, OutputKind kind) {
       return live::is_own_lines(text);
     case OutputKind::client_profile:
       return text.starts_with(fmt::format("{{\n  \"{}\": ", kClientProfileMark));
+    case OutputKind::workload:
+      // Users correct its values, so only one whose seal is whole counts.
+      return is_sealed && text.starts_with(capture::kWorkloadOpening);
+    case OutputKind::trace:
     case OutputKind::system_draft:
       break;  // It is made to be filled in, and then looks the same.
   }

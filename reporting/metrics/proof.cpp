@@ -9,6 +9,7 @@
 #include "engine/base/units.h"
 #include "engine/record/common_findings.h"
 #include "engine/record/stack_evidence.h"
+#include "reporting/metrics/replays.h"
 #include "reporting/metrics/run_metrics.h"
 #include "reporting/text/figures.h"
 
@@ -76,7 +77,9 @@ struct RunTraffic {
     bool by_size = counters_were_tried(evidence);
     for (const PhaseTraffic& phase : phases) {
       const bool matters = phase.read_bytes * phases.size() * 10 >= total.read_bytes;
-      if (matters && !cached && phase.from_storage && !covers_read(*phase.from_storage, phase.read_bytes))
+      const auto first_reads = static_cast<uint64_t>(
+          static_cast<double>(phase.read_bytes) * kFirstReadShare.number(evidence.plan.sizing).value_or(1));
+      if (matters && !cached && phase.from_storage && !covers_read(*phase.from_storage, first_reads))
         cached = phase;
       if (matters && !phase.from_storage && !outgrows_caches(phase, evidence)) by_size = false;
     }

@@ -1,6 +1,5 @@
 find_package(absl REQUIRED)
-find_package(LibArchive REQUIRED)
 
-stoker_workload(kvcache USES formats models LIBRARIES absl::flat_hash_map absl::flat_hash_set LibArchive::LibArchive)
+stoker_workload(kvcache USES formats models LIBRARIES absl::flat_hash_map absl::flat_hash_set)
 file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cpp)
 target_sources(stoker_kvcache PRIVATE ${trace_sources})

@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/replays.h"
 #include "reporting/metrics/search.h"
 #include "reporting/text/table.h"
 #include "workloads/kvcache/report/score.h"
@@ -13,9 +14,6 @@
 namespace stoker::kvcache::trace {
 namespace {
 
-const FindingKind kReplayLate{
-    "replay_late", Effect::bounds,
-    "The client could not send a trace's requests on time, and the waits include that."};
 const FindingKind kNothingStored{"trace_not_stored", Effect::voids,
                                  "A trace's replay neither read nor wrote a block."};
 

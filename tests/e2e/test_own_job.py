@@ -1,0 +1,184 @@
+"""capture, profile and replay, with real jobs, strace and the witness."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+JOB = Path(__file__).with_name("traced_job.py")
+FILES, SIZE = 96, 50_000
+STRACE = ["strace", "-f", "-ttt", "-T", "-y", "-s", "0", "-e", "trace=%file,%desc,%process", "-o"]
+
+
+def make_data(folder):
+    (folder / "images").mkdir(parents=True)
+    (folder / "checkpoints").mkdir()
+    for number in range(FILES):
+        (folder / f"images/patient-{number}.jpg").write_bytes(b"secret" + bytes(SIZE - 6))
+    return folder
+
+
+@pytest.fixture
+def data(tmp_path):
+    return make_data(tmp_path / "data")
+
+
+def capture(stoker, folder, *command, flags="", code=0):
+    return stoker(f"capture --json --output job.trace {flags} -dd", folder, "--", *command, text=True, code=code)
+
+
+def totals(run):
+    return [run.metrics[key] for key in ("opens", "read_bytes", "write_bytes")]
+
+
+def replay(stoker, trace, folder):
+    stoker("whatif replay datagen --trace", trace, "-dd", folder)
+    return stoker("whatif replay run --trace", trace, "-dd", folder)
+
+
+def test_a_replay_makes_the_jobs_own_calls(stoker, witness, tmp_path):
+    data = make_data(witness.backing / "data")
+    captured = capture(stoker, data, sys.executable, JOB, data)
+    assert totals(captured) == [FILES + 1, FILES * SIZE, 2 << 20]
+    assert captured.metrics["failed_calls"] == 1
+    subprocess.run([*witness.prefix, sys.executable, JOB, witness.mount / "data"], check=True)
+    job = json.loads(witness.counts_file.read_text())
+
+    stoker("whatif replay datagen --trace job.trace -dd", witness.backing)
+    before = sorted(witness.backing.rglob("*"))
+    for _ in range(2):
+        run = witness("whatif replay run --cache-control none --trace job.trace -dd", witness.mount, OPEN_MS=20)
+        for key in ("read_opens", "reads", "bytes_read", "bytes_written", "fsyncs"):
+            assert run.counts[key] == job[key], key
+        assert totals(run) == totals(captured)
+        assert run.metrics["diverged_calls"] == 0
+        assert run.metrics["duration_s"] > FILES / 2 * 0.022
+    assert [path for path in before if path.is_file()] == [path for path in sorted(witness.backing.rglob("*")) if path.is_file()]
+    stoker("clean", witness.backing)
+    assert [path.name for path in witness.backing.iterdir()] == ["data"]
+
+
+def test_a_profile_finds_the_loader_and_its_workload_runs(stoker, data, disk_dir, tmp_path):
+    capture(stoker, data, sys.executable, JOB, data, 0.15, flags="--no-names")
+    text = (tmp_path / "job.trace").read_text()
+    assert not any(word in text for word in ("patient", "images", "secret", "weights", str(data), "traced_job"))
+    found = stoker("profile job.trace --html job.html --output job.yaml").metrics["workload"]
+    value = {key: entry["value"] for key, entry in found.items()}
+    assert [value[key] for key in ("dataset.format", "dataset.num_files_train", "dataset.record_length_bytes")] == ["jpeg", FILES, SIZE]
+    assert [value[key] for key in ("reader.batch_size", "reader.read_threads", "model.model_size_bytes")] == [4, 2, 2 << 20]
+    assert 0.15 <= value["train.computation_time"] < 0.2
+    assert "<svg" in (tmp_path / "job.html").read_text()
+
+    given = stoker("profile job.trace --step-time 10ms --batch-size 2 --output job.yaml").metrics["workload"]
+    assert given["train.computation_time"] == {"value": 0.01, "origin": "given"}
+    stoker("whatif training job.yaml datagen -dd", disk_dir)
+    run = stoker("whatif training job.yaml run -dd", disk_dir, code=(0, 1, 4))
+    assert run.metrics["read_bytes"] == FILES * SIZE
+    with open(tmp_path / "job.yaml", "a") as edited:
+        edited.write("metric: {au: 0.5}\n")
+    stoker("profile job.trace --output job.yaml", code=2)
+
+
+def test_straces_log_gives_the_same_calls(stoker, peers, data, disk_dir):
+    peers.program("strace")
+    own = capture(stoker, data, sys.executable, JOB, data)
+    subprocess.run([*STRACE, stoker.folder / "job.log", sys.executable, JOB, data], check=True)
+    logged = stoker("profile job.log -dd", data)
+    for key in ("opens", "reads", "read_bytes", "writes", "write_bytes", "flushes", "failed_calls"):
+        assert logged.metrics[key] == own.metrics[key], key
+    assert logged.findings == own.findings or "step_time_unseen" in logged.findings
+    replayed = replay(stoker, "job.log", disk_dir)
+    assert replayed.metrics["read_bytes"] >= FILES * SIZE
+    assert replayed.metrics["write_bytes"] == 2 << 20
+
+
+@pytest.mark.parametrize(
+    ("script", "read", "written"),
+    [
+        ("cat images/patient-1.jpg >/dev/null", SIZE, 0),
+        ("md5sum images/patient-1.jpg <images/patient-2.jpg - >/dev/null", SIZE, 0),
+        ("cd images && dd if=patient-1.jpg of=../copy bs=7k status=none", SIZE, SIZE),
+        ("cp --reflink=never images/patient-1.jpg copy && mv copy moved && rm moved", SIZE, SIZE),
+        ("tar cf - images | cat >/dev/null", FILES * SIZE, 0),
+    ],
+)
+def test_common_programs_are_seen_through_a_link(stoker, data, tmp_path, disk_dir, script, read, written):
+    (tmp_path / "link").symlink_to(data)
+    run = capture(stoker, "link", "sh", "-c", f"cd link && {script}")
+    assert read <= run.metrics["read_bytes"] <= read + SIZE * script.count("<")
+    assert run.metrics["write_bytes"] == written
+    replayed = replay(stoker, "job.trace", disk_dir)
+    assert totals(replayed) == totals(run)
+    assert replayed.metrics["diverged_calls"] == 0
+
+
+def test_the_job_keeps_its_output_words_signals_and_exit_code(stoker, data):
+    script = 'echo "$@"; echo trouble >&2; exit 7'
+    words = ["--help", "--json", "https://me:key@example.org/"]
+    run = stoker("capture -o job.trace -dd", data, "--", "sh", "-c", script, "sh", *words, text=True, code=7)
+    assert run.out == " ".join(words) + "\n"
+    assert run.err.startswith("trouble\n")
+    assert "No call was seen" in run.err
+
+    script = "trap 'exit 9' TERM; : >data/ready; while :; do sleep 0.05; done"
+    running = stoker.start("capture -o job.trace -dd", data, "--", "sh", "-c", script, text=True)
+    while not (data / "ready").exists():
+        time.sleep(0.02)
+    running.send_signal(signal.SIGTERM)
+    running.communicate(timeout=60)
+    assert running.returncode == 9
+    killed = capture(stoker, data, "sh", "-c", "cat data/images/* >/dev/null; kill -9 $$", code=137)
+    assert killed.metrics["read_bytes"] == FILES * SIZE
+
+
+def test_what_cannot_be_seen_is_said(stoker, peers, data):
+    script = "import mmap; file = open('data/images/patient-1.jpg'); mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[9]"
+    mapped = capture(stoker, data, sys.executable, "-c", script)
+    assert mapped.metrics["mapped_bytes"] == SIZE
+    assert "reads_unseen" in mapped.findings
+    static = capture(stoker, data, peers.program("busybox"), "ls", "-d", "/nowhere", code=1)
+    assert "linked statically" in static.err
+    assert "no calls" in stoker("profile job.trace", code=2).out
+
+
+def test_capture_replaces_no_file_but_a_trace(stoker, data):
+    stoker("capture -dd", data, "-o", data / "images/patient-1.jpg", "--", "touch", "ran", text=True, code=2)
+    capture(stoker, data, "cat", "data/images/patient-1.jpg/x", code=1)
+    kept = (stoker.folder / "job.trace").read_text()
+    capture(stoker, data, "no-such-program", code=2)
+    assert (stoker.folder / "job.trace").read_text() == kept
+    assert not (stoker.folder / "ran").exists()
+
+
+def test_no_name_in_a_trace_leads_outside_the_replays_folder(stoker, tmp_path, disk_dir):
+    (disk_dir / "mine").write_text("mine")
+    lines = ['{"format":"stoker-trace","format_version":1}', "file 0 0 ..", "file 1 0 ..", "file 2 1 mine", f"file 0 2 {disk_dir}/mine"]
+    for file in (3, 4):
+        lines += [f"open 0 1 1 {file} {file} 7 4 0", f"write 0 2 1 {file} {file} 0 9 9", f"unlink 0 3 1 {file} 0 0 0 0"]
+    (tmp_path / "cut.trace").write_text("\n".join(line if "{" in line else line.replace(" ", "\t") for line in lines) + "\nread\t0\t9")
+    run = replay(stoker, "cut.trace", disk_dir)
+    assert run.metrics["write_bytes"] == 18
+    assert "trace_cut_short" in run.findings
+    assert (disk_dir / "mine").read_text() == "mine"
+    assert sorted(os.listdir(disk_dir)) == ["mine", "replay"]
+
+
+def test_damaged_traces_are_refused_or_used(stoker, peers, data, tmp_path):
+    peers.program("strace")
+    script = "cd data; cp images/patient-1.jpg a; mkdir b; mv a b; ls b | cat >/dev/null; rm -r b"
+    capture(stoker, data, "sh", "-c", script)
+    subprocess.run([*STRACE, "job.log", "sh", "-c", script], check=True, cwd=tmp_path)
+    chance = random.Random(1)
+    for name in ["job.trace", "job.log"] * 25:
+        text = bytearray((tmp_path / name).read_bytes())
+        for _ in range(1 + len(text) // 300):
+            at = chance.randrange(len(text))
+            text[at : at + chance.randrange(3)] = chance.choice([b"", b"9", b"0", b"9" * 19, b"-", b"\t", b"\n", b'"', b"<", b"\\", b"("])
+        (tmp_path / "damaged").write_bytes(text)
+        stoker("profile damaged", code=(0, 2))

@@ -1,0 +1,1 @@
+stoker_workload(replay USES capture)
