@@ -9,7 +9,7 @@
 #include "reporting/judge/differences.h"
 #include "reporting/metrics/metric.h"
 
-// Why some runs were slower than others. docs/guide-nightly.md gives the method.
+// Why some runs were slower than others. docs/slower-night.md gives the method.
 namespace stoker::explain {
 
 /// The first five are the traits that a fingerprint measures, in their order.

@@ -12,7 +12,7 @@ OBJECTS = {"alone", "shared", "together"}
 
 
 def generated_part(topic):
-    return (ROOT / f"docs/{topic}.md").read_text().partition(f"`stoker man {topic}`. -->\n")[2]
+    return (ROOT / f"docs/reference/{topic}.md").read_text().partition(f"`stoker man {topic}`. -->\n")[2]
 
 
 def listed_keys(markdown):

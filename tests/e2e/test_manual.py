@@ -15,7 +15,7 @@ import pytest
 from conftest import ROOT, Stoker
 from manual_lists import generated_part, listed_keys, undeclared_metrics
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.S | re.M)
 DIVISIONS = ("closed", "open", "whatif")
 ACTIONS = ("datasize", "datagen", "run", "search", "configview")
@@ -116,14 +116,14 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\((docs/[\w-]+\.md)", PAGES[0].read_text()))
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= linked
+    linked = set(re.findall(r"\]\((docs/[\w/-]+\.md)", PAGES[0].read_text()))
+    assert {str(page.relative_to(ROOT)) for page in PAGES[1:]} <= linked
 
 
 @pytest.mark.parametrize("topic", ["findings", "metrics"])
 def test_the_lists_are_the_programs_own(stoker, topic):
     assert generated_part(topic) == stoker(f"man {topic}", text=True).out, (
-        f"Regenerate it: sed -i '/^<!-- The rest/q' docs/{topic}.md && stoker man {topic} >> docs/{topic}.md"
+        f"Regenerate it: sed -i '/^<!-- The rest/q' docs/reference/{topic}.md && stoker man {topic} >> docs/reference/{topic}.md"
     )
 
 

@@ -8,7 +8,7 @@
 namespace stoker::models {
 namespace {
 
-constexpr const char* kDescribeCache = "Give the cache's shape in a YAML file: see docs/kv-cache.md.";
+constexpr const char* kDescribeCache = "Give the cache's shape in a YAML file: see docs/reference/kv-cache.md.";
 
 /// Parts of the names of keys that change the cache in ways that Stoker does not know.
 constexpr const char* kOtherCaches =
@@ -68,7 +68,7 @@ void require_explicit_shape(const ModelConfig& model) {
   const Value heads = model.first_of({"num_key_value_heads", "num_kv_heads", "n_head_kv", "n_kv_heads"});
   if (!heads && !model.text["multi_query_attention"].boolean_or(false))
     heads.refuse("is missing, and " + unknown,
-                 "Add it, or give the cache's shape in a YAML file: see docs/kv-cache.md.");
+                 "Add it, or give the cache's shape in a YAML file: see docs/reference/kv-cache.md.");
   const Value layers = model.first_of({"layer_types", "sliding_window_pattern", "_sliding_window_pattern"});
   if (model.window_tokens > 0 && !layers)
     layers.refuse("is missing, and " + unknown, "Add it, to say which layers have the window.");

@@ -1,4 +1,4 @@
-# Llama 3 at a trillion parameters, as MLPerf Storage v3.0 checkpoints it. The keys are DLIO's; see docs/checkpointing.md.
+# Llama 3 at a trillion parameters, as MLPerf Storage v3.0 checkpoints it. The keys are DLIO's; see docs/reference/checkpointing.md.
 model:
   num_layers: 128
   model_datatype: fp16
