@@ -17,7 +17,7 @@ namespace {
 const MetricGroup kExplainGroup{"Explanations", "These are the `metrics` of `stoker explain`."};
 const ListedMetric kCause{kExplainGroup,
                           {"cause", "Cause"},
-                          "[The likeliest cause](guide-nightly.md#the-causes), the sentence that gives its "
+                          "[The likeliest cause](../slower-night.md#the-causes), the sentence that gives its "
                           "figures, and what to check next"};
 const ListedMetric kSentence{kExplainGroup, {"sentence", "Sentence"}};
 const ListedMetric kNext{kExplainGroup, {"check_next", "Check next"}};

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 BASE = {
     "model": {"name": "mine"},
     "dataset": {

@@ -9,7 +9,7 @@ from conftest import ROOT
 
 pytestmark = pytest.mark.parametrize("guest", ["6.1"], indirect=True)
 
-GUIDE = (ROOT / "docs" / "guide-failover.md").read_text()
+GUIDE = (ROOT / "docs" / "failover.md").read_text()
 NVMET = "/sys/kernel/config/nvmet"
 PAIR = f"PORT_A={NVMET}/ports/1 PORT_B={NVMET}/ports/2 NQN=nqn.2026-01.test:pair"
 OLTP = {"name": "oltp", "workload": "io", "size": "4MiB", "read_percent": 50, "sync": True}
