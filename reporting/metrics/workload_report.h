@@ -7,6 +7,7 @@
 
 namespace stoker {
 
+struct Answer;
 struct Calibration;
 struct MethodChange;
 struct MixReport;
@@ -72,6 +73,8 @@ struct WorkloadReport {
   std::vector<StorageTrait> (*traits)(const Result& result) = nullptr;
   /// What the reference costs its client, from the folder of one of its runs. Refuses a run that cannot tell.
   Calibration (*calibrate)(const std::string& reference_run) = nullptr;
+  /// The question that a finished run or search answers, and its answer. See reporting/metrics/answer.h.
+  Answer (*answer)(const Result& result) = nullptr;
 };
 
 /// workloads/registry.cpp defines this, so that reporting names no workload.
