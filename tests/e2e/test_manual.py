@@ -27,6 +27,7 @@ NOT_RUN = {
     "words in place of the dots": r"\.\.\.|\$",
     "other hosts, a server or a meter": r"--host|\bobject\b|s3://|milvus|--power",
     "the reader's own files or commands": r"--config-file|--vector-file|/data/photos|--between-phases",
+    "the reader's own model": r"--own-weights",
     "hours; other tests run these small": r"^(suite|mix) (?!small|.*--print)",
     "a certain run or night": r"\d{8}_\d{6}|@\d{4}-",
     "the reference's results": r"published/",
@@ -56,6 +57,7 @@ SMALL = {
     "checkpoint.steps_between_checkpoints=4",
     "checkpointing": "--scale 1e-7 -ncw 1 -ncr 1 --params checkpoint.time_between_checkpoints=0",
     "kvcache": "--scale 1e-4 --duration 0.2 --trials 1 --inter-option-delay 0",
+    "trace": "--scale 1e-4 --warm 10 --speed 100 --duration 0.2",
     "vectordb": "--num-vectors 300 --dimension 16",
     "modelload": "--scale 1e-5",
     "scratch": "--duration 0.2 --working-set 4MiB",
@@ -69,6 +71,7 @@ SMALL_SEARCH = {
     "vectordb": "--probe-time 0.05 --max-clients 2",
     "io": "--probe-time 0.02 --max-depth 4",
     "kvcache": "--probe-time 0.1 --max-users 2 --scale 1e-4",
+    "trace": "--probe-time 0.1 --max-copies 2 --warm 10 --speed 100 --scale 1e-4",
 }
 
 
@@ -123,7 +126,8 @@ def test_the_readme_leads_to_every_page():
 @pytest.mark.parametrize("topic", ["findings", "metrics"])
 def test_the_lists_are_the_programs_own(stoker, topic):
     assert generated_part(topic) == stoker(f"man {topic}", text=True).out, (
-        f"Regenerate it: sed -i '/^<!-- The rest/q' docs/reference/{topic}.md && stoker man {topic} >> docs/reference/{topic}.md"
+        f"Regenerate it: sed -i '/^<!-- The rest/q' docs/reference/{topic}.md "
+        f"&& stoker man {topic} >> docs/reference/{topic}.md"
     )
 
 
@@ -179,14 +183,14 @@ class Reader:
         return run
 
     def run_workload(self, words):
-        workload = words[1]
+        workload = "trace" if words[1] == "kvcache" and "--trace" in words else words[1]
         (action,) = set(words) & set(ACTIONS)
         if action in ("datasize", "configview"):
             return self.run(*words, code=0)
         if "--fill" in words:  # A share of the disk cannot be made small.
             del words[words.index("--fill") : words.index("--fill") + 2]
         small = ["whatif", *words[1:]]
-        if (workload, action) != ("kvcache", "search"):  # A search sets its own trials.
+        if (words[1], action) != ("kvcache", "search"):  # A search sets its own trials.
             small += SMALL[workload].split()
         small += ["--loops", 1] if "--loops" in words else []
         if workload == "training" and "null" in words:
