@@ -32,7 +32,8 @@ def undeclared_in(figures, prefix=""):
         if key in ENTRIES & declared and value:
             for entry in value.values() if isinstance(value, dict) else value:
                 yield from undeclared_in(entry)
-        elif key in OBJECTS & declared:
+        # A search whose own curve is over its clients keeps the load curve under `arrivals`.
+        elif key in OBJECTS & declared or (key == "arrivals" and "curve" in (value or {})):
             yield from undeclared_in(value)
         elif key in declared:
             continue

@@ -1,14 +1,17 @@
-"""The built-in compare and nightly suites at their rehearsal size, and the systemd and cron examples."""
+"""The guides whose suites and mixes take hours, followed at a small size; the systemd and cron examples."""
 
 import fcntl
 import os
+import re
 import shlex
+import shutil
 import signal
 import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
 from conftest import ROOT
+from test_manual import FENCE, Reader, commands_of
 
 EXAMPLES = ROOT / "examples" / "nightly"
 CANNOT_JUDGE = 4
@@ -117,17 +120,41 @@ def test_the_time_budget_ends_a_step_and_the_lock_keeps_a_second_suite_out(stoke
         assert "another suite is running" in stoker("suite slow.yaml -dd", disk_dir, code=2).err
 
 
-def test_the_compare_suite_gives_limits_and_efficiency_for_every_workload(stoker, disk_dir):
-    for name in ("ha-pair", "gen5-box"):
-        description = ROOT / "configs" / "systems" / f"{name}.yaml"
-        flags = ["-dd", disk_dir / name, "-rd", name, "-sn", name, "--system-file", description]
-        assert (
-            "Saturated rate"
-            in stoker("suite compare --rehearse", *flags, code=(0, 1, 4), text=True).out.split("Efficiency")[
-                1
-            ]
-        )
-    compared = stoker("compare ha-pair gen5-box --price 180000 150000").doc
+def follow(guide, folder):
+    """Gives each of a guide's commands with its run. A suite that would take hours is rehearsed."""
+    reader = Reader(folder)
+    for words in commands_of(ROOT / "docs" / guide):
+        local = [reader.localized(word) for word in words]
+        if words[0] == "suite":
+            local.append("--rehearse")
+        yield words, reader.run(*local)
+
+
+def test_the_nightly_guides_rehearsal_cannot_be_judged_and_is_cleaned(disk_dir):
+    steps = follow("slower-night.md", disk_dir)
+    _, (_, regress), _ = (next(steps) for _ in range(3))
+    assert regress.doc["status"] == "cannot_judge"
+    assert len(regress.doc["histories"]) >= 6
+    assert not [path for path in (disk_dir / "mnt").rglob("*") if path.is_file()]
+
+
+def test_the_failover_guide_reads_its_writes_back(disk_dir):
+    mix = next(text for _, text in FENCE.findall((ROOT / "docs" / "failover.md").read_text()))
+    mix = re.sub(r"rate: \d+", "rate: 50", mix.replace("10GiB", "1MiB")).replace("/mnt/storage", "storage")
+    (disk_dir / "failover.yaml").write_text(
+        mix + "events: [{at: 1s, phase: failover, run: touch failed-over, end_after: 1s}]\n"
+    )
+    _, (_, run), _ = follow("failover.md", disk_dir)
+    assert (disk_dir / "failed-over").exists()
+    assert run.metrics["promised"] > 0
+    assert "data_lost" not in run.findings
+    assert "oltp" in (disk_dir / "report.html").read_text()
+
+
+def test_the_guide_to_two_systems_gives_limits_and_efficiency_for_every_workload(stoker, disk_dir):
+    shutil.copytree(ROOT / "configs" / "systems", disk_dir, dirs_exist_ok=True)
+    (compared,) = [run.doc for words, run in follow("two-systems.md", disk_dir) if words[0] == "compare"]
+    assert "Saturated rate" in stoker("report", disk_dir / "gen4", text=True).out.split("Efficiency")[1]
     rows = {(row["workload"], row["metric"]): row["ratio"] for row in compared["rows"]}
     assert {workload for workload, _ in rows} == {
         "precondition",

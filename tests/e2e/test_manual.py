@@ -28,7 +28,7 @@ NOT_RUN = {
     "other hosts, a server or a meter": r"--host|\bobject\b|s3://|milvus|--power",
     "the reader's own files or commands": r"--config-file|--vector-file|/data/photos|--between-phases",
     "the reader's own model": r"--own-weights",
-    "hours; other tests run these small": r"^(suite|mix) (?!small|.*--print)",
+    "hours; test_guides.py and others run these small": r"^(suite|mix) (?!small|.*--print)",
     "a certain run or night": r"\d{8}_\d{6}|@\d{4}-",
     "the reference's results": r"published/",
 }
@@ -47,7 +47,7 @@ SUPPLIED = {
     "rehearsal": "results",
     "gen4": "results",
     "gen5": "results",
-    "degraded": "results",
+    "results-official": "results",
 }
 
 # A later flag replaces an earlier one.

@@ -9,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import time
-from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -90,14 +89,18 @@ def test_an_interrupted_suite_says_so_and_starts_nothing_more(stoker, disk_dir):
     assert [step["entry"] for step in json.loads(out)["steps"]] == ["checkpointing/llama3-8b"]
 
 
-def test_the_guide_reaches_its_dry_run_word_for_word(stoker, disk_dir, memory_dir):
-    guide = (ROOT / "docs" / "submitting.md").read_text().split("## The suite file")[0]
+def test_the_guide_reaches_its_export_word_for_word(stoker, disk_dir, memory_dir):
+    guide = (ROOT / "docs" / "submitting.md").read_text()
     blocks = re.findall(r"```sh\n(.*?)```", guide.replace("/mnt/storage", str(disk_dir)), re.DOTALL)
     program = shlex.quote(str(stoker.binary))
-    # The search and what follows the dry run have tests of their own.
-    for block in takewhile(lambda block: "--dry-run" not in block, blocks[1:]):
+
+    def follow(block):
         command = re.sub(r"(?m)^ *stoker", program, block)
         subprocess.run(command, shell=True, cwd=memory_dir, env=stoker.environment(), check=True)
+
+    # test_manual.py runs the first step and the last, and test_hand_over.py the search for counts.
+    _, start, _, rehearse, _, export, _ = blocks
+    follow(start)
 
     # Only the user knows where Milvus keeps its data.
     assert "5.4.1" in stoker("suite closed.yaml --dry-run", cwd=memory_dir, code=2).findings
@@ -110,6 +113,11 @@ def test_the_guide_reaches_its_dry_run_word_for_word(stoker, disk_dir, memory_di
     assert "clean: true" not in forecast.findings.get("space", "")
     assert forecast.metrics["write_bytes"] > 200 * 2**40
     assert list(disk_dir.iterdir()) == []
+
+    suite.write_text(suite.read_text().split("workloads:")[0] + "workloads: [{workload: kvcache}]\n")
+    follow(rehearse)
+    follow(export)
+    assert "mlpstorage closed kvcache" in (memory_dir / "official.sh").read_text()
 
 
 def test_a_dry_run_names_results_on_the_datas_file_system(stoker):
