@@ -94,7 +94,7 @@ def test_a_distribution_loads_and_loads_again_from_what_is_shown(load, law):
 @pytest.mark.parametrize(
     ("key", "value"),
     [
-        ("dataset.format", "indexed_binary"),
+        ("dataset.format", "synthetic"),
         ("dataset.compression", "gzip"),
         ("dataset.parquet.partition_by", "day"),
         ("dataset.data_folder", "${oc.env:DATA}"),

@@ -16,6 +16,15 @@ class Checker : public Sink {
   virtual void finish() = 0;
 };
 
+/// Follows a file that has no index from record to record, and skips their payloads.
+class RecordCounter : public Checker {
+ public:
+  /// Those that have gone by whole.
+  virtual uint64_t records() const = 0;
+  /// How far to read for the next one, as far as is known.
+  virtual uint64_t record_end() const = 0;
+};
+
 /// The first and last few KiB of a file. In a short file they overlap.
 struct FileEnds {
   std::string path;

@@ -30,6 +30,7 @@ struct FileIndex {
   ByteRange metadata;  ///< Parquet's footer with its trailer, or HDF5's superblock
   /// For each array of the file, its blocks in the order of their first samples. Parquet has one.
   std::vector<std::vector<SampleGroup>> arrays;
+  uint64_t token_bytes = 0;  ///< only in Megatron's files
 
   /// In the first array, which must hold the sample.
   const SampleGroup& block_of(uint64_t sample) const;

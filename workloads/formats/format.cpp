@@ -22,6 +22,9 @@ const std::vector<Format>& all_formats() {
                                               hdf5_format(),
                                               tfrecord_format(),
                                               parquet_format(),
+                                              tar_format(),
+                                              indexed_binary_format(),
+                                              mmap_indexed_binary_format(),
                                               read_only_format("png"),
                                               read_only_format("csv"),
                                               read_only_format("raw")};

@@ -39,13 +39,20 @@ struct FileShape {
 };
 
 /// How a loader gets at the samples.
-enum class Access { whole_file, sample_ranges, stream, row_groups };
+enum class Access { whole_file, sample_ranges, stream, row_groups, shards, tokens, mapped_tokens };
+
+/// A file that stands beside each file of data, and has its name and a suffix.
+struct Companion {
+  std::string_view suffix;
+  std::unique_ptr<Content> (*content)(const FileShape& shape) = nullptr;
+};
 
 struct Format {
   std::string name;  ///< also the extension
   std::vector<std::string> other_extensions;
   Access access = Access::whole_file;
   bool holds_many_samples = false;
+  bool has_square_records = true;  ///< as DLIO's have, which rounds their length down
   /// Called for every read of a format without an index, so it must be cheap there.
   uint64_t (*file_bytes)(const FileShape& shape) = nullptr;
   /// Null if Stoker only reads the format.
@@ -55,6 +62,11 @@ struct Format {
   FileIndex (*index)(ByteSource& file, const std::vector<std::string>& wanted) = nullptr;
   /// For reads of a whole file. Null if any bytes will do.
   std::unique_ptr<Checker> (*checker)(std::string path) = nullptr;
+  /// For formats that are read from front to back, some records at a time.
+  std::unique_ptr<RecordCounter> (*counter)(std::string path) = nullptr;
+  std::vector<Companion> companions;
+
+  bool holds_tokens() const { return access == Access::tokens || access == Access::mapped_tokens; }
 };
 
 std::vector<std::string> format_names();
@@ -71,5 +83,8 @@ Format jpeg_format();
 Format tfrecord_format();
 Format parquet_format();
 Format hdf5_format();
+Format tar_format();
+Format indexed_binary_format();
+Format mmap_indexed_binary_format();
 
 }  // namespace stoker::formats

@@ -1,6 +1,4 @@
 // Each record is a length, its checksum, a tf.train.Example with `size` and `image`, and its checksum.
-#include "workloads/formats/tfrecord.h"
-
 #include <fmt/core.h>
 
 #include <bit>
@@ -61,9 +59,30 @@ class TfRecordContent final : public Content {
   uint64_t stride_;
 };
 
-}  // namespace
+/// Checks each length against its checksum.
+class TfRecordCounter final : public RecordCounter {
+ public:
+  explicit TfRecordCounter(std::string path) : path_(std::move(path)) {}
 
-void RecordCounter::take(uint64_t offset, std::span<const std::byte> bytes) {
+  void take(uint64_t offset, std::span<const std::byte> bytes) override;
+  void finish() override;
+  uint64_t records() const override { return records_ - (next_record_ > size_ ? 1 : 0); }
+  uint64_t record_end() const override { return next_record_; }
+
+ private:
+  /// A record's length, and the checksum of that.
+  static constexpr uint64_t kRecordHeaderBytes = 12;
+
+  void begin_record();
+
+  std::string path_;
+  std::string header_;        ///< of the next record, as far as it has come
+  uint64_t next_record_ = 0;  ///< its offset
+  uint64_t size_ = 0;
+  uint64_t records_ = 0;
+};
+
+void TfRecordCounter::take(uint64_t offset, std::span<const std::byte> bytes) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   size_ = offset + text.size();
   while (next_record_ + header_.size() < size_) {
@@ -72,7 +91,7 @@ void RecordCounter::take(uint64_t offset, std::span<const std::byte> bytes) {
   }
 }
 
-void RecordCounter::begin_record() {
+void TfRecordCounter::begin_record() {
   constexpr uint64_t kLongestRecord = uint64_t{1} << 48;
   const std::string_view length = std::string_view(header_).substr(0, 8);
   if (masked(crc32c_of(length)) != from_little_endian(std::string_view(header_).substr(8)) ||
@@ -85,11 +104,13 @@ void RecordCounter::begin_record() {
   header_.clear();
 }
 
-void RecordCounter::finish() {
+void TfRecordCounter::finish() {
   if (records_ == 0) reject_file(path_, "is not a TFRecord file: it holds no record");
   if (next_record_ != size_)
     reject_file(path_, fmt::format("is truncated: it ends inside a record, at byte {}", format_count(size_)));
 }
+
+}  // namespace
 
 Format tfrecord_format() {
   return {.name = "tfrecord",
@@ -99,6 +120,9 @@ Format tfrecord_format() {
           .file_bytes = [](const FileShape& shape) { return TfRecordContent(shape).size(); },
           .content = [](const FileShape& shape) -> std::unique_ptr<Content> {
             return std::make_unique<TfRecordContent>(shape);
+          },
+          .counter = [](std::string path) -> std::unique_ptr<RecordCounter> {
+            return std::make_unique<TfRecordCounter>(std::move(path));
           }};
 }
 

@@ -202,13 +202,21 @@ void size_dataset(const Request& request, const Site& site, Config& config) {
   config.sized_by_flags = most > 0 || config.keys.accelerators.given() || declared;
 }
 
+/// Each of WebDataset's workers streams shards of its own, so all get as many.
+uint64_t files_by_rule(const Config& config) {
+  if (formats::find_format(*config.keys.format).access != formats::Access::shards)
+    return config.sizing.files();
+  return round_up(config.sizing.files(),
+                  config.sizing.accelerators * std::max<uint64_t>(*config.keys.read_threads, 1));
+}
+
 uint64_t choose_file_count(const Request& request, const Config& config, const TrainingSettings& overrides,
                            uint64_t existing) {
-  if (request.action == Action::datasize) return config.sizing.files();
+  if (request.action == Action::datasize) return files_by_rule(config);
   if (overrides.files.given()) return *config.keys.files;
   if (request.is_whatif() && existing > 0) return existing;
   const bool by_rule = !request.is_whatif() || config.sized_by_flags || !config.keys.files.given();
-  return by_rule ? config.sizing.files() : *config.keys.files;
+  return by_rule ? files_by_rule(config) : *config.keys.files;
 }
 
 void check_dataset_spec(const Request& request, const Config& config) {
@@ -221,7 +229,7 @@ void check_dataset_spec(const Request& request, const Config& config) {
   const bool must_make = request.action == Action::datagen || *RunFlags(request).verify;
   if (format.content == nullptr && must_make) {
     throw Refusal(fmt::format("dataset.format is {}, which Stoker can read but not generate.", spec.format),
-                  "Choose npz, npy, jpeg, hdf5, tfrecord or parquet.");
+                  "Choose npz, npy, jpeg, hdf5, tfrecord, parquet, tar or indexed_binary.");
   }
   const double samples = static_cast<double>(spec.all_files()) * static_cast<double>(spec.samples_per_file);
   if (const double bytes = samples * (spec.record_length_bytes + spec.record_length_stdev); bytes > 0x1p60) {

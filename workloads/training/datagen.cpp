@@ -28,15 +28,16 @@ class DatagenJob final : public Job {
     const FolderGroups groups(plan_);
     const std::vector<int>& peers = groups.peers(site.rank);
     leads_ = groups.leads(site.rank);
-    const Share of_group{0, dataset_.group().count(config.dataset.all_files())};
+    const Share of_group{0, dataset_.group().count(config.dataset.all_files()) * dataset_.parts_of_a_file()};
     own_ = of_group.part(std::find(peers.begin(), peers.end(), site.rank) - peers.begin(), peers.size());
     // The reference's -np counts writing processes over all hosts; here it can only add writers.
     const uint64_t asked = divide_up(config.keys.writers.value_or(1), site.hosts.size());
     writers_ =
         std::clamp<uint64_t>(own_.count, 1, std::max(asked, kWritersPerCore * site.hosts[site.rank].cores));
 
-    const uint64_t bytes = dataset_.total_bytes(config.dataset.all_files());
-    plan_.needs.files = config.dataset.all_files();
+    const uint64_t bytes = dataset_.total_bytes(config.dataset.all_files()) +
+                           config.dataset.all_files() * dataset_.companion_bytes();
+    plan_.needs.files = config.dataset.all_files() * dataset_.parts_of_a_file();
     plan_.units.assign(site.hosts.size(), 1);
     plan_.writes = true;
     plan_.direct = config.keys.direct.value_or(false);
@@ -44,8 +45,9 @@ class DatagenJob final : public Job {
     plan_.needs.in_flight = writers_;
     plan_.needs.memory_bytes = writers_ * 2 * (plan_.direct ? kDirectRequestBytes : Storage::kPieceBytes);
     plan_.facts = {
-        {"Dataset", fmt::format("{} in {}", plural(plan_.needs.files, config.dataset.format + " file"),
-                                join(dataset_.folders(), ", "))}};
+        {"Dataset",
+         fmt::format("{} in {}", plural(config.dataset.all_files(), config.dataset.format + " file"),
+                     join(dataset_.folders(), ", "))}};
     reason_ = config.files == config.sizing.files()
                   ? fmt::format(" (rule 3.1.2: {})", sizing_reason(config.sizing))
                   : "";
@@ -98,6 +100,11 @@ class DatagenJob final : public Job {
  private:
   static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
     return over == 0 ? 0 : static_cast<uint64_t>(__uint128_t{value} * times / over);
+  }
+
+  OwnedFile own_file(uint64_t nth) const {
+    const uint64_t parts = dataset_.parts_of_a_file();
+    return dataset_.part_of(dataset_.group().file((own_.first + nth) / parts), (own_.first + nth) % parts);
   }
 
   Task<void> inspect_folder(Session& session, size_t index) {
@@ -172,40 +179,35 @@ class DatagenJob final : public Job {
 
   Task<void> inspect_files(Lane& lane) {
     for (uint64_t nth = next_++; nth < own_.count; nth = next_++) {
-      const uint64_t file = dataset_.group().file(own_.first + nth);
-      const std::string path = dataset_.path_of(file);
-      const std::unique_ptr<Content> content = dataset_.content_of(file);
-      const Ownership ownership = co_await check_ownership(lane.storage(), path, *content);
-      if (ownership == Ownership::foreign) refuse_foreign_file(path);
+      const OwnedFile file = own_file(nth);
+      const Ownership ownership = co_await check_ownership(lane.storage(), file.path, *file.content);
+      if (ownership == Ownership::foreign) refuse_foreign_file(file.path);
       state_[nth] = static_cast<uint8_t>(ownership);
       lane.meter().add_work(1);
       if (ownership == Ownership::whole) continue;
       ++pending_files_;
-      pending_bytes_ += content->size();
+      pending_bytes_ += file.content->size();
     }
   }
 
   Task<void> write_files(Lane& lane) {
-    std::string path;
     for (uint64_t nth = next_++; nth < own_.count; nth = next_++) {
       const Ownership ownership = resumes_ ? static_cast<Ownership>(state_[nth]) : Ownership::missing;
       if (ownership == Ownership::whole) continue;
-      const uint64_t file = dataset_.group().file(own_.first + nth);
-      dataset_.path_of(file, path);
+      const OwnedFile file = own_file(nth);
       // Removing rather than truncating spares any other link to the file.
-      if (ownership == Ownership::partial) co_await lane.storage().remove(path);
-      const std::unique_ptr<Content> content = dataset_.content_of(file);
+      if (ownership == Ownership::partial) co_await lane.storage().remove(file.path);
       const WriteSpec spec{.request_bytes = plan_.direct ? kDirectRequestBytes : 0,
                            .direct = plan_.direct,
-                           .sync = content->size() >= kSyncedFileBytes};
-      co_await lane.storage().write(path, *content, spec);
+                           .sync = file.content->size() >= kSyncedFileBytes};
+      co_await lane.storage().write(file.path, *file.content, spec);
       ++written_;
     }
   }
 
   Dataset dataset_;
   FolderClaims claims_;
-  Share own_;  ///< of the group's files
+  Share own_;  ///< of the group's files and their companions
   bool leads_ = false;
   uint64_t writers_ = 1;
   std::string reason_;
@@ -228,7 +230,7 @@ Task<bool> holds_any_file(Storage& storage, const Dataset& dataset) {
   const std::string last = ending_of(dataset.spec().all_files() - 1);
   bool found = false;
   const std::function<bool(const Entry&)> visit = [&](const Entry& entry) {
-    found = entry.name.ends_with(first) || entry.name.ends_with(last);
+    found = entry.name.find(first) != std::string::npos || entry.name.find(last) != std::string::npos;
     return !found;
   };
   const std::vector<std::string> folders = dataset.file_folders(0);
@@ -248,11 +250,12 @@ std::unique_ptr<Job> plan_datagen(const Config& config, const Site& site) {
 Task<Removed> clean_dataset(Session& session, const Claim& claim) {
   const Dataset dataset(spec_of(claim), std::vector<std::string>(1, claim.folder));
   const Shard& shard = dataset.spec().shard;
+  const uint64_t parts = dataset.parts_of_a_file();
   const std::function<OwnedFile(uint64_t)> file = [&](uint64_t nth) {
-    return OwnedFile{dataset.path_of(shard.file(nth)), dataset.content_of(shard.file(nth))};
+    return dataset.part_of(shard.file(nth / parts), nth % parts);
   };
   const bool has_files = co_await holds_any_file(session.storage(), dataset);
-  const uint64_t count = has_files ? shard.count(dataset.spec().all_files()) : 0;
+  const uint64_t count = has_files ? shard.count(dataset.spec().all_files()) * parts : 0;
   const Removed removed = co_await remove_owned(session, claim.folder, count, file);
   const std::vector<std::string> subfolders = dataset.file_folders(0);
   for (const char* part : {"train", "valid"}) {

@@ -12,6 +12,7 @@
 #include "engine/base/units.h"
 #include "engine/record/store_kind.h"
 #include "engine/record/tree.h"
+#include "workloads/formats/tokens.h"
 
 namespace stoker::formats {
 STOKER_JSON_FIELDS(Column, name, dtype, size)
@@ -58,7 +59,7 @@ DatasetSpec spec_of(const Claim& claim) {
   const bool sound =
       spec.files > 0 && spec.files <= kMostParts * kMostParts && folder_name(spec.prefix) == spec.prefix &&
       spec.subfolders <= kMostParts && spec.samples_per_file > 0 &&
-      spec.samples_per_file <= 100 * kMostParts && spec.record_length_bytes >= 1 &&
+      spec.samples_per_file <= 10'000 * kMostParts && spec.record_length_bytes >= 1 &&
       spec.record_length_bytes <= 1e12 && spec.record_length_stdev >= 0 && spec.record_length_stdev <= 1e12 &&
       shard.group < shard.groups && shard.groups <= kMostParts && shard.folder < shard.folders &&
       shard.folders <= kMostParts && spec.eval_files <= kMostParts * kMostParts &&
@@ -144,6 +145,14 @@ std::vector<std::string> Dataset::file_folders(size_t folder) const {
 formats::FileShape Dataset::shape_of(uint64_t file) const {
   formats::FileShape shape{side_, side_, spec_.samples_per_file, derive_seed(content_seed_, file),
                            &spec_.arrangement};
+  if (!format_->has_square_records) {
+    double length = spec_.record_length_bytes;
+    if (sizes_vary())
+      length = Random(derive_seed(spec_.seed, file)).normal(length, spec_.record_length_stdev);
+    shape.height = 1;
+    shape.width = static_cast<uint64_t>(std::max(length, 1.0));
+    return shape;
+  }
   if (!sizes_vary()) return shape;
   Random random(derive_seed(spec_.seed, file));
   const double deviation = spec_.record_length_stdev / (2 * std::sqrt(spec_.record_length_bytes));
@@ -156,6 +165,19 @@ formats::FileShape Dataset::shape_of(uint64_t file) const {
 uint64_t Dataset::bytes_of(uint64_t file) const { return format_->file_bytes(shape_of(file)); }
 
 std::unique_ptr<Content> Dataset::content_of(uint64_t file) const { return format_->content(shape_of(file)); }
+
+OwnedFile Dataset::part_of(uint64_t file, uint64_t part) const {
+  if (part == 0) return {path_of(file), content_of(file)};
+  const formats::Companion& companion = format_->companions[part - 1];
+  return {path_of(file).append(companion.suffix), companion.content(shape_of(file))};
+}
+
+uint64_t Dataset::companion_bytes() const {
+  uint64_t bytes = 0;
+  for (const formats::Companion& companion : format_->companions)
+    bytes += companion.content(shape_of(0))->size();
+  return bytes;
+}
 
 uint64_t Dataset::total_bytes(uint64_t files) const {
   // A file with an index takes far longer to lay out.
@@ -192,6 +214,10 @@ void Dataset::compute_indexes(const std::vector<std::string>& wanted, bool whole
   auto indexes = std::make_shared<FileIndexes>();
   ProgressLine line("laying out the files");
   for (uint64_t nth = 0; nth < count; ++nth) {
+    if (format_->holds_tokens()) {
+      indexes->push_back(formats::index_tokens(shape_of(group().file(nth))));
+      continue;
+    }
     const std::unique_ptr<Content> content = content_of(group().file(nth));
     formats::ContentSource source(path_of(group().file(nth)), *content);
     try {
@@ -202,7 +228,8 @@ void Dataset::compute_indexes(const std::vector<std::string>& wanted, bool whole
     line.update(static_cast<double>(nth) / static_cast<double>(count));
   }
   indexes_ = std::move(indexes);
-  in_parts_ = format_->access == formats::Access::row_groups || (spec_.samples_per_file > 1 && !whole_files);
+  in_parts_ = format_->access == formats::Access::row_groups || format_->holds_tokens() ||
+              (spec_.samples_per_file > 1 && !whole_files);
 }
 
 uint64_t Dataset::samples_in(Share files) const {

@@ -93,8 +93,13 @@ class Dataset {
   // Of files that Stoker makes:
   uint64_t bytes_of(uint64_t file) const;
   std::unique_ptr<Content> content_of(uint64_t file) const;
+  /// A file and its format's companions are its parts. The file is part 0.
+  uint64_t parts_of_a_file() const { return 1 + format_->companions.size(); }
+  OwnedFile part_of(uint64_t file, uint64_t part) const;
   /// Of the first `files` files: from a sample, if they are many and differ.
   uint64_t total_bytes(uint64_t files) const;
+  /// Of one file's companions.
+  uint64_t companion_bytes() const;
 
   /// kToEnd for a found file, whose size is not known.
   uint64_t length_to_read(uint64_t file) const;

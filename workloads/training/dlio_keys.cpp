@@ -142,6 +142,11 @@ void check_supported(const Request& request, const Config& config) {
     refuse_value(keys.data_loader, "whose I/O Stoker follows for tfrecord alone",
                  "Add --params reader.data_loader=pytorch.");
   }
+  if (access == formats::Access::mapped_tokens && request.action != Action::datagen &&
+      (*keys.odirect || keys.direct.value_or(false) || keys.storage_type.json() == "direct_fs")) {
+    refuse_value(keys.format, "but mapped files always go through the page cache",
+                 "Leave out direct I/O, or use indexed_binary.");
+  }
   if (keys.library.json() == "s3dlio" &&
       (access == formats::Access::stream || access == formats::Access::row_groups)) {
     refuse_value(keys.library, "which has another way to read " + config.dataset.format,

@@ -11,7 +11,7 @@
 #include "engine/base/progress.h"
 #include "engine/base/statistics.h"
 #include "engine/base/text.h"
-#include "workloads/formats/tfrecord.h"
+#include "workloads/formats/tokens.h"
 
 namespace stoker::training {
 namespace {
@@ -115,6 +115,9 @@ std::optional<FileNames> FolderSurvey::find_numbered(const std::string& folder) 
   loop_.run(storage_.list(folder, visit));
   if (const std::string below = join_path(folder, subfolder); name.empty() && subfolders > 0)
     loop_.run(storage_.list(below, visit));
+  for (const std::string_view suffix : {formats::kOffsetsSuffix, formats::kSizesSuffix}) {
+    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  }
   const std::optional<Numbering> numbering = Numbering::of_name(name, subfolders);
   if (!numbering || numbering->files() < kLeastFiles) return std::nullopt;
   FileNames names(folder, *numbering);
@@ -176,13 +179,13 @@ std::unique_ptr<formats::ByteSource> FolderSurvey::open(const std::string& path)
   return std::make_unique<StoredSource>(loop_, storage_, path, size_of(path));
 }
 
-uint64_t FolderSurvey::count_records(const std::string& path) {
-  formats::RecordCounter counter(path);
+uint64_t FolderSurvey::count_records(const formats::Format& format, const std::string& path) {
+  const std::unique_ptr<formats::RecordCounter> counter = format.counter(path);
   const OpenSpec how;
-  const ReadSpec whole{.sink = &counter};
+  const ReadSpec whole{.sink = counter.get()};
   loop_.run(storage_.read(path, how, whole));
-  counter.finish();
-  return counter.records();
+  counter->finish();
+  return counter->records();
 }
 
 }  // namespace stoker::training

@@ -4,7 +4,7 @@
 
 #include "engine/async/loop.h"
 #include "engine/storage/storage.h"
-#include "workloads/formats/file_index.h"
+#include "workloads/formats/format.h"
 #include "workloads/training/file_names.h"
 
 namespace stoker::training {
@@ -29,13 +29,13 @@ class FolderSurvey {
   /// Of the first `count` files: exact up to 4,096 of them, and from a sample beyond.
   FileSizes measure(const FileNames& names, uint64_t count);
   std::unique_ptr<formats::ByteSource> open(const std::string& path);
-  /// Reads a TFRecord file through.
-  uint64_t count_records(const std::string& path);
+  /// Reads the file through.
+  uint64_t count_records(const formats::Format& format, const std::string& path);
   /// Refuses a file that is not there.
   uint64_t size_of(const std::string& path);
+  std::optional<uint64_t> size_if_file(const std::string& path);
 
  private:
-  std::optional<uint64_t> size_if_file(const std::string& path);
   std::optional<FileNames> find_numbered(const std::string& folder);
   void walk(const std::string& folder, FileNames& names);
 

@@ -15,6 +15,7 @@
 #include "engine/run/folder_check.h"
 #include "engine/run/results_dir.h"
 #include "engine/run/run_flags.h"
+#include "workloads/formats/tokens.h"
 #include "workloads/training/folder_survey.h"
 #include "workloads/training/splits.h"
 
@@ -63,13 +64,47 @@ class Adoption {
     }
     found_.train = survey_.find_files(train);
     found_.valid = survey_.find_files(valid);
+    has_tokens_ = keep_token_files(found_.train);
+    if (has_tokens_) keep_token_files(found_.valid);
     choose_splits(found_, train.size(), stated_.file_prefix, config_.evaluates());
+  }
+
+  /// If some files have tables beside them, only those are the data.
+  bool keep_token_files(FileNames& names) {
+    if (stated_.format.given() && !formats::find_format(*config_.keys.format).holds_tokens()) return false;
+    std::set<std::string, std::less<>> indexed;
+    std::optional<bool> is_megatron;
+    uint64_t tables = 0;
+    names.for_each_listed([&](const std::string& folder, std::string_view name) {
+      if (name.ends_with(formats::kOffsetsSuffix)) {
+        indexed.emplace(name.substr(0, name.size() - formats::kOffsetsSuffix.size()));
+        tables += 2;
+      } else if (name.ends_with(".idx") && !name.ends_with(formats::kSizesSuffix)) {
+        if (!is_megatron) is_megatron = formats::is_megatron_index(*survey_.open(join_path(folder, name)));
+        if (!*is_megatron) return;
+        indexed.insert(std::string(name.substr(0, name.size() - 3)) + "bin");
+        ++tables;
+      }
+    });
+    const auto has_tables = [&](std::string_view name) { return indexed.contains(name); };
+    bool any = false;
+    names.for_each_listed(
+        [&](const std::string& /*folder*/, std::string_view name) { any |= has_tables(name); });
+    if (!any) return false;
+    const uint64_t others = names.keep_if(has_tables);
+    found_.left_out += others - std::min(others, tables);
+    return true;
   }
 
   const formats::Format& choose_format() {
     auto name = config_.keys.format.value_or("raw");
-    const std::string common = found_.train.common_format();
+    std::string common = found_.train.common_format();
     const bool is_stated = stated_.format.given();
+    // The two ways to read tokens take the same files, and Megatron maps its own.
+    if (has_tokens_ || (!common.empty() && formats::find_format(common).holds_tokens())) {
+      if (is_stated && formats::find_format(name).holds_tokens()) common = name;
+      if (common.empty()) common = "mmap_indexed_binary";
+    }
     if (is_stated && name != "raw" && !common.empty() && common != name) {
       throw Refusal(fmt::format("dataset.format is {}, but {} and the others are {} files.", name,
                                 printable(found_.train.path_of(0)), common),
@@ -101,7 +136,7 @@ class Adoption {
   uint64_t count_samples(const formats::Format& format) {
     const uint64_t stated = stated_.samples_per_file.given() ? *config_.keys.samples_per_file : 0;
     if (format.access == Access::whole_file) return std::max<uint64_t>(stated, 1);
-    if (format.access == Access::stream) return count_records(stated);
+    if (format.counter != nullptr) return count_records(format, stated);
     if (format.access == Access::sample_ranges) {
       const uint64_t samples = stated > 0 ? stated : index_of(format, found_.train, 0).samples;
       if (samples == 1 || config_.keys.whole_files.value_or(false)) return samples;
@@ -109,8 +144,8 @@ class Adoption {
     return index_all(format);
   }
 
-  /// TFRecord has no index, so the first files are read through and the others are judged by their size.
-  uint64_t count_records(uint64_t stated) {
+  /// Without an index, the first files are read through and the others are judged by their size.
+  uint64_t count_records(const formats::Format& format, uint64_t stated) {
     constexpr uint64_t kEnoughBytes = 256 * kMiB;
     std::set<uint64_t> counts;
     uint64_t records = 0;
@@ -118,7 +153,7 @@ class Adoption {
     uint64_t files = 0;
     for (; files < std::min(used_, sizes_.measured) && bytes < kEnoughBytes; ++files) {
       const std::string path = found_.train.path_of(files);
-      records += *counts.insert(survey_.count_records(path)).first;
+      records += *counts.insert(survey_.count_records(format, path)).first;
       bytes += survey_.size_of(path);
     }
     if (counts.size() == 1 && (files > 1 || records == stated)) return *counts.begin();
@@ -127,7 +162,28 @@ class Adoption {
   }
 
   formats::FileIndex index_of(const formats::Format& format, const FileNames& names, uint64_t nth) {
+    if (format.holds_tokens()) return index_token_file(names.path_of(nth), format.access == Access::tokens);
     return format.index(*survey_.open(names.path_of(nth)), config_.wanted_parts());
+  }
+
+  formats::FileIndex index_token_file(const std::string& path, bool every_sample) {
+    constexpr uint64_t kMostIndexedSamples = 20'000'000;
+    const std::string megatron = formats::megatron_index_path(path);
+    const bool is_megatron = !megatron.empty() && survey_.size_if_file(megatron);
+    const auto offsets = survey_.open(is_megatron ? megatron : path + std::string(formats::kOffsetsSuffix));
+    const auto sizes = is_megatron ? nullptr : survey_.open(path + std::string(formats::kSizesSuffix));
+    const auto file = survey_.open(path);
+    formats::ByteSource& lengths = sizes ? *sizes : *offsets;
+    formats::FileIndex index = formats::index_tokens(*file, *offsets, lengths, false);
+    if (!every_sample) return index;
+    // DLIO's samples are all of one size, and share a block. Each of Megatron's takes its own.
+    if (token_blocks_ + (is_megatron ? index.samples : 0) > kMostIndexedSamples) {
+      throw Refusal(fmt::format("the index of {} would take too much memory.", printable(path)),
+                    "Set dataset.format=mmap_indexed_binary, which looks each sample up when it is read.");
+    }
+    index = formats::index_tokens(*file, *offsets, lengths, true);
+    token_blocks_ += index.arrays[0].size();
+    return index;
   }
 
   /// Returns the mean number of samples in a file.
@@ -162,6 +218,8 @@ class Adoption {
   Config& config_;
   uint64_t groups_;
   FoundData found_;
+  bool has_tokens_ = false;
+  uint64_t token_blocks_ = 0;
   uint64_t used_ = 0;
   uint64_t evaluated_ = 0;
   FileSizes sizes_;

@@ -14,7 +14,7 @@ inline constexpr uint64_t kMostFetchesOfAWorker = 64;
 
 struct LoaderSpec {
   /// `file_window` is the window loader on files of many samples, which it reads once for all of them.
-  enum class Kind { batch, window, file_window, stream, row_group };
+  enum class Kind { batch, window, file_window, stream, row_group, shard };
   Kind kind = Kind::batch;
   /// Of the two window loaders: whether a file starts whenever one arrives, as in s3dlio, or a window at a
   /// time.
@@ -25,7 +25,7 @@ struct LoaderSpec {
   uint64_t prefetch_size = 2;                 ///< reader.prefetch_size
   uint64_t window = 256;                      ///< storage.storage_options.prefetch_window
   uint64_t fetchers = kMostFetchesOfAWorker;  ///< storage.storage_options.prefetch_workers
-  uint64_t transfer_bytes = 256 * kKiB;       ///< reader.transfer_size
+  uint64_t transfer_bytes = 256 * kKiB;       ///< reader.transfer_size, or a shard's requests
   uint64_t shuffle_size = 0;                  ///< reader.shuffle_size, if samples are shuffled
   // One accelerator's run has at most so many files, and so many row groups or whole files to fetch:
   uint64_t files = 1;
@@ -33,6 +33,12 @@ struct LoaderSpec {
   uint64_t rows_in_fetch = 1;
 
   const char* name() const;
+  /// Whether each accelerator is dealt whole files, since it cannot start within one.
+  bool takes_whole_files() const {
+    return kind == Kind::stream || kind == Kind::file_window || kind == Kind::shard;
+  }
+  /// PyTorch's prefetch_factor.
+  uint64_t batches_of_a_worker() const;
   /// The most files that one accelerator has open at once.
   uint64_t in_flight() const;
   /// The files or row groups that a worker may have started and not handed out. s3dlio queues one window
@@ -51,6 +57,9 @@ std::unique_ptr<Loader> make_window_loader(const LoaderSpec& spec, const SampleR
 
 /// Each worker reads one file at a time from front to back, and their records are interleaved.
 std::unique_ptr<Loader> make_stream_loader(const LoaderSpec& spec, const SampleReader& reader);
+
+/// WebDataset under PyTorch: each worker streams shards of its own, and makes whole batches of them.
+std::unique_ptr<Loader> make_shard_loader(const LoaderSpec& spec, const SampleReader& reader);
 
 /// Each worker reads the footers of its files, then slides a window over their row groups.
 std::unique_ptr<Loader> make_row_group_loader(const LoaderSpec& spec, const SampleReader& reader);

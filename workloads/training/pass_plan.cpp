@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/run/run_flags.h"
+#include "workloads/formats/tokens.h"
 #include "workloads/training/object_ranges.h"
 
 namespace stoker::training {
@@ -21,9 +22,10 @@ bool asks_for_direct_store(const Config& config) {
 Kind choose_loader(const Request& request, const Config& config, const Dataset& dataset) {
   const formats::Access access = dataset.format().access;
   if (access == formats::Access::stream) return Kind::stream;
+  if (access == formats::Access::shards) return Kind::shard;
   if (access == formats::Access::row_groups) return Kind::row_group;
   const bool fetches_ahead = asks_for_direct_store(config) || request.store_kind().has_objects;
-  if (!fetches_ahead || access == formats::Access::sample_ranges || dataset.format().name == "csv")
+  if (!fetches_ahead || access != formats::Access::whole_file || dataset.format().name == "csv")
     return Kind::batch;
   return dataset.spec().samples_per_file > 1 ? Kind::file_window : Kind::window;
 }
@@ -48,8 +50,16 @@ LoaderSpec read_loader(const Request& request, const Config& config, Kind kind) 
   if (kind == Kind::row_group) loader.fetchers = config.keys.prefetch_workers.value_or(loader.fetchers);
   loader.transfer_bytes = config.keys.transfer_bytes.value_or(loader.transfer_bytes);
   if (config.keys.sample_shuffle.json() != "off")
-    loader.shuffle_size = config.keys.shuffle_size.value_or(1024);
+    loader.shuffle_size = config.keys.shuffle_size.value_or(kind == Kind::shard ? 0 : 1024);
   return loader;
+}
+
+/// Python's tarfile asks for 10 KiB at a time, and an S3 client streams a shard in large ranges.
+uint64_t shard_request_bytes(const Request& request, const ReadMode& mode) {
+  if (request.store_kind().has_objects) return 8 * kMiB;
+  // Nothing reads ahead of a direct request.
+  if (mode.direct) return round_up(mode.request_bytes > 0 ? mode.request_bytes : kMiB, kDirectAlignment);
+  return mode.request_bytes > 0 ? mode.request_bytes : 10 * kKiB;
 }
 
 /// `files` counts over the whole dataset.
@@ -58,8 +68,7 @@ Share among_group(const Shard& group, Share files) {
 }
 
 /// Each group of ranks reads only its own files, and the barrier holds all to the poorest group's steps.
-/// A stream cannot start within a file, so it is dealt whole ones.
-uint64_t samples_for_each(const Dataset& dataset, Share files, Kind kind, const Plan& plan) {
+uint64_t samples_for_each(const Dataset& dataset, Share files, bool whole_files, const Plan& plan) {
   const FolderGroups groups(plan);
   uint64_t least = kToEnd;
   for (int group = 0; group < groups.count(); ++group) {
@@ -67,7 +76,6 @@ uint64_t samples_for_each(const Dataset& dataset, Share files, Kind kind, const 
     for (const int rank : groups.ranks_of_group[group]) accelerators += plan.units[rank];
     const Share own =
         among_group({static_cast<uint64_t>(group), static_cast<uint64_t>(groups.count())}, files);
-    const bool whole_files = kind == Kind::stream || kind == Kind::file_window;
     least = std::min(least, whole_files ? own.count / accelerators * dataset.spec().samples_per_file
                                         : dataset.samples_in(own) / accelerators);
   }
@@ -129,6 +137,11 @@ void size_reads(const Config& config, const Dataset& dataset, PassPlan& pass) {
     fewest = std::min(fewest, std::max<uint64_t>(index.samples, 1));
   }
   pass.bytes_per_sample = bytes / static_cast<double>(samples);
+  if (dataset.format().access == formats::Access::mapped_tokens) {
+    const formats::FileIndex& index = dataset.index_of(dataset.group().file(pass.files.first));
+    for (const formats::TokenTable& table : formats::token_tables("", index))
+      pass.bytes_per_sample += static_cast<double>(table.entry_bytes);
+  }
   loader.rows_in_fetch = divide_up(samples, blocks);
   // An accelerator's run may start and end within a file, and within a row group.
   const bool is_even = dataset.has_one_index() && pass.samples_each % in_file == 0;
@@ -161,15 +174,19 @@ PassPlan plan_pass(Pass pass, const Request& request, const Config& config, cons
       pass == Pass::epoch ? Share{0, config.files} : Share{dataset.spec().files, config.eval_files};
   PassPlan planned{.loader = read_loader(request, config, kind),
                    .files = among_group(dataset.group(), files),
-                   .shuffle = choose_shuffle(config, kind),
-                   .samples_each = samples_for_each(dataset, files, kind, plan)};
+                   .shuffle = choose_shuffle(config, kind)};
+  planned.samples_each = samples_for_each(dataset, files, planned.loader.takes_whole_files(), plan);
   planned.loader.step = plan_steps(pass, config, planned.samples_each);
   planned.mode = {
       .direct = (asks_for_direct_store(config) || *config.keys.odirect) && !request.store_kind().has_objects,
       .verify = *RunFlags(request).verify,
       .latency_name = pass == Pass::epoch ? "sample_read" : "evaluation_read"};
+  // A job's calls to a file say nothing of its requests to an object store.
+  if (!request.store_kind().has_objects) planned.mode.request_bytes = config.keys.request_bytes.value_or(0);
+  if (kind == Kind::shard) planned.loader.transfer_bytes = shard_request_bytes(request, planned.mode);
   // DLIO's other loaders skip preprocessing.
-  if (kind == Kind::batch) planned.mode.preprocessing = config.keys.preprocess_time.law();
+  if (kind == Kind::batch || kind == Kind::shard)
+    planned.mode.preprocessing = config.keys.preprocess_time.law();
   size_reads(config, dataset, planned);
   plan_ranges(config, dataset, plan, cores, planned);
   return planned;

@@ -5,9 +5,11 @@
 #include <mutex>
 
 #include "engine/async/group.h"
+#include "workloads/formats/tokens.h"
 #include "workloads/training/config.h"
 #include "workloads/training/dataset_check.h"
 #include "workloads/training/depth_meter.h"
+#include "workloads/training/mapped_files.h"
 #include "workloads/training/run_plan.h"
 #include "workloads/training/saves.h"
 #include "workloads/training/workload.h"
@@ -19,7 +21,7 @@ Dataset dataset_to_read(const Config& config, const Site& site) {
   Dataset dataset(config.dataset, config.folders[site.rank], config.found);
   if (config.found) {
     dataset.use_indexes(config.indexes);
-  } else if (dataset.format().index != nullptr) {
+  } else if (dataset.format().index != nullptr || dataset.format().holds_tokens()) {
     dataset.compute_indexes(config.wanted_parts(), config.keys.whole_files.value_or(false));
   }
   return dataset;
@@ -39,7 +41,7 @@ class TrainingJob final : public Job {
         dataset_(dataset_to_read(config, site)),
         run_(plan_run(request, config, dataset_, site)) {
     plan_ = run_.plan;
-    if (*config.keys.saves)
+    if (checkpoint::TrainingSaves::are_due(config.keys, run_.epochs, run_.epoch.loader.step.steps))
       saves_.emplace(request, config.keys, site, run_.epochs, run_.epoch.loader.step.steps, plan_);
   }
 
@@ -69,6 +71,15 @@ class TrainingJob final : public Job {
  private:
   /// Evicting a file opens it, so a rank leaves out those that it is sure not to read in this pass.
   FileList files_to_evict(const PassPlan& pass, const Schedule& schedule) const {
+    if (dataset_.format().access == formats::Access::mapped_tokens) {
+      // Each has two tables.
+      return {3 * pass.files.count, [this, &pass](uint64_t nth) {
+                const uint64_t file = dataset_.group().file(pass.files.first + nth / 3);
+                const std::string path = dataset_.path_of(file);
+                return nth % 3 == 2 ? path
+                                    : formats::token_tables(path, dataset_.index_of(file))[nth % 3].path;
+              }};
+    }
     const LoaderSpec& loader = pass.loader;
     const bool reads_by_sample =
         loader.kind == LoaderSpec::Kind::batch || loader.kind == LoaderSpec::Kind::window;
@@ -117,7 +128,9 @@ class TrainingJob final : public Job {
                    uint64_t seed) {
     const Share own = lane.share_of(run_.accelerators);
     const StepSpec& step = pass.loader.step;
+    MappedFiles mapped(lane.storage());
     ReadMode mode = pass.mode;
+    mode.mapped = &mapped;
     if (!step.evaluates) mode.depths = &depth_meter_of(lane);
     std::vector<std::unique_ptr<Loader>> loaders;
     std::vector<std::unique_ptr<Interlude>> interludes;
@@ -132,6 +145,7 @@ class TrainingJob final : public Job {
       group.spawn(run_loader(lane.loop(), loader, times[nth]));
     }
     co_await group.join();
+    co_await mapped.close();
   }
 
   Config config_;

@@ -23,7 +23,8 @@ uint64_t buffer_bytes(const Request& request, const RunPlan& run, const PassPlan
   const bool fetches_many =
       loader.kind == LoaderSpec::Kind::row_group || loader.kind == LoaderSpec::Kind::file_window;
   double read_bytes = pass.bytes_per_sample * static_cast<double>(fetches_many ? loader.rows_in_fetch : 1);
-  if (loader.kind == LoaderSpec::Kind::stream && loader.transfer_bytes > 0)
+  if ((loader.kind == LoaderSpec::Kind::stream || loader.kind == LoaderSpec::Kind::shard) &&
+      loader.transfer_bytes > 0)
     read_bytes = static_cast<double>(loader.transfer_bytes);
   const double deviation = read_bytes * dataset.record_length_stdev / dataset.record_length_bytes;
   double bytes = in_flight * std::min<double>(read_bytes, Storage::kPieceBytes);
@@ -53,15 +54,19 @@ void add_needs(const Request& request, const Config& config, uint64_t on_this_ho
 
 std::string describe_loader(const Config& config, const PassPlan& pass) {
   const LoaderSpec& loader = pass.loader;
-  const bool skips_preprocessing =
-      config.keys.preprocess_time.mean.given() && loader.kind != LoaderSpec::Kind::batch;
+  const bool skips_preprocessing = config.keys.preprocess_time.mean.given() &&
+                                   loader.kind != LoaderSpec::Kind::batch &&
+                                   loader.kind != LoaderSpec::Kind::shard;
+  const uint64_t idle =
+      loader.kind == LoaderSpec::Kind::shard ? loader.workers - std::min(loader.workers, loader.files) : 0;
   return fmt::format(
-      "{}, {}; up to {} in flight for each accelerator{}{}", loader.name(),
+      "{}, {}; up to {} in flight for each accelerator{}{}{}", loader.name(),
       pass.mode.direct ? "direct I/O" : "buffered",
       plural(loader.in_flight(), loader.kind == LoaderSpec::Kind::row_group ? "row group" : "file"),
       loader.ranges_at_once > 1 ? fmt::format(", each in up to {} ranges at once", loader.ranges_at_once)
                                 : "",
-      skips_preprocessing ? "; as in DLIO, this loader skips reader.preprocess_time" : "");
+      skips_preprocessing ? "; as in DLIO, this loader skips reader.preprocess_time" : "",
+      idle > 0 ? fmt::format("; no shard is left for {} of its {} workers", idle, loader.workers) : "");
 }
 
 std::string describe_dataset(const Config& config, const Dataset& dataset) {
@@ -139,6 +144,9 @@ RunPlan plan_run(const Request& request, const Config& config, const Dataset& da
   plan.sizing["steps"] = run.epoch.loader.step.steps;
   if (run.epoch.mode.ranges) plan.sizing[kRangesAtOnce] = run.epoch.loader.ranges_at_once;
   plan.sizing["batches_ahead"] = run.epoch.loader.batches_ahead();
+  // WebDataset's workers stay idle without a shard each.
+  if (const LoaderSpec& loader = run.epoch.loader; loader.takes_whole_files())
+    plan.sizing["files_at_a_time"] = loader.kind == LoaderSpec::Kind::shard ? loader.in_flight() : 1;
   plan.sizing["bytes_per_sample"] = run.epoch.bytes_per_sample;
   if (config.keys.client_profile.given())
     plan.sizing[kClientProfileKey] = read_client_profile(*config.keys.client_profile, plan.model);

@@ -8,7 +8,9 @@
 #include "engine/base/units.h"
 #include "workloads/formats/hdf5.h"
 #include "workloads/formats/parquet.h"
+#include "workloads/formats/tokens.h"
 #include "workloads/training/depth_meter.h"
+#include "workloads/training/mapped_files.h"
 #include "workloads/training/object_ranges.h"
 
 namespace stoker::training {
@@ -49,22 +51,33 @@ Task<void> SampleReader::read(uint64_t position, uint64_t count) {
   const Dataset& data = dataset();
   std::string path;
   DepthMeter::Reader busy(mode_.depths);
+  Duration overslept{};
   TimePoint started = loop().now();
   for (uint64_t nth = 0; nth < count; ++nth) {
     const Portion sample = schedule_.at(accelerator_, position + nth);
     data.path_of(sample.file, path);
-    if (data.is_read_in_parts()) {
+    if (data.format().access == formats::Access::tokens) {
+      co_await read_tokens(path, sample.file, sample.first);
+    } else if (data.format().access == formats::Access::mapped_tokens) {
+      co_await touch_tokens(path, sample.file, sample.first);
+    } else if (data.is_read_in_parts()) {
       co_await read_ranges(path, sample.file, sample.first);
     } else {
       const uint64_t got = co_await read_whole(path, sample.file);
       busy.add_read(got, to_seconds(loop().now() - started));
     }
     started = record_read(started);
-    if (mode_.preprocessing.mean == 0 && mode_.preprocessing.spread == 0) continue;
-    const Duration preprocessing = mode_.preprocessing.draw(random_);
-    co_await loop().sleep_for(preprocessing);
+    if (!preprocesses()) continue;
+    co_await preprocess(overslept);
     started = loop().now();
   }
+}
+
+Task<void> SampleReader::preprocess(Duration& overslept) {
+  const TimePoint due = loop().now() + mode_.preprocessing.draw(random_) - overslept;
+  if (due > loop().now()) co_await loop().sleep_until(due);
+  // No more than a timer's usual slack: a longer debt would hide the storage's delays.
+  overslept = std::min<Duration>(loop().now() - due, std::chrono::milliseconds(1));
 }
 
 Task<uint64_t> SampleReader::read_whole(const std::string& path, uint64_t file) {
@@ -79,7 +92,9 @@ Task<uint64_t> SampleReader::read_whole(const std::string& path, uint64_t file) 
     const OpenSpec how{.direct = mode_.direct,
                        .fstats = static_cast<uint8_t>(mode_.direct ? 0 : 2),
                        .stat_by_path = mode_.direct};
-    const ReadSpec whole{.length = length_to_ask(storage(), path, length), .sink = inspection.sink()};
+    const ReadSpec whole{.length = length_to_ask(storage(), path, length),
+                         .request_bytes = mode_.request_bytes,
+                         .sink = inspection.sink()};
     got = co_await storage().read(path, how, whole);
   }
   check_length(path, got, length);
@@ -100,10 +115,50 @@ Task<void> SampleReader::read_ranges(const std::string& path, uint64_t file, uin
   std::vector<formats::ByteRange> ranges;
   index.ranges_of(sample, ranges);
   for (const formats::ByteRange& range : ranges) {
-    const ReadSpec part{.offset = range.offset, .length = range.length, .sink = inspection.sink()};
+    const ReadSpec part{.offset = range.offset,
+                        .length = range.length,
+                        .request_bytes = mode_.request_bytes,
+                        .sink = inspection.sink()};
     co_await opened->read(part);
   }
   co_await opened->close();
+}
+
+/// The tables were read before the run, as a worker reads them before its first batch.
+Task<void> SampleReader::read_tokens(const std::string& path, uint64_t file, uint64_t sample) {
+  const formats::SampleGroup& block = dataset().index_of(file).block_of(sample);
+  const uint64_t length = block.bytes / block.samples;
+  const Inspection inspection = inspect(file, path, false);
+  const OpenSpec how{.direct = mode_.direct, .fstats = 1};
+  const ReadSpec tokens{.offset = block.offset + (sample - block.first_sample) * length,
+                        .length = length,
+                        .request_bytes = mode_.request_bytes,
+                        .sink = inspection.sink()};
+  if (length > 0) co_await storage().read(path, how, tokens);
+}
+
+/// The tables are mapped too, so the sample's two entries come first.
+Task<void> SampleReader::touch_tokens(const std::string& path, uint64_t file, uint64_t sample) {
+  const formats::FileIndex& index = dataset().index_of(file);
+  const std::array<formats::TokenTable, 2> tables = formats::token_tables(path, index);
+  std::array<TextSink, 2> entries;
+  for (size_t nth = 0; nth < tables.size(); ++nth) {
+    const formats::ByteRange place = tables[nth].entry(sample);
+    const ReadSpec entry{.offset = place.offset, .length = place.length, .sink = &entries[nth]};
+    co_await mode_.mapped->read(tables[nth].path, entry);
+  }
+  const uint64_t usual_bytes = index.file_bytes / index.samples;
+  formats::ByteRange range{sample * usual_bytes, usual_bytes};
+  if (storage().keeps_data()) {
+    range = formats::token_range(path, index, sample,
+                                 {tables[0].value_of(entries[0].text), tables[1].value_of(entries[1].text)});
+  }
+  const Inspection inspection = inspect(file, path, false);
+  const ReadSpec tokens{.offset = range.offset,
+                        .length = range.length,
+                        .request_bytes = mode_.request_bytes,
+                        .sink = inspection.sink()};
+  if (range.length > 0) co_await mode_.mapped->read(path, tokens);
 }
 
 Task<void> SampleReader::read_block(uint64_t file, const formats::SampleGroup* block) {
@@ -114,7 +169,10 @@ Task<void> SampleReader::read_block(uint64_t file, const formats::SampleGroup* b
   } else {
     const Inspection inspection = inspect(file, path, false);
     const OpenSpec how = open_spec();
-    const ReadSpec range{.offset = block->offset, .length = block->bytes, .sink = inspection.sink()};
+    const ReadSpec range{.offset = block->offset,
+                         .length = block->bytes,
+                         .request_bytes = mode_.request_bytes,
+                         .sink = inspection.sink()};
     co_await storage().read(path, how, range);
   }
   record_read(started);

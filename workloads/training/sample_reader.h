@@ -8,15 +8,18 @@ namespace stoker::training {
 
 class DepthMeter;
 
+class MappedFiles;
 class ObjectRanges;
 
 struct ReadMode {
   bool direct = false;
   bool verify = false;
-  TimeLaw preprocessing;  ///< after each sample of read()
+  TimeLaw preprocessing;       ///< after each sample
+  uint64_t request_bytes = 0;  ///< the most that one call asks for; 0 is no limit
   const char* latency_name = "sample_read";
   std::shared_ptr<ObjectRanges> ranges;  ///< if whole objects are fetched in ranges
   DepthMeter* depths = nullptr;
+  MappedFiles* mapped = nullptr;  ///< the lane's
 };
 
 /// What watches a file's bytes go by: --verify, the check of a found file's format, or nothing.
@@ -57,6 +60,11 @@ class SampleReader {
   Task<void> read_block(uint64_t file, const formats::SampleGroup* block);
   Task<void> read_footer(uint64_t file);
 
+  bool preprocesses() const { return mode_.preprocessing.mean > 0 || mode_.preprocessing.spread > 0; }
+  /// One sample. A late timer is the client's fault, so the next sample makes up for what it `overslept`.
+  Task<void> preprocess(Duration& overslept);
+
+  uint64_t request_bytes() const { return mode_.request_bytes; }
   OpenSpec open_spec() const { return {.direct = mode_.direct}; }
   Inspection inspect(uint64_t file, const std::string& path, bool whole) const;
   /// Returns the time now.
@@ -66,6 +74,8 @@ class SampleReader {
   /// Returns its size.
   Task<uint64_t> read_whole(const std::string& path, uint64_t file);
   Task<void> read_ranges(const std::string& path, uint64_t file, uint64_t sample);
+  Task<void> read_tokens(const std::string& path, uint64_t file, uint64_t sample);
+  Task<void> touch_tokens(const std::string& path, uint64_t file, uint64_t sample);
 
   Lane& lane_;
   const Schedule& schedule_;

@@ -14,6 +14,7 @@
 #include "workloads/checkpoint/options.h"
 #include "workloads/checkpoint/settings.h"
 #include "workloads/training/config.h"
+#include "workloads/training/found_data.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -87,9 +88,24 @@ class TrainingSaves::Saver final : public Interlude {
   WaitList written_;
 };
 
+bool TrainingSaves::are_due(const training::TrainingSettings& keys, uint64_t epochs, uint64_t steps) {
+  if (!*keys.saves) return false;
+  const int64_t steps_between = keys.steps_between_saves.value_or(-1);
+  const bool by_steps = steps_between > 0;
+  if (by_steps ? static_cast<uint64_t>(steps_between) <= steps : keys.first_saved_epoch.value_or(1) <= epochs)
+    return true;
+  const AnySetting& schedule =
+      by_steps ? static_cast<const AnySetting&>(keys.steps_between_saves) : keys.first_saved_epoch;
+  if (schedule.given_by_user()) return true;
+  training::warn_once(
+      fmt::format("The run ends before {} is reached, so it saves no checkpoint.", schedule.name()));
+  return false;
+}
+
 TrainingSaves::TrainingSaves(const Request& request, const training::TrainingSettings& keys, const Site& site,
                              uint64_t epochs, uint64_t steps, Plan& plan)
-    : steps_an_epoch_(steps),
+    : run_epochs_(epochs),
+      steps_an_epoch_(steps),
       rank_(site.rank),
       own_(share_of(plan, site.rank)),
       on_files_(request.store_kind().has_file_system) {
@@ -105,10 +121,12 @@ TrainingSaves::TrainingSaves(const Request& request, const training::TrainingSet
               static_cast<double>(keys.copy_rate.value_or(*CheckpointSettings().copy_rate));
   read_schedule(keys, epochs);
 
-  const std::string folder = keys.save_folder.value_or("");
-  const auto [named, own] = split_model_folder(folder);
+  const bool beside_data = !keys.save_folder.given() && keys.data_dir.given();
+  const Text& place = beside_data ? keys.data_dir : keys.save_folder;
+  const std::string folder = place.value_or("");
+  const auto [named, own] = beside_data ? std::pair(folder, std::string()) : split_model_folder(folder);
   // A name of its own, so that the checkpoints can share a folder with the dataset.
-  placement_.folders = training::place_folders_of(keys.save_folder, own.empty() ? folder : named,
+  placement_.folders = training::place_folders_of(place, own.empty() ? folder : named,
                                                   join_path(own, plan.model + "-checkpoints"), request, site);
   folders_.emplace(kWorkloadName, claimed_checkpoints, placement_.folders, rank_);
   evidence_.first_process = own_.first;
@@ -131,13 +149,15 @@ void TrainingSaves::read_schedule(const training::TrainingSettings& keys, uint64
     epochs_.count = epochs_.first > epochs ? 0 : (epochs - epochs_.first) / epochs_.stride + 1;
     steps_.first = steps_an_epoch_ + 1;  // The reference names these after the step that would come next.
   }
-  const uint64_t count = epochs_.count * steps_.count;
-  if (count == 0 || count > kMostCheckpoints) {
-    throw Refusal(fmt::format("{} of {} would save {}, and a run takes 1 to {}.", plural(epochs, "epoch"),
-                              plural(steps_an_epoch_, "step"), plural(count, "checkpoint"),
-                              format_count(kMostCheckpoints)),
-                  "Change checkpoint.steps_between_checkpoints or checkpoint.checkpoint_after_epoch.");
-  }
+  if (epochs_.count * steps_.count == 0) refuse_schedule();
+}
+
+void TrainingSaves::refuse_schedule() const {
+  throw Refusal(
+      fmt::format("{} of {} would save {}, and a run takes 1 to {}.", plural(run_epochs_, "epoch"),
+                  plural(steps_an_epoch_, "step"), plural(epochs_.count * steps_.count, "checkpoint"),
+                  format_count(kMostCheckpoints)),
+      "Change checkpoint.steps_between_checkpoints or checkpoint.checkpoint_after_epoch.");
 }
 
 void TrainingSaves::add_to(Plan& plan) const {
@@ -162,6 +182,8 @@ void TrainingSaves::add_to(Plan& plan) const {
 }
 
 Task<void> TrainingSaves::preflight(Session& session) {
+  // Not while planning: a search plans a whole epoch on one accelerator, and never runs it.
+  if (epochs_.count * steps_.count > kMostCheckpoints) refuse_schedule();
   const std::vector<std::string> subfolders = step_folders(epochs_, steps_);
   const uint64_t freed = co_await folders_->inspect(session, subfolders);
   if (!on_files_ || !session.storage().keeps_data()) co_return;

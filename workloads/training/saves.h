@@ -13,6 +13,8 @@ namespace stoker::checkpoint {
 /// The checkpoints of a training run, in which each accelerator is one checkpoint process.
 class TrainingSaves {
  public:
+  /// False if none is asked for; or if none falls within a run that is shorter than its model expects.
+  static bool are_due(const training::TrainingSettings& keys, uint64_t epochs, uint64_t steps);
   /// Adds what the saves take to the plan.
   TrainingSaves(const Request& request, const training::TrainingSettings& keys, const Site& site,
                 uint64_t epochs, uint64_t steps, Plan& plan);
@@ -26,12 +28,14 @@ class TrainingSaves {
  private:
   class Saver;
   void read_schedule(const training::TrainingSettings& keys, uint64_t epochs);
+  [[noreturn]] void refuse_schedule() const;
   void add_to(Plan& plan) const;
 
   Layout layout_;
   IoPattern pattern_;
   Sequence epochs_;
   Sequence steps_;  ///< as the folders are named
+  uint64_t run_epochs_;
   uint64_t steps_an_epoch_;
   double copy_s_ = 0;  ///< 0 if saves are synchronous
   int rank_;

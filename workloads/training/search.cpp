@@ -107,8 +107,15 @@ class TrainingSearch final : public Strategy {
   /// Each probe shuffles the whole dataset anew, or a cache in the storage would know its files.
   Request shortened(uint64_t accelerators, uint64_t steps, uint64_t epochs) {
     TrainingSettings changes;
+    if (files_at_a_time_ > 0) steps = std::min(steps, steps_with(accelerators));
     changes.most_steps.set(std::max<int64_t>(static_cast<int64_t>(steps), 2));
     changes.epochs.set(epochs);
+    // A probe may end before the first checkpoint is due.
+    const Json& saves = lookup(planned_.plan.configuration, "checkpoint");
+    const double stride = lookup_number(saves, "steps_between_checkpoints").value_or(0);
+    if (stride > 0 ? stride > static_cast<double>(std::min(steps, steps_with(accelerators)))
+                   : count_at(saves, "checkpoint_after_epoch") > epochs)
+      changes.saves.set(false);
     changes.seed.set(count_at(planned_.plan.settings, "train.seed") % 1'000'000 + 1000 * ++probes_);
     return whatif(accelerators, changes);
   }
@@ -119,6 +126,7 @@ class TrainingSearch final : public Strategy {
     plan.hosts = seen.hosts;
     plan.settings["dataset"] = plan.configuration["dataset"] = lookup(seen.settings, "dataset");
     sizing_ = lookup(seen.sizing, "sized_for").get<training::DatasetSizing>();
+    files_at_a_time_ = count_at(seen.sizing, "files_at_a_time");
     files_ = count_at(seen.sizing, "num_files_train");
     batch_bytes_ =
         lookup_number(seen.sizing, "bytes_per_sample").value_or(0) * static_cast<double>(sizing_.batch_size);
@@ -149,7 +157,19 @@ class TrainingSearch final : public Strategy {
   double demand_each() const { return batch_bytes_ / compute_s_; }
   uint64_t batches() const { return files_ * sizing_.samples_per_file / sizing_.batch_size; }
 
+  /// In an epoch. Where files are dealt whole, only as long as all readers have some.
+  uint64_t steps_with(uint64_t accelerators) const {
+    if (files_at_a_time_ == 0) return batches() / accelerators;
+    const uint64_t files = files_ / accelerators / files_at_a_time_ * files_at_a_time_;
+    return files * sizing_.samples_per_file / sizing_.batch_size;
+  }
+
   uint64_t accelerators_with_data() const {
+    if (run_.is_whatif() && files_at_a_time_ > 0) {
+      const uint64_t files_each =
+          divide_up(kLeastStepsOfAProbe * sizing_.batch_size, sizing_.samples_per_file);
+      return files_ / round_up(files_each, files_at_a_time_);
+    }
     if (run_.is_whatif()) return batches() / kLeastStepsOfAProbe;
     return files_ < sizing_.files_for_memory() ? 0 : batches() / training::DatasetSizing::kLeastSteps;
   }
@@ -176,7 +196,7 @@ class TrainingSearch final : public Strategy {
     const double wanted = bytes_per_s * probe_s_ / 2 / batch_bytes_ / static_cast<double>(accelerators);
     // Whole rounds, or a few readers would finish alone.
     uint64_t rounds = std::max<uint64_t>(2, static_cast<uint64_t>(wanted) / threads);
-    if (probes_ > 0) rounds = std::clamp<uint64_t>(batches() / accelerators / threads, 1, rounds);
+    if (probes_ > 0) rounds = std::clamp<uint64_t>(steps_with(accelerators) / threads, 1, rounds);
     Request request = shortened(accelerators, rounds * threads, 1);
     TrainingSettings unpaced;
     unpaced.compute_time.mean.set_whole(0);
@@ -191,8 +211,10 @@ class TrainingSearch final : public Strategy {
 
   void saturate(Prober& prober, const Loads& loads, Probe best) {
     constexpr uint64_t kDeepest = 16;
+    // A reader without a file would look like a plateau.
+    const uint64_t readers = files_at_a_time_ > 0 ? std::min(files_, batches()) : batches();
     const uint64_t deepest =
-        std::min({batches() / threads_, loads.most * kDeepest, loads.most * (kMostReadThreads / threads_)});
+        std::min({readers / threads_, loads.most * kDeepest, loads.most * (kMostReadThreads / threads_)});
     bool& saturated = prober.record.saturated;
     for (uint64_t depth = 2 * best.load; depth <= deepest && best.bytes_per_s && !saturated; depth *= 2) {
       const double so_far = *best.bytes_per_s;
@@ -300,6 +322,7 @@ class TrainingSearch final : public Strategy {
   // The dataset:
   training::DatasetSizing sizing_;
   uint64_t files_ = 0;
+  uint64_t files_at_a_time_ = 0;  ///< that an accelerator needs, if it is dealt whole ones
   double batch_bytes_ = 1;
   // So far:
   uint64_t probes_ = 0;

@@ -25,8 +25,7 @@ Json whole_if_possible(double value) {
 }
 
 std::string choice_among(const Value& value, const std::vector<std::string>& choices) {
-  constexpr const char* kUnsupported =
-      "indexed_binary mmap_indexed_binary synthetic hdf5_opt dali native_dali custom aistore daos az gs";
+  constexpr const char* kUnsupported = "synthetic hdf5_opt dali native_dali custom aistore daos az gs";
   if (std::ranges::count(split(kUnsupported, " "), lower(value.text())) > 0)
     value.refuse(fmt::format("'{}' is not supported.", value.text()),
                  fmt::format("Choose one of {}.", join(choices, ", ")));

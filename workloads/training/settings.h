@@ -117,7 +117,7 @@ struct TrainingSettings : SettingTable {
   Count files{this, {.key = "dataset.num_files_train", .range = {1, kFiles.most}, .role = tunable}};
   Count subfolders{this, {.key = "dataset.num_subfolders_train", .range = kFolders, .role = tunable}, 0};
   Count samples_per_file{
-      this, {.key = "dataset.num_samples_per_file", .range = {1, 1e8}, .role = setting}, 1};
+      this, {.key = "dataset.num_samples_per_file", .range = {1, 1e10}, .role = setting}, 1};
   WholeIfPossible record_bytes{this,
                                {.key = "dataset.record_length_bytes",
                                 .range = {1},
@@ -152,6 +152,8 @@ struct TrainingSettings : SettingTable {
   Count computation_threads{this, {.key = "reader.computation_threads", .range = kAny, .help = kChangesNoIo}};
   Count prefetch_size{this, {.key = "reader.prefetch_size", .range = kAny, .role = tunable}, 2};
   Parsed<uint64_t> transfer_bytes{this, {.key = "reader.transfer_size", .role = tunable}, parse::byte_length};
+  Parsed<uint64_t> request_bytes{
+      this, {.key = "reader.request_size", .range = {1}, .role = setting}, parse::byte_length};
   /// --o-direct, as a file keeps it. Unlike reader.odirect, it also chooses the loader.
   Switch direct{this, {.key = "o_direct"}, std::nullopt};
   Switch odirect{this, {.key = "reader.odirect", .role = tunable}};

@@ -66,7 +66,8 @@ TEST(Formats, NameAFileThatIsCutShortOrForeign) {
 
 TEST(Formats, SurviveChangedBytes) {
   Random random(1);
-  for (const Format& format : {npz_format(), npy_format(), tfrecord_format(), parquet_format()}) {
+  for (const Format& format :
+       {npz_format(), npy_format(), tfrecord_format(), parquet_format(), tar_format()}) {
     const std::string whole = make_file(format, {3, 3, 6});
     int rejected = 0;
     for (int round = 0; round < 500; ++round) {
@@ -76,6 +77,47 @@ TEST(Formats, SurviveChangedBytes) {
       rejected += parse_file(format, changed).empty() ? 0 : 1;
     }
     EXPECT_GT(rejected, 0) << format.name;
+  }
+}
+
+TEST(TarShards, AreTheSameInPiecesOfAnySizeAndCountTheirSamples) {
+  EXPECT_TRUE(rc::check([] {
+    const auto up_to = [](uint64_t most) { return *rc::gen::inRange<uint64_t>(1, most); };
+    const FileShape shape{1, up_to(1500), up_to(12), up_to(1000)};
+    const std::string whole = make_file(tar_format(), shape);
+    RC_ASSERT(whole == make_file(tar_format(), shape, 20 + up_to(900)));
+    const std::unique_ptr<RecordCounter> counter = tar_format().counter("a.tar");
+    for (size_t at = 0, piece = up_to(2000); at < whole.size(); at += piece)
+      counter->take(at, std::as_bytes(std::span(std::string_view(whole).substr(at, piece))));
+    counter->finish();
+    RC_ASSERT(counter->records() == shape.samples);
+  }));
+}
+
+TEST(TarShards, AreRejectedIfCutShortOrForeign) {
+  const std::string whole = make_file(tar_format(), {1, 700, 3});
+  EXPECT_THAT(parse_file(tar_format(), whole.substr(0, 2500)), HasSubstr("is truncated"));
+  EXPECT_THAT(parse_file(tar_format(), whole.substr(0, 100)), HasSubstr("not a tar file"));
+  EXPECT_THAT(parse_file(tar_format(), std::string(1024, '\0')), HasSubstr("not a WebDataset shard"));
+  EXPECT_THAT(parse_file(tar_format(), make_file(jpeg_format(), {40, 40})), HasSubstr("not an uncompressed"));
+}
+
+TEST(TarShards, StateTheSizeOfAMemberBeyondEightGiB) {
+  std::string header(512, '\0');
+  tar_format().content({1, uint64_t{9} << 30})->fill(0, std::as_writable_bytes(std::span(header)));
+  const std::unique_ptr<RecordCounter> counter = tar_format().counter("a.tar");
+  counter->take(0, std::as_bytes(std::span(header)));
+  EXPECT_EQ(counter->record_end(), (uint64_t{9} << 30) + 1024);
+}
+
+TEST(TokenTables, MayNotPointOutsideTheirFile) {
+  const auto tables = [](uint64_t offset, uint64_t size) { return little_endian({{offset, 8}, {size, 8}}); };
+  for (const Format& format : {indexed_binary_format(), mmap_indexed_binary_format()}) {
+    EXPECT_EQ(parse_file(format, tables(96, 4000)), "");
+    EXPECT_THAT(parse_file(format, tables(97, 4000)), HasSubstr("puts sample 0 at byte 97"));
+    EXPECT_THAT(parse_file(format, tables(2, ~uint64_t{0})), HasSubstr("holds only 4,096 bytes"));
+    const std::string header = std::string("MMIDIDX\0\0", 9) + little_endian({{1, 8}, {8, 1}});
+    EXPECT_THAT(parse_file(format, header + tables(uint64_t{1} << 62, 0)), HasSubstr("is truncated"));
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "engine/base/error.h"
 #include "workloads/formats/format.h"
-#include "workloads/formats/tfrecord.h"
+#include "workloads/formats/tokens.h"
 
 namespace stoker::formats {
 
@@ -20,6 +20,21 @@ inline void require_sound(const FileIndex& index, uint64_t file_bytes) {
   }
 }
 
+/// As Megatron's index if the bytes begin like one, and otherwise as DLIO's offsets and then its sizes.
+inline void parse_tables(const std::string& bytes, bool every_sample) {
+  RandomContent tokens(0, 4096);
+  TextContent whole(bytes);
+  TextContent front(bytes.substr(0, bytes.size() / 2));
+  TextContent back(bytes.substr(bytes.size() / 2));
+  const ContentSource file("bad.bin", tokens);
+  ContentSource megatron("bad.idx", whole);
+  ContentSource offsets("bad.bin.off.idx", front);
+  ContentSource sizes("bad.bin.sz.idx", back);
+  require_sound(is_megatron_index(megatron) ? index_tokens(file, megatron, megatron, every_sample)
+                                            : index_tokens(file, offsets, sizes, every_sample),
+                tokens.size());
+}
+
 /// Puts the bytes through all that Stoker has for the format. Returns why they were rejected, or nothing.
 inline std::string parse_file(const Format& format, const std::string& bytes, size_t piece = 1000) {
   const std::string path = "bad." + format.name;
@@ -29,8 +44,9 @@ inline std::string parse_file(const Format& format, const std::string& bytes, si
       ContentSource source(path, content);
       require_sound(format.index(source, {}), bytes.size());
     }
+    if (format.holds_tokens()) parse_tables(bytes, format.access == Access::tokens);
     std::unique_ptr<Checker> checker = format.checker != nullptr ? format.checker(path) : nullptr;
-    if (format.access == Access::stream) checker = std::make_unique<RecordCounter>(path);
+    if (format.counter != nullptr) checker = format.counter(path);
     for (size_t at = 0; checker && at < bytes.size(); at += piece)
       checker->take(at, std::as_bytes(std::span(std::string_view(bytes).substr(at, piece))));
     if (checker) checker->finish();

@@ -88,6 +88,64 @@ TEST(StreamLoading, ReadsOnlyItsBuffersAhead) {
   EXPECT_EQ(std::ranges::count_if(traffic.reads, early), 10 + 20 + 7 + 4);
 }
 
+TEST(ShardLoading, StreamsEachShardOnceInRequestsOfTheGivenSize) {
+  const Traffic traffic = traffic_of(
+      "dataset.format=tar dataset.num_files_train=12 dataset.num_samples_per_file=25 reader.read_threads=3 "
+      "reader.request_size=4096 --num-accelerators=2");
+  EXPECT_EQ(traffic.peak, 6);
+  EXPECT_EQ(traffic.opens.size(), 12);
+  std::map<std::string, uint64_t> reached;
+  for (const Traffic::Read& read : traffic.reads) {
+    EXPECT_EQ(read.offset, reached[read.path]);
+    EXPECT_EQ(read.bytes, std::min<uint64_t>(4096, 25 * 10'752 + 1024 - read.offset));
+    reached[read.path] += read.bytes;
+  }
+  EXPECT_EQ(traffic.metric("read_bytes"), 12 * (25 * 10'752 + 1024));
+}
+
+TEST(ShardLoading, IsAsFastAsTheWorkersThatHaveAShard) {
+  const auto au = [](int shards, int workers) {
+    const std::string keys = fmt::format(
+        "dataset.format=tar dataset.num_files_train={} dataset.num_samples_per_file=2000 "
+        "reader.read_threads={} reader.preprocess_time=0.08",
+        shards, workers);
+    return traffic_of(keys, 1ns).metric("au_percent");
+  };
+  // A worker makes a batch in 800 ms, and a step takes 100.
+  EXPECT_NEAR(au(4, 4), 50, 0.3);
+  EXPECT_NEAR(au(2, 4), 25, 0.2);
+  EXPECT_NEAR(au(1, 0), 100.0 / 9, 0.01);
+}
+
+TEST(ShardLoading, ReadsOnlyItsBatchesAndItsShuffleBufferAhead) {
+  const Traffic traffic = traffic_of(
+      "dataset.format=tar dataset.num_files_train=200 reader.read_threads=2 reader.prefetch_size=4 "
+      "reader.shuffle_size=7 reader.request_size=1MiB",
+      1us);
+  const auto early = [](const Traffic::Read& read) { return read.at.time_since_epoch() < 50ms; };
+  EXPECT_EQ(std::ranges::count_if(traffic.reads, early), 10 + 2 * (20 + 7));
+}
+
+TEST(RequestSize, SplitsTheReadOfAWholeFile) {
+  const Traffic traffic = traffic_of("dataset.num_files_train=20 reader.request_size=4000");
+  EXPECT_EQ(traffic.reads.size(), 20 * 3);
+  EXPECT_EQ(traffic.metric("read_bytes"), 20 * 10'000);
+}
+
+TEST(TokenLoading, OpensForEachSampleUnlessTheFileIsMapped) {
+  const std::string keys = "dataset.num_files_train=1 dataset.num_samples_per_file=50 dataset.format=";
+  const Traffic plain = traffic_of(keys + "indexed_binary");
+  EXPECT_EQ(plain.opens.begin()->second, 50);
+  std::map<uint64_t, uint64_t> bytes_at;
+  for (const Traffic::Read& read : plain.reads) bytes_at[read.offset] += read.bytes;
+  for (uint64_t sample = 0; sample < 50; ++sample) EXPECT_EQ(bytes_at[sample * 10'000], 10'000);
+
+  const Traffic mapped = traffic_of(keys + "mmap_indexed_binary reader.read_threads=1");
+  EXPECT_EQ(mapped.opens.size(), 3);
+  for (const auto& [path, opens] : mapped.opens) EXPECT_EQ(opens, 1);
+  EXPECT_EQ(mapped.metric("read_bytes"), 50 * (8 + 8 + 10'000));
+}
+
 TEST(RowGroupLoading, ReadsFootersAndThenKeepsAWindowInFlightForEachReader) {
   const std::string keys =
       "dataset.format=parquet dataset.num_files_train=4 dataset.num_samples_per_file=500 "
@@ -105,7 +163,7 @@ TEST(RowGroupLoading, ReadsFootersAndThenKeepsAWindowInFlightForEachReader) {
 
 TEST(ManySampleLoading, FinishesAnyShapeWithinItsPlan) {
   EXPECT_TRUE(rc::check([] {
-    const std::string format = *rc::gen::element<std::string>("parquet", "tfrecord", "npz --o-direct");
+    const std::string format = *rc::gen::element<std::string>("parquet", "tfrecord", "tar", "npz --o-direct");
     const int accelerators = *rc::gen::inRange(1, 4);
     const int in_file = *rc::gen::inRange(2, 14);
     const int batch = *rc::gen::inRange(1, 9);
