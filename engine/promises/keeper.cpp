@@ -6,6 +6,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/time.h"
 #include "engine/promises/fingerprint.h"
+#include "engine/storage/cut_content.h"
 
 namespace stoker {
 namespace {
@@ -81,7 +82,8 @@ Task<std::unique_ptr<File>> KeptStorage::open_to_change(std::string_view path, c
 Task<WriteOutcome> KeptStorage::write(std::string_view path, Content& content, const WriteSpec& spec) {
   co_await retire(path);
   // The generator's own bytes need no checksum: their seed gives them again.
-  const auto* const random = dynamic_cast<RandomContent*>(&content);
+  const CutContent* const cut = CutContent::of(content);
+  const auto* const random = dynamic_cast<RandomContent*>(cut != nullptr ? &cut->whole() : &content);
   SummedContent summed(content);
   Content& written = random != nullptr || !keeper_.record ? content : summed;
   const WriteOutcome outcome = co_await store_->write(path, written, spec);

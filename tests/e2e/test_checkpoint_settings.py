@@ -113,3 +113,20 @@ def test_preconditioning_reads_its_file_and_keys(stoker):
     doc = stoker("whatif precondition datasize --config-file mine.yaml --params precondition.passes=5").doc
     assert [doc["settings"][key] for key in ("size", "passes", "round_time_s")] == [8 << 20, 5, 120]
     stoker("whatif precondition datasize --size 8MiB --config-file missing.yaml", code=2)
+
+
+def test_listed_tensors_make_dlios_files(stoker, disk_dir):
+    (stoker.folder / "old.yaml").write_text("""
+        model: {name: old, type: megatron, model_size: 301, num_layers: 3, layer_parameters: [501, 2000],
+                optimization_groups: [1000, 80], parallelism: {pipeline: 2, tensor: 2, zero_stage: 1}}
+        checkpoint: {time_between_checkpoints: 0}
+    """)
+    stoker("whatif checkpointing old.yaml run -ncw 1 -ncr 1 --verify --cache-control none -cf", disk_dir)
+    layers = [(1, 0), (1, 1), (2, 0), (2, 1), (3, 2), (3, 3)]
+    assert {path.name: path.stat().st_size for path in disk_dir.rglob("*.pt")} == (
+        {f"model_states-{rank}.pt": 301 for rank in range(4)}
+        | {f"layer_{layer}-model_{rank}_model_states.pt": 1250 for layer, rank in layers}
+        | {f"zero_pp_rank_0_mp_rank_{rank}_optim_states.pt": 3 * 1080 for rank in range(4)}
+    )
+    stoker("clean", disk_dir)
+    assert not list(disk_dir.rglob("*.pt"))

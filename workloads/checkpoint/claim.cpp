@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "workloads/checkpoint/torch_dcp.h"
+
 namespace stoker::checkpoint {
 namespace {
 
@@ -44,8 +46,12 @@ FileSet claimed_checkpoints(const Claim& claim) {
   const Sequence epochs = read_sequence(details["epochs"], kMostCheckpoints);
   const Sequence steps =
       read_sequence(details["steps"], kMostCheckpoints / static_cast<int64_t>(epochs.count));
-  return {static_cast<uint64_t>(details["seed"].integer()), step_folders(epochs, steps),
-          read_layout(details["layout"]).all_files()};
+  std::vector<FileSpec> files = read_layout(details["layout"]).all_files();
+  // A save that was cut short may have left the draft.
+  if (const auto metadata = std::ranges::find(files, dcp::kMetadata, &FileSpec::name);
+      metadata != files.end())
+    files.push_back({metadata->name + dcp::kDraftSuffix, metadata->bytes});
+  return {static_cast<uint64_t>(details["seed"].integer()), step_folders(epochs, steps), std::move(files)};
 }
 
 }  // namespace stoker::checkpoint

@@ -10,6 +10,7 @@
 #include "engine/storage/direct_buffers.h"
 #include "workloads/checkpoint/hook.h"
 #include "workloads/checkpoint/plan.h"
+#include "workloads/checkpoint/torch_dcp.h"
 #include "workloads/common/holes.h"
 #include "workloads/common/teamwork.h"
 
@@ -19,8 +20,9 @@ namespace {
 constexpr const char* kWriteFirst = "Write them first, with the same options and --num-checkpoints-write 10.";
 
 std::string layout_text(const Layout& layout) {
-  return fmt::format("{} from {} of {} processes at scale {}", format_bytes(layout.total_bytes()),
-                     layout.processes, layout.job_processes, layout.scale);
+  return fmt::format("{} from {} of {} processes at scale {}{}", format_bytes(layout.total_bytes()),
+                     layout.processes, layout.job_processes, layout.scale,
+                     layout.is_torch_dcp ? " in the layout torch_dcp" : "");
 }
 
 std::string host_names(const Plan& plan) {
@@ -35,6 +37,7 @@ Task<void> transfer_process(Lane& lane, const Target& target, bool saving, uint6
   const auto transfer = saving ? save_process : load_process;
   co_await transfer(lane, target, process, start, time);
   lane.meter().add_request(lane.loop().now() - start);
+  if (saving) co_await commit_save(lane, target, process, time);
 }
 
 Task<void> stock_lane(Lane& lane, const RunOptions& options, Share own, bool saving) {
@@ -74,6 +77,7 @@ Task<void> refuse_hollow_checkpoint(Storage& storage, const std::string& path, c
 CheckpointJob::CheckpointJob(const Request& request, const Site& site)
     : options_(read_options(request)), rank_(site.rank), has_objects_(request.store_kind().has_objects) {
   plan_ = make_plan(options_, request, site);
+  dcp::check_plan(options_.layout, options_.pattern, plan_.folders);
   folders_.emplace(kWorkloadName, claimed_checkpoints, plan_.folders, rank_);
   if (options_.has_hook()) folders_->claims().keep_own_locks();
   own_ = share_of(plan_, rank_);
@@ -127,7 +131,7 @@ Task<void> CheckpointJob::find_earlier_saves(Session& session) {
   if (layout_details(written) != layout_details(options_.layout)) {
     throw Refusal(fmt::format("the checkpoints in {} are {}, but this run would read {}.", where,
                               layout_text(written), layout_text(options_.layout)),
-                  "Use the model, --num-processes and --scale that wrote them.");
+                  "Use the model, --num-processes, --layout and --scale that wrote them.");
   }
   seed_ = details["seed"].integer();
   uint64_t saved = details["steps"]["count"].integer(1, kMostCheckpoints);
@@ -302,6 +306,10 @@ Task<void> CheckpointJob::load_all(Session& session) {
         bytes += file.bytes;
       }
     }
+    if (options_.layout.is_torch_dcp) {
+      const std::string metadata = target.path(0, {dcp::kMetadata});
+      if (std::ranges::count(paths, metadata) == 0) paths.push_back(metadata);
+    }
     if (i == 0) co_await stock_buffers(session, options_, own_, false);
     co_await make_cold(session, paths, bytes, load);
     co_await session.loop().sleep_until(due);
@@ -316,6 +324,7 @@ Task<void> CheckpointJob::transfer(Session& session, const Target& target, bool 
   for (uint64_t process = own_.first; process < own_.end(); ++process) {
     phase.total_bytes += options_.layout.bytes_of(saving ? process : source_of(process));
   }
+  if (saving && options_.layout.is_torch_dcp) phase.parties = own_.count;
   record.processes.resize(own_.count);
   record.started = unix_time();
   const UnitWork work = [&](Lane& lane, uint64_t process) {

@@ -78,7 +78,15 @@ RunOptions resolve(const CheckpointSettings& given, const CheckpointSettings& st
   if (*table.writes > 0 && !table.reads.given_by_user())
     table.reads.set(std::min(*table.reads, *table.writes));
   options.subset = *table.mode == "subset";
-  options.layout = {.model = table.model(), .scale = *table.scale};
+  options.layout = {
+      .model = table.model(), .scale = *table.scale, .is_torch_dcp = table.layout.json() == kTorchDcp};
+  // Naming the default makes no other workload of it.
+  if (!options.layout.is_torch_dcp) table.layout.reset();
+  if (options.layout.is_torch_dcp) {
+    if (table.read_streams.given_by_user() && *table.read_streams > 1)
+      table.read_streams.refuse("is over 1, but torch reads its file in one stream.", "Leave it out.");
+    table.read_streams.set(1);
+  }
   count_processes(stated, options);
   table.processes.set(options.layout.processes);
   options.writes = *table.writes;
@@ -122,6 +130,7 @@ void fit_to_store(const Request& request, RunOptions& options) {
   options.pattern.write_streams = streams;
   options.pattern.read_streams = *table.read_streams;
   options.pattern.direct = false;
+  options.pattern.has_objects = true;
 }
 
 std::vector<std::string> changed_keys(const RunOptions& original, const RunOptions& options) {
@@ -182,7 +191,7 @@ RunOptions read_options(const Request& request) {
   options.pattern.verify = *flags.verify;
   check_layout(options.layout);
   check_counts(options);
-  if (given.plain_bytes.given() && options.layout.model.plain_bytes == 0)
+  if (given.plain_bytes.given() && options.layout.model.plain_bytes + options.layout.model.other_bytes == 0)
     given.keys_without_io.push_back(given.plain_bytes.typed().name());
   note_no_io(given.keys_without_io);
   return options;

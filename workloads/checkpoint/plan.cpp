@@ -18,7 +18,9 @@ std::string processes_text(uint64_t count) {
 std::string job_text(const RunOptions& options) {
   const Layout& layout = options.layout;
   const Model& model = layout.model;
-  if (model.plain_bytes > 0) return processes_text(layout.processes) + ", of which the first saves the model";
+  if (model.plain_bytes > 0)
+    return processes_text(layout.processes) +
+           (layout.is_torch_dcp ? ", which share the model" : ", of which the first saves the model");
   return fmt::format("{}{}: tensor {} × pipeline {} × data {}, ZeRO {}",
                      options.subset ? fmt::format("a subset, {} of ", layout.processes) : "",
                      processes_text(layout.job_processes), model.tensor, model.pipeline,
@@ -33,6 +35,7 @@ std::vector<Fact> facts_of(const RunOptions& options, uint64_t bytes, uint64_t f
                                  scale == 1 ? "" : fmt::format(", at scale {}", scale))},
       {"Sequence", fmt::format("{}, then {}, {} apart", plural(options.writes, "save"),
                                plural(options.reads, "restore"), format_seconds(options.pause_s))}};
+  if (options.layout.is_torch_dcp) facts.push_back({"Layout", "that of torch.distributed.checkpoint"});
   if (options.kept() < options.writes) facts.push_back({"Keeps", fmt::format("the last {}", options.kept())});
   if (options.asynchronous) {
     facts.push_back(

@@ -45,7 +45,33 @@ bool check_purpose(const std::string& key, const Value& value) {
 
 }  // namespace
 
+Model ModelSettings::listed_model() const {
+  const auto sizes = [](const Value& list) {
+    constexpr size_t kMostTensors = 1024;
+    if (list.items().size() > kMostTensors) list.refuse("lists over 1,024 tensors.", "Join some.");
+    std::vector<uint64_t> bytes;
+    for (const Value& item : list.items()) bytes.push_back(item.integer(1, 64 * kGiB));
+    return bytes;
+  };
+  // DLIO would take the rest from a transformer of its own choice.
+  if (!optimization_groups || layers.given() != static_cast<bool>(layer_parameters) || hidden.given()) {
+    (optimization_groups ? optimization_groups : layer_parameters)
+        .refuse(
+            "describes only a part of the model.",
+            "Give model.optimization_groups, layer_parameters and num_layers, or model.transformer alone.");
+  }
+  if (layers.given()) require_at_most(pipeline, *layers, layers);
+  return {.layers = layers.value_or(0),
+          .tensor = *tensor,
+          .pipeline = *pipeline,
+          .zero_stage = *zero_stage,
+          .layer_tensors = layer_parameters ? sizes(layer_parameters) : std::vector<uint64_t>(),
+          .optimizer_groups = sizes(optimization_groups),
+          .other_bytes = is_declared_transformer ? 0 : plain_bytes.value_or(0)};
+}
+
 Model ModelSettings::model() const {
+  if (layer_parameters || optimization_groups) return listed_model();
   const bool has_shape = vocabulary.given() || hidden.given() || ffn.given() || heads.given() ||
                          kv_heads.given() || parameters.given();
   if (plain_bytes.given() && !(is_declared_transformer && has_shape)) {
@@ -93,10 +119,10 @@ Model ModelSettings::model() const {
 std::optional<std::string> ModelSettings::translate(const std::string& key, const Value& value) {
   if (same_name(key, "model.type")) {
     is_declared_transformer = same_name(value.text(), "transformer");
-  } else if (same_name(key, "model.layer_parameters") || same_name(key, "model.optimization_groups")) {
-    if (!value.items().empty())
-      value.refuse("lists single tensors, from which Stoker cannot make a checkpoint.",
-                   "Give model.transformer or model.model_size_bytes in its place.");
+  } else if (same_name(key, "model.layer_parameters")) {
+    layer_parameters = value.items().empty() ? Value() : value;
+  } else if (same_name(key, "model.optimization_groups")) {
+    optimization_groups = value.items().empty() ? Value() : value;
   } else if (!same_name(key, "model.name")) {
     return key;
   }

@@ -36,9 +36,14 @@ struct ModelSettings : SettingTable {
   Model model() const;
   /// Whether `model.type` is `transformer`, for which DLIO reads no `model_size_bytes`.
   bool is_declared_transformer = false;
+  Value layer_parameters;
+  Value optimization_groups;
 
  protected:
   std::optional<std::string> translate(const std::string& key, const Value& value) override;
+
+ private:
+  Model listed_model() const;
 };
 
 struct CheckpointSettings : ModelSettings {
@@ -81,6 +86,12 @@ struct CheckpointSettings : ModelSettings {
       5};
   Switch fsync{this, {.key = "checkpoint.fsync", .role = Role::setting}, true};
   Text mode{this, {.key = "checkpoint.mode", .choices = "default|subset", .role = Role::setting}, "default"};
+  Text layout{this,
+              {.key = "checkpoint.layout",
+               .flag = "--layout",
+               .choices = kLayoutNames,
+               .role = Role::setting,
+               .help = "DLIO's files (the default), or torch.distributed.checkpoint's"}};
   Switch subset{this,
                 {.flag = "--checkpoint-subset", .help = "Play only the job's first processes (default: 8)"}};
   Switch rank_shift{this,

@@ -5,6 +5,7 @@
 #include "engine/async/group.h"
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
+#include "workloads/checkpoint/torch_dcp.h"
 
 namespace stoker::checkpoint {
 namespace {
@@ -59,6 +60,11 @@ std::string Target::path(uint64_t process, const FileSpec& file) const {
 
 Task<void> save_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
                         ProcessTime& time) {
+  if (target.layout.is_torch_dcp) {
+    co_await dcp::save_tensors(lane, target, process, time);
+    time.elapsed_s = to_seconds(lane.loop().now() - start);
+    co_return;
+  }
   const WriteSpec spec{.request_bytes = target.pattern.write_request_bytes,
                        .direct = target.pattern.direct,
                        .sync = target.pattern.fsync,
@@ -79,8 +85,23 @@ Task<void> save_process(Lane& lane, const Target& target, uint64_t process, Time
   time.elapsed_s = to_seconds(lane.loop().now() - start);
 }
 
+Task<void> commit_save(Lane& lane, const Target& target, uint64_t process, ProcessTime& time) {
+  if (!target.layout.is_torch_dcp) co_return;
+  co_await lane.barrier();
+  const TimePoint all_saved = lane.barrier_opened();
+  if (process == 0) co_await dcp::save_metadata(lane.storage(), target, time);
+  co_await lane.barrier();
+  // Without the wait for the others, so that the slowest can still be told.
+  time.elapsed_s += to_seconds(lane.barrier_opened() - all_saved);
+}
+
 Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
                         ProcessTime& time) {
+  if (target.layout.is_torch_dcp) {
+    co_await dcp::load(lane, target, process, time);
+    time.elapsed_s = to_seconds(lane.loop().now() - start);
+    co_return;
+  }
   Histogram& latencies = lane.meter().histogram("file_read");
   const std::vector<FileSpec> files = target.layout.files_of(process);
   co_await remake_folder(lane, target, process);

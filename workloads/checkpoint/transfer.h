@@ -19,6 +19,7 @@ struct IoPattern {
   bool fsync = true;
   bool direct = false;
   bool verify = false;
+  bool has_objects = false;
 };
 
 /// To and from an object store, the reference aims at 16 transfers in flight over the whole job.
@@ -44,6 +45,9 @@ Task<void> save_process(Lane& lane, const Target& target, uint64_t process, Time
                         ProcessTime& time);
 Task<void> load_process(Lane& lane, const Target& target, uint64_t process, TimePoint start,
                         ProcessTime& time);
+/// What a layout does once all have saved, which adds to each one's time. Every process is then a party of
+/// the phase's barrier.
+Task<void> commit_save(Lane& lane, const Target& target, uint64_t process, ProcessTime& time);
 
 /// A range of a file that a RandomContent filled.
 struct RangeRead {

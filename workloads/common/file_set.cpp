@@ -16,7 +16,10 @@ uint64_t fresh_seed() {
 }
 
 uint64_t file_seed(uint64_t set_seed, const std::string& subfolder, const std::string& name) {
-  return derive_seed(derive_seed(set_seed, subfolder), name);
+  // A draft holds the bytes of the file that it is to become.
+  constexpr std::string_view kDraft = ".tmp";
+  const size_t length = name.size() - (name.ends_with(kDraft) ? kDraft.size() : 0);
+  return derive_seed(derive_seed(set_seed, subfolder), name.substr(0, length));
 }
 
 uint64_t scaled_size(uint64_t bytes, double scale) {

@@ -152,12 +152,6 @@ void check_supported(const Request& request, const Config& config) {
     refuse_value(keys.library, "which has another way to read " + config.dataset.format,
                  "Remove the key, to get DLIO's default reader.");
   }
-  for (const AnySetting* row : {&keys.optimization_groups, &keys.layer_parameters}) {
-    if (*keys.saves && row->given() && request.action != Action::datagen) {
-      refuse_value(*row, "but Stoker sizes checkpoints by model.model_size_bytes or model.transformer",
-                   "Use one of those, or add --params workflow.checkpoint=false.");
-    }
-  }
   for (const DrawnTime* time : keys.times()) time->law();
 }
 

@@ -56,6 +56,7 @@ class TrainingJob final : public Job {
     for (uint64_t epoch = 1; epoch <= run_.epochs; ++epoch) {
       if (saves_) co_await saves_->begin_epoch(session, epoch);
       co_await run_pass(session, run_.epoch, epoch);
+      if (saves_) co_await saves_->end_epoch(session);
       if (run_.evaluation && run_.evaluates_after(epoch)) co_await run_pass(session, *run_.evaluation, epoch);
     }
   }

@@ -13,6 +13,7 @@
 #include "engine/run/preflight.h"
 #include "workloads/checkpoint/options.h"
 #include "workloads/checkpoint/settings.h"
+#include "workloads/checkpoint/torch_dcp.h"
 #include "workloads/training/config.h"
 #include "workloads/training/found_data.h"
 
@@ -23,7 +24,8 @@ Model model_to_save(const training::TrainingSettings& keys) {
   if (keys.save_model.given())
     return read_model(load_config(kModelsFolder, *keys.save_model, "model")["model"]);
   const Value own = parse_yaml(dump_json(keys.configuration()), "the configuration")["model"];
-  if (own["transformer"]) return read_model(own);
+  if (own["transformer"] || keys.optimization_groups.has_value() || keys.layer_parameters.has_value())
+    return read_model(own);
   if (const Value size = keys.save_bytes.given() ? keys.save_bytes.typed() : keys.model_size.typed()) {
     if (size.bytes() == 0 || size.bytes() > 1024 * kTiB)
       size.refuse(fmt::format("is {}.", format_bytes(size.bytes())),
@@ -56,6 +58,8 @@ class TrainingSaves::Saver final : public Interlude {
     Transfer& record = saves_.evidence_.saves[next_++];
     if (saves_.copy_s_ == 0) {
       co_await write(record);
+      const Target target = saves_.target_of(record);
+      co_await commit_save(lane_, target, process(), record.processes[nth_]);
       co_await lane_.barrier();
       co_return;
     }
@@ -66,15 +70,23 @@ class TrainingSaves::Saver final : public Interlude {
     co_await lane_.loop().sleep_for(from_seconds(saves_.copy_s_));
     writing_ = true;
     group_.spawn(write(record));
+    // Only the barrier above shows that every process has written the save before this one.
+    if (saves_.layout_.is_torch_dcp && process() == 0 && next_ > saves_.first_of_epoch_ + 1)
+      group_.spawn(commit(saves_.evidence_.saves[next_ - 2]));
   }
 
  private:
+  uint64_t process() const { return saves_.own_.first + nth_; }
+
+  Task<void> commit(Transfer& record) {
+    const Target target = saves_.target_of(record);
+    co_await dcp::save_metadata(lane_.storage(), target, record.processes[0]);
+  }
+
   Task<void> write(Transfer& record) {
     if (nth_ == 0) record.started = unix_time();
-    const Target target{saves_.layout_, saves_.pattern_, *saves_.folders_, saves_.seed_,
-                        step_folder(record.epoch, record.step)};
-    co_await save_process(lane_, target, saves_.own_.first + nth_, lane_.loop().now(),
-                          record.processes[nth_]);
+    const Target target = saves_.target_of(record);
+    co_await save_process(lane_, target, process(), lane_.loop().now(), record.processes[nth_]);
     writing_ = false;
     written_.wake_all();
   }
@@ -112,10 +124,12 @@ TrainingSaves::TrainingSaves(const Request& request, const training::TrainingSet
   layout_.model = model_to_save(keys);
   layout_.job_processes = layout_.processes = share_of(plan, static_cast<int>(plan.units.size()) - 1).end();
   layout_.scale = keys.save_scale.value_or(1);
+  layout_.is_torch_dcp = keys.save_layout.json() == kTorchDcp;
   check_layout(layout_);
   pattern_.fsync = keys.save_fsync.value_or(true);
   pattern_.direct = plan.direct;
-  if (request.store_kind().has_objects) pattern_.write_streams = object_streams(layout_);
+  pattern_.has_objects = request.store_kind().has_objects;
+  if (pattern_.has_objects) pattern_.write_streams = object_streams(layout_);
   if (keys.save_async.value_or(false))
     copy_s_ = layout_.largest_process_bytes() /
               static_cast<double>(keys.copy_rate.value_or(*CheckpointSettings().copy_rate));
@@ -128,6 +142,7 @@ TrainingSaves::TrainingSaves(const Request& request, const training::TrainingSet
   // A name of its own, so that the checkpoints can share a folder with the dataset.
   placement_.folders = training::place_folders_of(place, own.empty() ? folder : named,
                                                   join_path(own, plan.model + "-checkpoints"), request, site);
+  dcp::check_plan(layout_, pattern_, placement_.folders);
   folders_.emplace(kWorkloadName, claimed_checkpoints, placement_.folders, rank_);
   evidence_.first_process = own_.first;
   add_to(plan);
@@ -172,6 +187,7 @@ void TrainingSaves::add_to(Plan& plan) const {
       {"first_epoch", epochs_.first},
       {"fsync", pattern_.fsync},
       {"async", copy_s_ > 0}};
+  if (layout_.is_torch_dcp) plan.settings["checkpoint"]["layout"] = kTorchDcp;
   plan.needs.write_bytes += count * bytes;
   plan.needs.space_bytes += count * bytes;
   plan.needs.memory_bytes += save_memory(layout_, pattern_, own_);
@@ -210,6 +226,18 @@ Task<void> TrainingSaves::begin_epoch(Session& session, uint64_t epoch) {
     const std::string subfolder = step_folder(epoch, record.step);
     co_await folders_->make_subfolder(session, subfolder);
   }
+}
+
+Task<void> TrainingSaves::end_epoch(Session& session) {
+  if (!layout_.is_torch_dcp || copy_s_ == 0 || evidence_.saves.size() == first_of_epoch_) co_return;
+  co_await session.cluster().barrier(session.loop());
+  const Target target = target_of(evidence_.saves.back());
+  if (own_.first == 0)
+    co_await dcp::save_metadata(session.storage(), target, evidence_.saves.back().processes[0]);
+}
+
+Target TrainingSaves::target_of(const Transfer& save) const {
+  return {layout_, pattern_, *folders_, seed_, step_folder(save.epoch, save.step)};
 }
 
 std::unique_ptr<Interlude> TrainingSaves::interlude_for(Lane& lane, TaskGroup& group, uint64_t nth) {

@@ -21,6 +21,7 @@ class TrainingSaves {
 
   Task<void> preflight(Session& session);
   Task<void> begin_epoch(Session& session, uint64_t epoch);
+  Task<void> end_epoch(Session& session);
   /// For this epoch and the rank's `nth` accelerator. Asynchronous writes become members of `group`.
   std::unique_ptr<Interlude> interlude_for(Lane& lane, TaskGroup& group, uint64_t nth);
   Json evidence() const { return evidence_; }
@@ -29,6 +30,7 @@ class TrainingSaves {
   class Saver;
   void read_schedule(const training::TrainingSettings& keys, uint64_t epochs);
   [[noreturn]] void refuse_schedule() const;
+  Target target_of(const Transfer& save) const;
   void add_to(Plan& plan) const;
 
   Layout layout_;

@@ -188,6 +188,7 @@ struct TrainingSettings : SettingTable {
       this, {.key = "checkpoint.steps_between_checkpoints"}, parse::count_or_minus_one};
   Count first_saved_epoch{this, {.key = "checkpoint.checkpoint_after_epoch", .range = kSome}};
   Count epochs_between_saves{this, {.key = "checkpoint.epochs_between_checkpoints", .range = kSome}};
+  Text save_layout{this, {.key = "checkpoint.layout", .choices = "dlio|torch_dcp"}};
   Switch save_fsync{this, {.key = "checkpoint.fsync"}, std::nullopt};
   Switch save_async{this, {.key = "checkpoint.async"}, std::nullopt};
   ByteSize copy_rate{this, {.key = "checkpoint.copy_bytes_per_s", .range = {0x1p20, 0x1p50}}};

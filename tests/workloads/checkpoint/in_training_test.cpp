@@ -55,6 +55,12 @@ TEST(SavesInTraining, FollowTheChosenEpochsWithTheShardsOfAModel) {
                                   "/c/unet3d-checkpoints/global_epoch4_step12"));
 }
 
+TEST(SavesInTraining, InTorchsLayoutFlushTheMetadataAfterAllTheTensors) {
+  const Json metrics =
+      simulate(kEveryFourSteps + "--params=checkpoint.layout=torch_dcp", {.sync_time = 5s}, 2).result.metrics;
+  EXPECT_DOUBLE_EQ(number_at(metrics, "checkpoints.stall_s"), 2 * (5 + 5));
+}
+
 TEST(SavesInTraining, AreRefusedWithNothingToSaveOrNoMomentToSaveIt) {
   EXPECT_THAT(refusal_of([] { simulate(kTraining); }), HasSubstr("model.model_size_bytes"));
   EXPECT_THAT(
