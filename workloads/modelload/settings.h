@@ -25,6 +25,21 @@ struct LoadSettings : SettingTable {
                 .argument = "FACTOR",
                 .range = {0, 1, true},
                 .help = "Shrink every shard, such as by 0.01"}};
+  Switch own_weights{this,
+                     {.key = "weights.own",
+                      .flag = "--own-weights",
+                      .help = "Load the safetensors files in --data-dir, and write nothing there"}};
+  Text strategy{this,
+                {.key = "load.strategy",
+                 .flag = "--strategy",
+                 .choices = "eager|mmap|prefetch",
+                 .help = "Load as a server does (default: readers split the bytes evenly; mmap with "
+                         "--tensor-parallel or --own-weights)"}};
+  Count tensor_parallel{this,
+                        {.key = "load.tensor_parallel",
+                         .flag = "--tensor-parallel",
+                         .range = {1, 128},
+                         .help = "Ranks on each host that share the model (default: 1)"}};
   ByteSize request_size{this, {.key = "load.request_size", .range = {kDirectAlignment, kGiB}}, 16 * kMiB};
   Count readers{this,
                 {.key = "load.num_processes",

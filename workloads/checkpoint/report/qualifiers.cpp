@@ -140,15 +140,20 @@ std::vector<Qualifier> checkpoint_qualifiers(const Result& result) {
 }
 
 std::vector<Qualifier> model_load_qualifiers(const Result& result) {
-  const double scale = scale_of_weights(result);
+  const bool is_own = !lookup(result.settings, "weights.digest").is_null();
+  const double scale = is_own ? 1 : scale_of_weights(result);
   std::vector<Qualifier> found;
   if (scale < 1) {
     found.push_back(scaled_to(
         scale, fmt::format("its weights are {} of their size. {}", format_scale(scale), kTimesAreProjected)));
   }
-  if (scale > 1 || builtin_settings("workloads/modelload", result.run.model).is_null()) {
+  if (is_own || scale > 1 || builtin_settings("workloads/modelload", result.run.model).is_null()) {
     if (const auto size = lookup_number(result.settings, "weights.size"))
       found.push_back({Kind::other_load, format_bytes(*size / std::min(scale, 1.0)) + " of weights"});
+  }
+  if (const std::string strategy = lookup_text(result.settings, "load.strategy"); !strategy.empty()) {
+    found.push_back({Kind::other_load, strategy});
+    found.push_back({Kind::setting, plural(count_at(result.settings, "load.tensor_parallel"), "rank")});
   }
   if (const uint64_t readers = count_at(result.tunables, "num_processes"); readers > 0)
     found.push_back({Kind::setting, plural(readers, "reader")});

@@ -42,7 +42,7 @@ Tables describe_model_loads(const Result& result) {
   lines.add({"Weights", model_load_headline(result)});
   lines.add({"Reads", checkpoint::cold_text(metric::kCold.in(result.metrics))});
   return {checkpoint::transfers_table("Load", metric::kLoads.in(result.metrics), share_of_full_size(result),
-                                      "reader"),
+                                      lookup(result.settings, "load.strategy").is_null() ? "reader" : "rank"),
           lines};
 }
 
