@@ -4,17 +4,25 @@
 
 namespace stoker::kvcache::trace {
 
+RecencyList::Place RecencyList::place_of(uint64_t key) const {
+  if (dense_keys_) return key < dense_places_.size() ? dense_places_[key] : kAbsent;
+  const auto found = places_.find(key);
+  return found == places_.end() ? kAbsent : found->second;
+}
+
 void RecencyList::find(std::span<const uint64_t> keys, std::vector<Place>& places) const {
   places.assign(keys.size(), kAbsent);
-  if (places_.empty()) return;
+  if (size() == 0) return;
+  if (dense_keys_) {
+    for (size_t i = 0; i < keys.size(); ++i)
+      places[i] = keys[i] < dense_places_.size() ? dense_places_[keys[i]] : kAbsent;
+    return;
+  }
   Place last = kAbsent;
   for (size_t i = 0; i < keys.size(); ++i) {
     // A prefix was last used in this same order, which spares most lookups.
     last = nodes_[last].newer;
-    if (last == kAbsent || nodes_[last].key != keys[i]) {
-      const auto found = places_.find(keys[i]);
-      last = found == places_.end() ? kAbsent : found->second;
-    }
+    if (last == kAbsent || nodes_[last].key != keys[i]) last = place_of(keys[i]);
     places[i] = last;
   }
 }
@@ -46,13 +54,22 @@ void RecencyList::insert(uint64_t key, uint64_t number) {
   unused_.pop_back();
   nodes_[place] = {key, number};
   link(place);
-  places_.emplace(key, place);
+  if (dense_keys_) {
+    if (key >= dense_places_.size()) dense_places_.resize(key + 1);
+    dense_places_[key] = place;
+  } else {
+    places_.emplace(key, place);
+  }
 }
 
 RecencyList::Node RecencyList::remove_oldest() {
   const Place place = nodes_[kAbsent].newer;
   unlink(place);
-  places_.erase(nodes_[place].key);
+  if (dense_keys_) {
+    dense_places_[nodes_[place].key] = kAbsent;
+  } else {
+    places_.erase(nodes_[place].key);
+  }
   unused_.push_back(place);
   return nodes_[place];
 }
@@ -66,10 +83,13 @@ std::vector<uint64_t> RecencyList::numbers() const {
   return all;
 }
 
-Policy Policy::with_capacity(uint64_t blocks) const {
-  Policy other = *this;
-  other.rules_.storage = blocks;
-  return other;
+std::span<const uint8_t> SeenKeys::note(std::span<const uint64_t> keys) {
+  constexpr size_t kRemembered = 1 << 22;
+  if (recent_.size() >= kRemembered) earlier_ = std::exchange(recent_, {});
+  answer_.clear();
+  for (const uint64_t key : keys)
+    answer_.push_back(!recent_.insert(key).second || earlier_.contains(key) ? 1 : 0);
+  return answer_;
 }
 
 void Policy::count_hits(size_t blocks, Decision& decision) const {
@@ -97,14 +117,11 @@ void Policy::keep_in_memory(RecencyList& tier, uint64_t capacity, std::span<cons
   while (tier.size() > capacity) left_memory_.push_back(tier.remove_oldest().key);
 }
 
-/// Remembers at least the last four million keys, so that memory does not grow with the trace.
-bool Policy::was_seen(uint64_t key) {
-  constexpr size_t kRemembered = 1 << 22;
-  if (seen_.size() >= kRemembered) seen_earlier_ = std::exchange(seen_, {});
-  return !seen_.insert(key).second || seen_earlier_.contains(key);
+void Policy::decide(std::span<const uint64_t> keys, Decision& decision) {
+  decide(keys, rules_.admit == Admit::second_use ? seen_.note(keys) : std::span<const uint8_t>(), decision);
 }
 
-void Policy::decide(std::span<const uint64_t> keys, Decision& decision) {
+void Policy::decide(std::span<const uint64_t> keys, std::span<const uint8_t> seen, Decision& decision) {
   decision.memory_hits = 0;
   decision.reads.clear();
   decision.writes.clear();
@@ -126,7 +143,7 @@ void Policy::decide(std::span<const uint64_t> keys, Decision& decision) {
   for (size_t i = 0; i < keys.size(); ++i) {
     if (in_storage_[i] != RecencyList::kAbsent) {
       if (!rules_.oldest_first) storage_.touch(in_storage_[i]);
-    } else if (!writes_back && (rules_.admit != Admit::second_use || was_seen(keys[i]))) {
+    } else if (!writes_back && (rules_.admit != Admit::second_use || seen[i] != 0)) {
       write(keys[i], i + 1);
     }
   }

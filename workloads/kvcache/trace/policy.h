@@ -24,6 +24,8 @@ struct TierRules {
   bool oldest_first = false;  ///< storage evicts in order of writing, not of use
   double evict_share = 0;     ///< of the capacity, freed at once when it is full
   uint64_t least_match = 0;   ///< a shorter prefix is not fetched from storage
+  /// Keys count up from 0. That spares hashing them, but takes memory for each key, held or not.
+  bool dense_keys = false;
 };
 
 /// Blocks on storage are numbered in order of writing.
@@ -50,9 +52,11 @@ class RecencyList {
     Place newer = 0;
   };
 
-  size_t size() const { return places_.size(); }
+  explicit RecencyList(bool dense_keys) : dense_keys_(dense_keys) {}
+
+  size_t size() const { return nodes_.size() - 1 - unused_.size(); }
   const Node& at(Place place) const { return nodes_[place]; }
-  bool contains(uint64_t key) const { return places_.contains(key); }
+  bool contains(uint64_t key) const { return place_of(key) != kAbsent; }
   void find(std::span<const uint64_t> keys, std::vector<Place>& places) const;
   void touch(Place place);
   void insert(uint64_t key, uint64_t number);
@@ -61,37 +65,53 @@ class RecencyList {
   std::vector<uint64_t> numbers() const;
 
  private:
+  Place place_of(uint64_t key) const;
   void link(Place place);
   void unlink(Place place);
 
   std::vector<Node> nodes_{1};  ///< a ring, whose ends meet at kAbsent
   std::vector<Place> unused_;
+  bool dense_keys_;
   absl::flat_hash_map<uint64_t, Place> places_;
+  std::vector<Place> dense_places_;
+};
+
+/// Remembers at least the last four million keys, so that memory does not grow with the trace.
+class SeenKeys {
+ public:
+  /// For each key, whether it came before. The answer lasts until the next call.
+  std::span<const uint8_t> note(std::span<const uint64_t> keys);
+
+ private:
+  absl::flat_hash_set<uint64_t> recent_, earlier_;
+  std::vector<uint8_t> answer_;
 };
 
 /// A request's hits are its leading blocks that are held. Each tier then takes or touches its blocks, first
 /// to last, and evicts down to its capacity. A block may be in several tiers.
 class Policy {
  public:
-  explicit Policy(const TierRules& rules) : rules_(rules) {}
+  explicit Policy(const TierRules& rules)
+      : rules_(rules), gpu_(rules.dense_keys), memory_(rules.dense_keys), storage_(rules.dense_keys) {}
 
   void decide(std::span<const uint64_t> keys, Decision& decision);
+  /// For policies that share one SeenKeys.
+  void decide(std::span<const uint64_t> keys, std::span<const uint8_t> seen, Decision& decision);
 
   const RecencyList& stored() const { return storage_; }
   uint64_t written() const { return written_; }
-  /// Of one that has evicted nothing yet: what it would be at another capacity.
-  Policy with_capacity(uint64_t blocks) const;
+  /// Makes one that has evicted nothing yet what it would have been at this capacity.
+  void set_capacity(uint64_t blocks) { rules_.storage = blocks; }
 
  private:
   void count_hits(size_t blocks, Decision& decision) const;
   void keep_in_memory(RecencyList& tier, uint64_t capacity, std::span<const uint64_t> keys,
                       const std::vector<RecencyList::Place>& places);
-  bool was_seen(uint64_t key);
 
   TierRules rules_;
   RecencyList gpu_, memory_, storage_;
   uint64_t written_ = 0;
-  absl::flat_hash_set<uint64_t> seen_, seen_earlier_;
+  SeenKeys seen_;
   // Of the current request:
   std::vector<RecencyList::Place> in_gpu_, in_memory_, in_storage_;
   std::vector<uint64_t> left_memory_;

@@ -18,8 +18,9 @@ struct Simulation {
 
   explicit Simulation(const TierRules& rules) : policy(rules), tally{rules.storage, rules.admit} {}
 
-  void play(const TraceRequest& request, const Spec& spec, Decision& decision) {
-    policy.decide(request.keys, decision);
+  void play(const TraceRequest& request, std::span<const uint8_t> seen, const Spec& spec,
+            Decision& decision) {
+    policy.decide(request.keys, seen, decision);
     // A prompt's blocks arrive before its evictions.
     const uint64_t held = policy.stored().size() + decision.evictions.size();
     tally.most_held = std::max(tally.most_held, std::min(held, tally.capacity));
@@ -42,18 +43,19 @@ class Curve {
  public:
   explicit Curve(const TierRules& rules) : unlimited_(rules) {}
 
-  void play(const TraceRequest& request, const Spec& spec, Decision& decision) {
+  void play(const TraceRequest& request, std::span<const uint8_t> seen, const Spec& spec,
+            Decision& decision) {
     while (unlimited_.policy.stored().size() + request.keys.size() > next_capacity()) {
       Simulation& limited = limited_.emplace_back(unlimited_);
       limited.tally.capacity = next_capacity();
-      limited.policy = limited.policy.with_capacity(next_capacity());
+      limited.policy.set_capacity(next_capacity());
       ++steps_;
     }
     // A cache that cannot hold one prompt is of no interest, and the slowest to follow.
     longest_ = std::max<uint64_t>(longest_, request.keys.size());
     while (!limited_.empty() && limited_.front().tally.capacity < longest_) limited_.pop_front();
-    for (Simulation& limited : limited_) limited.play(request, spec, decision);
-    unlimited_.play(request, spec, decision);
+    for (Simulation& limited : limited_) limited.play(request, seen, spec, decision);
+    unlimited_.play(request, seen, spec, decision);
   }
 
   void add_to(std::vector<Tally>& tallies) const {
@@ -80,10 +82,12 @@ class Curve {
 
 Survey survey(Reader& reader, const Spec& spec, bool with_curve) {
   Survey found;
-  Simulation own(spec.rules);
+  TierRules rules = spec.rules;
+  // A curve ends with a cache that holds every block, so numbering them all costs little more.
+  rules.dense_keys = with_curve;
+  Simulation own(rules);
   std::vector<Curve> curves;
   for (const Admit admit : {Admit::always, Admit::second_use, Admit::on_eviction}) {
-    TierRules rules = spec.rules;
     rules.admit = admit;
     rules.storage = kNoLimit;
     if (with_curve && (admit != Admit::on_eviction || rules.gpu + rules.memory > 0))
@@ -91,15 +95,22 @@ Survey survey(Reader& reader, const Spec& spec, bool with_curve) {
   }
 
   Decision decision;
-  while (const std::optional<TraceRequest> request = reader.next()) {
+  SeenKeys seen_keys;
+  absl::flat_hash_map<uint64_t, uint64_t> numbers;
+  while (std::optional<TraceRequest> request = reader.next()) {
     ++found.all_requests;
     found.length_s = request->time_s;
     for (const uint64_t part : {static_cast<uint64_t>(std::llround(request->time_s * 1e4)),
                                 request->input_tokens, request->keys.empty() ? 0 : request->keys.back()})
       found.digest = derive_seed(found.digest, part);
     if (spec.is_after_end(request->time_s)) continue;
-    own.play(*request, spec, decision);
-    for (Curve& curve : curves) curve.play(*request, spec, decision);
+    std::span<const uint8_t> seen;
+    if (with_curve || spec.rules.admit == Admit::second_use) seen = seen_keys.note(request->keys);
+    if (with_curve) {
+      for (uint64_t& key : request->keys) key = numbers.try_emplace(key, numbers.size()).first->second;
+    }
+    own.play(*request, seen, spec, decision);
+    for (Curve& curve : curves) curve.play(*request, seen, spec, decision);
     if (request->time_s < spec.warm_s) continue;
     ++found.requests;
     found.blocks += request->keys.size();
