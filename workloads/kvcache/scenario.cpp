@@ -253,7 +253,7 @@ void Scenario::describe_prefill(Plan& plan) const {
   const std::string tiers =
       option.gpu_gib + option.cpu_gib > 0 ? "" : "; no GPU or memory tier keeps a prefix";
   plan.facts.push_back({"Prefill", prefill.assumption});
-  plan.sizing["prefill"] = PrefillAssumed{
+  metric::kPrefill.slot(plan.sizing) = PrefillAssumed{
       prefill.token_s, prefill.pair_s, prefill.accelerators,
       option.model.bytes_per_token - (mode == Mode::trace ? 0 : option.model.window_bytes_per_token),
       prefill.assumption + "; requests never queue for an accelerator" + tiers};

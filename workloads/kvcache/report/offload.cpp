@@ -59,7 +59,7 @@ void OffloadRecord::merge(const OffloadRecord& other) {
 
 void score_offload(const OffloadRecord& record, const Plan& plan, double mean_read_bytes, Score& score) {
   if (record.first_token.count() == 0) return;
-  const auto prefill = lookup(plan.sizing, "prefill").get<PrefillAssumed>();
+  const auto prefill = metric::kPrefill.in(plan.sizing).get<PrefillAssumed>();
   const double scale = lookup_number(plan.settings, "scale").value_or(1);
   const auto loaded = static_cast<double>(record.loaded_bytes);
   const std::optional<double> load_rate = ratio(loaded, record.loading_s);

@@ -76,6 +76,8 @@ inline const ListedMetric kBreakEvenTokens{
     "The context from which loading at that rate pays: 0 for any, and null for none"};
 inline const ListedMetric kAssumes{
     kOffload, {"offload.assumes", "Assumes"}, "Where the prefill times come from"};
+inline const ListedMetric kPrefill{
+    kOffload, {"prefill", "Prefill"}, "`datasize`: the times that a run would assume"};
 
 }  // namespace metric
 }  // namespace stoker::kvcache
