@@ -107,6 +107,9 @@ class Contraster {
     contrast_.bytes_per_s = usual(bad_, [](const Seen& one) { return ratio(one.is.bytes, one.is.seconds); });
     contrast_.request_bytes =
         usual(bad_, [](const Seen& one) { return ratio(one.is.bytes, one.is.transfers); });
+    contrast_.bytes_of_a_flush = usual(bad_, [](const Seen& one) {
+      return ratio(one.is.buffered_write_bytes, static_cast<double>(one.is.flushes.count()));
+    });
     noise_ = bad_.back().is.seconds >= kLongRunS ? kNoiseOfLongRuns : kNoiseOfShortRuns;
   }
 

@@ -36,6 +36,7 @@ struct Contrast {
   bool client_was_limit = false;           ///< in the good ones
   double bytes_per_s = 0;                  ///< of the bad runs; 0 if unknown
   double request_bytes = 0;
+  double bytes_of_a_flush = 0;  ///< that the page cache may have held until then
 
   /// The first figure that is worse, and a tail only if no other is. Null if none is.
   const Change* worse_figure() const;

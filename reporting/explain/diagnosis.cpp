@@ -19,8 +19,13 @@ namespace {
 constexpr double kLeastLoss = 0.1;
 /// A trait that moved this much is not called steady, however noisy it is.
 constexpr double kLargeSlowdown = 0.14;
+/// A cause that covers this much of a slowdown accounts for it.
+constexpr double kMostOfIt = 0.7;
 /// Of two causes, the larger is named only if it is this many times the other.
 constexpr double kClearLead = 1.5;
+
+constexpr const char* kTakeAFingerprint =
+    "Run `stoker suite fingerprint` before the workload, into the same results tree, on both sides.";
 
 struct CauseWords {
   const char* id;
@@ -86,8 +91,8 @@ std::optional<Diagnosis> disturbance_in(const Contrast& contrast) {
   const Loss* largest = nullptr;
   for (const Loss& loss : contrast.disturbances) {
     // A neighbour's writes and small requests cost more than their bytes.
-    const bool explains =
-        loss.share >= kLeastLoss && loss.slowdown() >= (loss.cause == Cause::neighbour ? 0.3 : 0.7) * lost;
+    const bool explains = loss.share >= kLeastLoss &&
+                          loss.slowdown() >= (loss.cause == Cause::neighbour ? 0.3 : kMostOfIt) * lost;
     // A median does not feel a stall.
     if (loss.cause == Cause::stall && contrast.trait && !figure->higher_is_better) continue;
     if (explains && (largest == nullptr || loss.share > largest->share)) largest = &loss;
@@ -125,6 +130,9 @@ class Fingerprint {
     return std::ranges::all_of(std::array{Cause::bandwidth, Cause::iops, Cause::latency},
                                [&](Cause cause) { return runs_.contains(cause); });
   }
+  bool saw_a_neighbour() const {
+    return std::ranges::count(disturbed_, Cause::neighbour, &Diagnosis::cause) > 0;
+  }
   const std::vector<Cause>& roots() const { return roots_; }
   bool is_root(Cause cause) const { return std::ranges::count(roots_, cause) > 0; }
   bool is_worse(Cause cause) const { return traits_.contains(cause) && traits_.at(cause)->is_worse(); }
@@ -143,6 +151,8 @@ class Fingerprint {
     std::vector<std::string> followed;
     for (const auto& [other, change] : traits_) {
       if (other == cause || is_root(other) || (other > Cause::latency && cause <= Cause::latency)) continue;
+      // One that fell far, but within its noise, is not known to have held.
+      if (!change->is_worse() && change->slowdown() >= kLargeSlowdown) continue;
       (change->is_worse() ? followed : held).push_back(change->label);
     }
     return fmt::format("{} is {}{}{}", traits_.at(cause)->label, traits_.at(cause)->amount(),
@@ -185,9 +195,8 @@ class Fingerprint {
         systemic != all.end() && kClearLead * systemic->size >= all.front().size)
       return {*systemic};
     if (all.size() > 1 && all[0].cause <= Cause::flushes && roots_.size() > 1 && !has_clear_lead(roots_)) {
-      Diagnosis several =
-          naming(Cause::unclear, all[0].size, "several things differ about as much, for " + list(roots_),
-                 *all[0].shown_by);
+      Diagnosis several = naming(Cause::unclear, all[0].size, list(roots_) + ", and none of them stands out",
+                                 *all[0].shown_by);
       several.next =
           "Add a run of the workload that you care about to both sides, to see which of them it feels.";
       std::erase_if(all, [](const Diagnosis& one) { return one.cause <= Cause::flushes; });
@@ -297,12 +306,55 @@ std::vector<Cause> causes_felt(const Contrast& workload, const Change& figure,
   return felt;
 }
 
+/// Whether the workload runs at a limit on bandwidth that fell as far as it did. Its opens and flushes then
+/// only wait behind its data.
+bool is_held_by_bandwidth(const Contrast& workload, const Change& figure, const Fingerprint& fingerprint) {
+  constexpr double kAtTheLimit = 0.85;
+  return figure.higher_is_better && fingerprint.is_whole() && fingerprint.is_root(Cause::bandwidth) &&
+         !fingerprint.saw_a_neighbour() &&
+         fingerprint.slowdown(Cause::bandwidth) >= kMostOfIt * figure.slowdown() &&
+         workload.bytes_per_s >= kAtTheLimit * fingerprint.level(Cause::bandwidth);
+}
+
+/// The opens or the flushes, if they account for most of the time that the requests gained.
+std::optional<Diagnosis> slower_operation(const Contrast& workload, const Change& figure,
+                                          const Fingerprint& fingerprint) {
+  constexpr double kMuchToFlush = 4 * kMiB;
+  const double size = figure.slowdown();
+  for (const Loss& loss : workload.operations) {
+    // A longer round trip slows opens and flushes as it does reads.
+    if (loss.share < 0.05 || loss.slowdown() < 0.6 * workload.request_slowdown.value_or(size) ||
+        fingerprint.follows(loss.cause, Cause::latency))
+      continue;
+    const std::string clause = loss.clause + "; " + symptom(workload, figure);
+    if (loss.cause != Cause::flushes || workload.bytes_of_a_flush < kMuchToFlush ||
+        fingerprint.is_worse(Cause::flushes))
+      return naming(loss.cause, size, clause, workload);
+    Diagnosis either =
+        naming(Cause::unclear, size,
+               fmt::format("{}; but a flush may have {} to write, so less bandwidth looks the same", clause,
+                           format_bytes(workload.bytes_of_a_flush)),
+               workload);
+    either.next =
+        fingerprint.is_whole()
+            ? "The fingerprint's small flushes are no slower, so check the bandwidth of sustained writes."
+            : kTakeAFingerprint;
+    return either;
+  }
+  return std::nullopt;
+}
+
 std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Fingerprint& fingerprint) {
-  if (auto found = disturbance_in(workload)) return found;
+  std::optional<Diagnosis> disturbed = disturbance_in(workload);
   const Change* figure = workload.worse_figure();
-  if (figure == nullptr) return std::nullopt;
+  if (figure == nullptr) return disturbed;
   const double size = figure->slowdown();
   const std::string effect = symptom(workload, *figure);
+  // A neighbour that came after the fingerprint cannot have lowered the limit.
+  if ((!disturbed || disturbed->cause == Cause::neighbour) &&
+      is_held_by_bandwidth(workload, *figure, fingerprint))
+    return naming(Cause::bandwidth, size, fingerprint.clause(Cause::bandwidth) + "; " + effect, workload);
+  if (disturbed) return disturbed;
   if (auto stall = hidden_stall_in(workload); stall && figure->is_tail) return stall;
   if (figure->is_tail && workload.request_slowdown.value_or(0) < 0.1 && fingerprint.roots().empty()) {
     // One hiccup doubles the tail of one run, so that takes repeats to tell.
@@ -310,12 +362,7 @@ std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Finge
       return std::nullopt;
     return naming(Cause::unclear, 0, effect + ", but no rate or median is worse", workload);
   }
-  for (const Loss& loss : workload.operations) {
-    // A longer round trip slows opens and flushes as it does reads.
-    if (loss.share >= 0.05 && loss.slowdown() >= 0.6 * workload.request_slowdown.value_or(size) &&
-        !fingerprint.follows(loss.cause, Cause::latency))
-      return naming(loss.cause, size, loss.clause + "; " + effect, workload);
-  }
+  if (auto operation = slower_operation(workload, *figure, fingerprint)) return operation;
   const std::vector<Cause> felt = causes_felt(workload, *figure, fingerprint);
   if (!felt.empty() && fingerprint.has_clear_lead(felt))
     return naming(felt[0], size, fingerprint.clause(felt[0]) + "; " + effect, workload);
@@ -334,17 +381,21 @@ std::optional<Diagnosis> diagnose_workload(const Contrast& workload, const Finge
       effect + (whole ? ", but nothing in the fingerprint accounts for it"
                       : ", and one workload cannot tell less bandwidth from fewer IOPS or slower reads"),
       workload);
-  unknown.next =
-      whole
-          ? "Check what a short read of little data misses: sustained writes, the drives behind a "
-            "cache, and whatever began after the fingerprint."
-          : "Run `stoker suite fingerprint` before the workload, into the same results tree, on both sides.";
+  unknown.next = whole
+                     ? "Check what a short read of little data misses: sustained writes, the drives behind a "
+                       "cache, and whatever began after the fingerprint."
+                     : kTakeAFingerprint;
   return unknown;
 }
 
 }  // namespace
 
 std::string name_of(Cause cause) { return words_of(cause).id; }
+
+std::string Diagnosis::as_note() const {
+  if (cause != Cause::unclear) return sentence;
+  return "Also" + sentence.substr(std::string_view(words_of(cause).lead).size());
+}
 
 std::vector<Diagnosis> diagnose(const std::vector<Contrast>& contrasts) {
   const Fingerprint fingerprint(contrasts);

@@ -14,6 +14,9 @@ struct Diagnosis {
   std::string sentence;
   std::string next;
   const Contrast* shown_by = nullptr;
+
+  /// The sentence as it stands below that of a more telling one.
+  std::string as_note() const;
 };
 
 /// One for each workload that is slower, the most telling first, and then the fingerprint's.

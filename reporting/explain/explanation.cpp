@@ -140,7 +140,7 @@ Explanation explain_pairs(const std::vector<Pair>& pairs, const EvidenceSource& 
     explanation.cause = found.front().cause;
     explanation.sentence = found.front().sentence;
     explanation.next = found.front().next;
-    for (size_t i = 1; i < found.size(); ++i) explanation.notes.push_back(found[i].sentence);
+    for (size_t i = 1; i < found.size(); ++i) explanation.notes.push_back(found[i].as_note());
   } else if (first_obstacle) {
     explanation.cause = Cause::unclear;
     explanation.sentence =

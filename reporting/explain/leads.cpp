@@ -55,8 +55,10 @@ void explain_lead(compare::Comparison& comparison, size_t ahead, size_t behind,
     if (const Explanation why = explain_pairs(pairs); why.cause != Cause::none) add(match.title, why);
   }
   // Its traits are told against noise of their own, so one run a side will do.
-  if (const Explanation why = explain_pairs(fingerprint); why.cause != Cause::none && !why.pairs.empty())
-    add("the fingerprint", why);
+  const Explanation why = explain_pairs(fingerprint);
+  const bool is_behind =
+      why.cause != Cause::unclear || std::ranges::any_of(why.fingerprint, &Change::is_worse);
+  if (why.cause != Cause::none && is_behind) add("the fingerprint", why);
 }
 
 }  // namespace

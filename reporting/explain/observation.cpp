@@ -88,6 +88,7 @@ Observation observe(const Result& run, const std::optional<Evidence>& evidence) 
   seen.requests = all_requests(series);
   seen.opens = evidence->latency("open");
   seen.flushes = evidence->latency("sync");
+  if (!evidence->plan.direct) seen.buffered_write_bytes = static_cast<double>(evidence->written_bytes());
   seen.stalls = std::ranges::max_element(evidence->ranks, {}, &RankEvidence::longest_stall_s)->stalls;
   if (const auto other = find_other_traffic(*evidence, {&*evidence})) seen.other_share = other->share;
   return seen;

@@ -20,6 +20,7 @@ struct Observation {
   Histogram requests;
   Histogram opens;
   Histogram flushes;
+  double buffered_write_bytes = 0;  ///< which may reach the storage only in a flush
   /// The rate of the median second over the mean rate, if it is higher, and its standard error as a share.
   double median_second = 1;
   double unsteadiness = 0;

@@ -60,7 +60,10 @@ Json run_folders(const Runs& runs) {
 std::vector<std::string> change_cells(const Change& change) {
   const std::optional<double> times = ratio(change.bad, change.good);
   return {capitalised(change.label), format_figure(change.good, change.unit),
-          format_figure(change.bad, change.unit), times ? format_change(*times) : "-"};
+          format_figure(change.bad, change.unit),
+          !times         ? "-"
+          : *times >= 10 ? format_number(*times) + "×"
+                         : format_change(*times)};
 }
 
 }  // namespace
@@ -96,9 +99,10 @@ std::string runs_line(const Explanation& explanation) {
   if (explanation.pairs.empty()) return "";
   const auto describe = [](const Runs& runs) {
     const RunIdentity& last = runs.back()->run;
-    return fmt::format("{} on {}, {}{}",
+    return fmt::format("{}{}, {}{}",
                        runs.size() == 1 ? "one run" : "the median of " + plural(runs.size(), "run"),
-                       last.system, runs.size() == 1 ? "" : "up to ", short_time(last.started));
+                       last.system.empty() ? "" : " on " + last.system, runs.size() == 1 ? "" : "up to ",
+                       short_time(last.started));
   };
   const Pair& lead = explanation.pairs.front();
   return fmt::format("Good is {}. Bad is {}.", describe(lead.good), describe(lead.bad));

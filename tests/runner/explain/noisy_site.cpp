@@ -144,8 +144,11 @@ void NoisySite::fingerprint(Operand& side, Cause cause) {
 }
 
 Explanation NoisySite::explain(const Operand& good, const Operand& bad) const {
-  return explain_pairs(pair_up(good, bad),
-                       [this](const Result& run) { return evidence_.at(run.run.started); });
+  return explain_pairs(pair_up(good, bad), evidence());
+}
+
+EvidenceSource NoisySite::evidence() const {
+  return [this](const Result& run) { return evidence_.at(run.run.started); };
 }
 
 }  // namespace stoker::explain

@@ -21,6 +21,7 @@ class NoisySite {
   void next_night() { clock_ += 86400; }
 
   Explanation explain(const Operand& good, const Operand& bad) const;
+  EvidenceSource evidence() const;
 
   double bytes_per_s;
   double iops;

@@ -1,5 +1,7 @@
 // Workloads with and without a fingerprint, and what regress and compare make of them.
+#include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/explain/diagnosis.h"
 #include "reporting/explain/leads.h"
 #include "reporting/explain/output.h"
 #include "reporting/regress/output.h"
@@ -48,6 +50,13 @@ class TwoSides : public testing::Test {
     if (with_fingerprint) site_.fingerprint(side, cause);
     site_.run(side, kLargeFiles, cause);
   }
+  std::vector<Contrast> contrasted() {
+    pairs_ = pair_up(good_, bad_);
+    std::vector<Contrast> contrasts;
+    contrasts.reserve(pairs_.size());
+    for (const Pair& pair : pairs_) contrasts.push_back(contrast_of(pair, site_.evidence()));
+    return contrasts;
+  }
   regress::Judgement judged() {
     archive_ = regress::make_archive(good_.named);
     return regress::judge(archive_, {}, {.now = good_.named.back().run.started});
@@ -56,6 +65,7 @@ class TwoSides : public testing::Test {
   NoisySite site_{1};
   Operand good_;
   Operand bad_;
+  std::vector<Pair> pairs_;
   regress::Archive archive_;
 };
 
@@ -68,6 +78,27 @@ TEST_F(TwoSides, AWorkloadAloneShowsOpensFlushesStallsNeighboursAndTheClient) {
   site_.flush_s = 0.2;
   const Explanation why = of(kSaves, Cause::flushes);
   EXPECT_EQ(why.cause, Cause::flushes) << explanation_text(why);
+}
+
+TEST_F(TwoSides, AFlushOfMuchDataIsNamedOnlyWithAFingerprint) {
+  const std::string large_saves = replace_all(kSaves, "0.00001", "0.001");
+  site_.flush_s = 20;
+  const Explanation alone = of(large_saves, Cause::flushes);
+  EXPECT_EQ(alone.cause, Cause::unclear);
+  EXPECT_THAT(alone.sentence, HasSubstr("less bandwidth looks the same"));
+  site_.flush_s = 0.01;
+  site_.fingerprint(good_);
+  site_.fingerprint(bad_, Cause::flushes);
+  EXPECT_EQ(site_.explain(good_, bad_).cause, Cause::flushes);
+}
+
+TEST_F(TwoSides, ASmallNeighbourIsNotBlamedForALimitThatHadFallenBeforeItCame) {
+  night(good_);
+  night(bad_, Cause::bandwidth);
+  std::vector<Contrast> contrasts = contrasted();
+  contrasts.back().disturbances.at(1) = {Cause::neighbour, 0.2, "others moved some"};
+  EXPECT_EQ(diagnose(contrasts).at(0).cause, Cause::bandwidth);
+  EXPECT_EQ(diagnose({contrasts.back()}).at(0).cause, Cause::neighbour);
 }
 
 TEST_F(TwoSides, OnlyAFingerprintTellsBandwidthFromIops) {
@@ -98,6 +129,19 @@ TEST_F(TwoSides, OfTwoEqualCausesTheWorkloadDecides) {
   EXPECT_THAT(site_.explain(good_, bad_).sentence, AllOf(HasSubstr("unclear"), HasSubstr("flush time")));
   site_.run(bad_, kLargeFiles, Cause::bandwidth);
   EXPECT_EQ(site_.explain(good_, bad_).cause, Cause::bandwidth);
+}
+
+TEST_F(TwoSides, ATraitThatFellFarWithinItsNoiseIsNotSaidToHaveHeld) {
+  site_.fingerprint(good_);
+  site_.fingerprint(bad_, Cause::bandwidth);
+  std::vector<Contrast> contrasts = contrasted();
+  Change& latency = contrasts.at(2).figures.at(0);
+  latency.bad = 1.4 * latency.good;
+  latency.noise = 1;
+  const std::vector<Diagnosis> found = diagnose(contrasts);
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_THAT(found[0].sentence, testing::EndsWith("while IOPS held."));
+  EXPECT_THAT(found[1].as_note(), testing::StartsWith("Also: unloaded latency is 40% higher"));
 }
 
 TEST_F(TwoSides, SwappedSidesOtherSettingsAndOtherLoadsAreSaidPlainly) {
