@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/record/common_findings.h"
+#include "engine/record/official_tree.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/provenance.h"
 #include "reporting/metrics/assess.h"
@@ -118,6 +119,8 @@ Ruling check_scores_follow(const Result& saved, const Evidence& evidence, const 
 Ruling check_run_finished(const Result& result) {
   if (result.verdict != Verdict::error) return Ruling::pass("no run broke or was cut short.");
   const std::string cause = result.findings.empty() ? "the run broke." : result.findings.front().message;
+  if (result.run_dir && official_tree_of(*result.run_dir))
+    return Ruling::fail(cause, "Once it has ended, move its folder out of the tree, and run it again.");
   return Ruling::fail(cause, "Take it out with `stoker runs rm --set-aside`, and run it again.");
 }
 

@@ -203,6 +203,11 @@ def test_a_run_without_readable_settings_keeps_its_figures_but_does_not_validate
     assert statuses(stoker("validate official", code=1))["settings"] == "fail"
 
 
+def test_a_broken_official_run_gets_a_fix_that_stoker_does_not_refuse(stoker, tree):
+    next(tree.training().root.rglob("run/*/summary.json")).unlink()
+    assert "move its folder out of the tree" in stoker("validate official", code=1, text=True).out
+
+
 def test_two_trees_compare_only_under_the_same_settings(stoker, tree, tmp_path):
     tree.training()
     Tree(tmp_path / "faster").training(rate=1.5)
