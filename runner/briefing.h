@@ -25,6 +25,7 @@ struct Briefing {
   std::string record;          ///< RunSettings::record
   /// For `clean` and `system collect`: each rank's folders.
   std::vector<std::vector<std::string>> folders;
+  std::string cleaned_workload;  ///< CleanOptions::workload
 };
 STOKER_JSON_CONVERSIONS(Briefing);
 

@@ -24,7 +24,8 @@ bool is_leftover(const Entry& entry, bool was_claimed) {
 
 class CleanJob final : public Job {
  public:
-  CleanJob(const std::string& folder, bool dry_run) : dry_run_(dry_run) {
+  CleanJob(const std::string& folder, const CleanOptions& options)
+      : dry_run_(options.dry_run), workload_(options.workload) {
     constexpr uint64_t kInFlight = 64;
     plan_.hosts = {this_host()};
     plan_.folders = {{folder}};
@@ -43,6 +44,10 @@ class CleanJob final : public Job {
     const std::string claim_path = join_path(folder, kClaimFile);
     const std::optional<Entry> claim = co_await session.storage().stat(claim_path);
     bool released = false;
+    if (claim && !workload_.empty()) {
+      const bool is_anothers = co_await is_of_other_workload(session, folder);
+      if (is_anothers) co_return;
+    }
     if (claim) released = co_await clean_claim(session, folder);
     if (depth == kDeepestClaim || (claim && dry_run_)) co_return;
 
@@ -64,6 +69,15 @@ class CleanJob final : public Job {
       if (released) co_await session.storage().remove_folder(folder);
     }
     for (const std::string& subfolder : subfolders) co_await visit(session, subfolder, depth + 1);
+  }
+
+  Task<bool> is_of_other_workload(Session& session, const std::string& folder) const {
+    try {
+      const std::optional<Claim> claim = co_await read_claim(session.storage(), folder, kClaimFile);
+      co_return claim.has_value() && claim->workload != workload_;
+    } catch (const Refusal&) {
+      co_return false;  // clean_claim() says what is wrong with it.
+    }
   }
 
   /// Returns whether the claim is gone.
@@ -90,6 +104,7 @@ class CleanJob final : public Job {
   }
 
   bool dry_run_;
+  std::string workload_;
 };
 
 }  // namespace
@@ -103,7 +118,7 @@ std::vector<CleanedFolder> clean_folder(const std::string& folder, const CleanOp
   }
   const std::string root =
       on_files ? absolute_path(folder) : folder.substr(0, folder.find_last_not_of('/') + 1);
-  const auto job = std::make_shared<CleanJob>(root, options.dry_run);
+  const auto job = std::make_shared<CleanJob>(root, options);
   const RunSettings settings{.on_files = on_files,
                              .lanes = std::min(job->plan().hosts[0].cores, 8),
                              .heeds_signals = !options.finish_if_interrupted};

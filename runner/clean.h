@@ -17,6 +17,7 @@ struct CleanedFolder {
 struct CleanOptions {
   bool dry_run = false;  ///< only find the claims
   bool finish_if_interrupted = false;
+  std::string workload;  ///< if given, other workloads' data stays
 };
 
 /// Removes what Stoker made at or below the folder (a path or s3://bucket/prefix), and nothing else.

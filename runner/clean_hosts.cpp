@@ -16,6 +16,7 @@
 #include "engine/run/run_flags.h"
 #include "runner/briefing.h"
 #include "runner/launcher.h"
+#include "workloads/registry.h"
 
 namespace stoker {
 
@@ -24,12 +25,12 @@ STOKER_JSON_FIELDS(CleanedFolder, folder, workload, removed, problem)
 
 namespace {
 
-std::vector<CleanedFolder> clean_existing(const std::vector<std::string>& folders, bool dry_run) {
+std::vector<CleanedFolder> clean_existing(const std::vector<std::string>& folders,
+                                          const CleanOptions& options) {
   std::vector<CleanedFolder> all;
   for (const std::string& folder : folders) {
     if (store_of_folder(folder).has_file_system && !is_folder(folder)) continue;
-    for (CleanedFolder& cleaned : clean_folder(folder, {.dry_run = dry_run}))
-      all.push_back(std::move(cleaned));
+    for (CleanedFolder& cleaned : clean_folder(folder, options)) all.push_back(std::move(cleaned));
   }
   return all;
 }
@@ -67,12 +68,13 @@ std::vector<CleanedFolder> launch_cleaners(const Options& options, const std::ve
 }  // namespace
 
 std::vector<CleanedFolder> clean_on_hosts(const Options& options,
-                                          const std::vector<std::vector<std::string>>& folders) {
+                                          const std::vector<std::vector<std::string>>& folders,
+                                          const std::string& workload) {
   const RunFlags flags(options);
   const std::vector<HostEntry> named = parse_host_list(flags.hosts.typed());
   std::vector<std::string> own;
   std::vector<HostEntry> others;
-  Briefing briefing{.build = own_build()};
+  Briefing briefing{.build = own_build(), .cleaned_workload = workload};
   for (size_t rank = 0; rank < folders.size(); ++rank) {
     if (folders[rank].empty()) continue;
     if (std::ranges::find(folders, folders[rank]) != folders.begin() + static_cast<long>(rank)) continue;
@@ -86,14 +88,23 @@ std::vector<CleanedFolder> clean_on_hosts(const Options& options,
   }
   std::vector<CleanedFolder> all;
   if (!others.empty()) all = launch_cleaners(options, others, briefing);
-  for (CleanedFolder& cleaned : clean_existing(own, *flags.dry_run)) all.push_back(std::move(cleaned));
+  for (CleanedFolder& cleaned : clean_existing(own, {.dry_run = *flags.dry_run, .workload = workload}))
+    all.push_back(std::move(cleaned));
   return all;
 }
 
-Result clean_planned_folders(const Options& options, const Plan& plan) {
+Result clean_planned_folders(const Request& request, const Plan& plan) {
+  // A server's folder is the user's, and whatever Stoker keeps below it is of other runs.
+  if (const auto uses_server = find_workload(request.workload).uses_server;
+      uses_server != nullptr && uses_server(request))
+    return {};
+  return clean_planned_folders(request.options, plan, request.workload);
+}
+
+Result clean_planned_folders(const Options& options, const Plan& plan, const std::string& workload) {
   Result result;
   Removed removed;
-  for (const CleanedFolder& cleaned : clean_on_hosts(options, plan.folders)) {
+  for (const CleanedFolder& cleaned : clean_on_hosts(options, plan.folders, workload)) {
     removed += cleaned.removed;
     if (!cleaned.problem) continue;
     result.verdict = Verdict::error;
@@ -112,7 +123,8 @@ void serve_cleaning(bool dry_run) {
   std::vector<CleanedFolder> cleaned;
   try {
     require_same_build("it", own_build(), briefing.build);
-    cleaned = clean_existing(briefing.folders.at(rank), dry_run);
+    cleaned = clean_existing(briefing.folders.at(rank),
+                             {.dry_run = dry_run, .workload = briefing.cleaned_workload});
   } catch (const Error&) {
     // To exit with an error would make mpirun end the other hosts' cleaning too.
     cleaned.push_back({.problem = describe(std::current_exception())});

@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/judge/flaw.h"
 #include "reporting/metrics/search.h"
 #include "runner/hosts.h"
 #include "runner/suite/entry_kinds.h"
@@ -21,6 +22,10 @@ std::string load_flag_of(const Request& request) {
 
 /// The rules want as many on every host.
 uint64_t official_count(const Result& search, uint64_t hosts) {
+  if (search.verdict == Verdict::invalid && flaw_of(search) == Flaw::cache_served) {
+    throw Refusal("a cache served the search, so its count is not the storage's.",
+                  "See the search's report, or write a number in place of `auto`.");
+  }
   const SearchReport& report = search_report_of(search);
   const auto predicted = report.official_load->number(search.metrics);
   const auto count = static_cast<uint64_t>(predicted.value_or(0)) / hosts * hosts;

@@ -118,8 +118,10 @@ class Campaign {
     journal_.under_way.reset();
     write_journal(suite_, journal_);
 
-    log::info(fmt::format("Finished {}: {}{}", title, run_status(result),
-                          left_no_run ? "" : "; " + run_headline(result)));
+    log::info(fmt::format(
+        "Finished {}: {}{}", title,
+        left_no_run && !step.plan && result.verdict == Verdict::pass ? "done" : run_status(result),
+        left_no_run ? "" : "; " + run_headline(result)));
     add_outcome(entry, step, result, false);
     if (can_build_on(suite_, step, result)) return true;
     if (stop_signal() == 0) {
@@ -257,6 +259,7 @@ SuiteOutcome run_suite(const Suite& suite, const Selection& selection, Launcher&
     }
   });
   SuiteOutcome outcome = campaign.finish();
+  outcome.findings.insert(outcome.findings.end(), forecast.untried.begin(), forecast.untried.end());
   if (failed_after) {
     outcome.verdict = Verdict::error;
     outcome.findings.insert(outcome.findings.begin(),

@@ -14,6 +14,7 @@
 #include "engine/record/tree.h"
 #include "reporting/rules/rule.h"
 #include "runner/hosts.h"
+#include "runner/suite/entry_kinds.h"
 #include "workloads/common/official_script.h"
 #include "workloads/common/suite_support.h"
 #include "workloads/registry.h"
@@ -37,7 +38,7 @@ std::optional<Request> request_of_action(const Entry& entry, Action action) {
 /// The official checker wants the reference's own data, which must not be written over Stoker's.
 void move_to_official_folder(const Suite& suite, Request& request) {
   const Workload& workload = find_workload(request.workload);
-  if (workload.uses_server != nullptr && workload.uses_server(request)) return;
+  if (is_served(request)) return;
   const std::string own = "/stoker-" + folder_name(suite.name) + "/";
   std::vector<std::string> folders = split(request.options[workload.folder_flag].text_or(""), ",");
   for (std::string& folder : folders) {
@@ -87,8 +88,10 @@ void export_entry(const Suite& suite, const Journal& journal, const Entry& decla
   script.line("");
   if (!request || support == nullptr || support->write_official == nullptr)
     return script.warn(fmt::format("{} is left out: mlpstorage has nothing like it.", entry.name));
-  if (RunFlags(*request).sweep.given())
-    return script.warn(fmt::format("{} is left out: it is a sweep. Write the value that won.", entry.name));
+  if (RunFlags(*request).sweep.given()) {
+    throw Refusal("it is a sweep, and a submission has one value.",
+                  "Write the value that won in place of `sweep`, or leave the entry out with --only.");
+  }
 
   OfficialRun run = {.request = as_official(suite, *request)};
   run.plan = official_plan(run.request);
@@ -101,6 +104,23 @@ void export_entry(const Suite& suite, const Journal& journal, const Entry& decla
       run.plan.folders[0][0].find(fmt::format("/{}", kOfficialFolder)) != std::string::npos;
   if (entry.groups.back().undoes_earlier && is_own_folder)
     script.comment("If the next entry needs the room: rm -r " + shell_word(run.plan.folders[0][0]));
+}
+
+/// `before` may mount the storage, so without it the campaign could measure another disk.
+void write_hooks(const Suite& suite, OfficialScript& script) {
+  const Hooks& hooks = suite.hooks;
+  if (hooks.before.empty() && hooks.after.empty()) return;
+  script.warn(
+      "The script holds the text of the suite's `before` and `after`: keep it as private as the suite.");
+  script.line(fmt::format(R"sh(hook() (cd {} && STOKER_RESULTS_DIR={} sh -c "$1" < /dev/null))sh",
+                          shell_word(hooks.folder), shell_word(suite.results_dir)));
+  script.line("mkdir -p " + shell_word(suite.results_dir));
+  if (!hooks.after.empty()) {
+    script.line(fmt::format("after() {{ hook {}; }}", shell_word(hooks.after)));
+    script.line("trap 'after || exit 3' EXIT");
+    script.line("trap 'exit 130' HUP INT TERM");
+  }
+  if (!hooks.before.empty()) script.line("hook " + shell_word(hooks.before));
 }
 
 }  // namespace
@@ -119,8 +139,7 @@ ExportedSuite export_suite(const Suite& suite, const Selection& selection) {
   if (shell_word(results) != results)
     script.warn(
         fmt::format("mlpstorage may misread the folder {}: use letters, digits, '.', '_' and '-'.", results));
-  if (!suite.hooks.before.empty() || !suite.hooks.after.empty())
-    script.warn("The suite's `before` and `after` commands are left out: run them yourself.");
+  write_hooks(suite, script);
   script.line("mkdir -p " + shell_word(parent_path(results)));
   script.line(fmt::format("mlpstorage init {} {}", shell_word(suite.organization), shell_word(results)));
 

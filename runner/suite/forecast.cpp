@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "engine/base/error.h"
+#include "engine/base/private_text.h"
 #include "engine/base/text.h"
 #include "engine/cluster/host_list.h"
 #include "engine/host/file_system.h"
@@ -32,6 +33,8 @@ const FindingKind kRateTooLow{"rate_too_low", Effect::informs,
 const FindingKind kCountUnknown{
     "count_unknown", Effect::informs,
     "A count of `auto` has not been searched for, so the forecast takes the least."};
+const FindingKind kNotRehearsed{"not_rehearsed", Effect::informs,
+                                "A rehearsal does not run a command that may take the storage down."};
 const FindingKind kOtherRuns{"other_runs", Effect::voids, "The tree has runs that this suite did not make."};
 
 void add_step_cost(Cost& cost, const Plan& plan) {
@@ -45,8 +48,9 @@ void add_step_cost(Cost& cost, const Plan& plan) {
 }
 
 std::string dataset_key(const Evidence& datagen) {
-  return dump_json(Json::array({datagen.run.model, datagen.plan.folders, datagen.plan.needs.write_bytes}),
-                   -1);
+  const uint64_t bytes = datagen.plan.needs.write_bytes;
+  // A server's data has no folder of its own to be known by.
+  return dump_json(Json::array({bytes == 0 ? datagen.run.model : "", datagen.plan.folders, bytes}), -1);
 }
 
 bool has_one_folder_seen_here(const Plan& plan) {
@@ -72,6 +76,7 @@ class Forecaster {
            fmt::format("{} is counted at its least size, and will take more. --search-only finds its count.",
                        entry.name)});
     }
+    check_untried_commands(entry);
     const std::vector<GroupProgress> progress = progress_of(suite_, entry, journal_, launcher_.now());
     const auto before = std::pair(lasting_bytes_, datasets_);
     for (size_t i = 0; i < (searches_only_ ? 1 : entry.groups.size()); ++i) {
@@ -103,6 +108,25 @@ class Forecaster {
   }
 
  private:
+  void check_untried_commands(const Entry& entry) {
+    std::vector<std::string> shown;
+    for (const UntriedCommand& command : entry.untried) {
+      try {
+        check_untried(command);
+        shown.push_back(hide_command(command.text));
+      } catch (const Refusal& refusal) {
+        add_obstacle(kRefused, fmt::format("{}: {}", entry.name, refusal.what()), refusal.fix());
+      }
+    }
+    if (shown.empty()) return;
+    forecast_.untried.emplace_back(
+        kNotRehearsed,
+        fmt::format("{} has commands that may take the storage down, so a rehearsal only checks that the "
+                    "shell can read and find them: {}. To run them too, give the entry a `rehearsal:`.",
+                    entry.name, join(shown, ", ")));
+    forecast_.warnings.push_back(forecast_.untried.back());
+  }
+
   Cost cost_of(const Entry& entry, const StepGroup& group, BlockForecast& row) {
     Cost cost = {.steps = group.steps.size() - row.kept};
     std::map<std::vector<std::string>, Evidence> planned;  // The runs of a set share one plan.

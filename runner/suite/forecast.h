@@ -46,6 +46,8 @@ struct Forecast {
   std::vector<Finding> warnings;
   /// For each entry that cannot pass at the assumed rate.
   std::vector<Finding> too_slow;
+  /// Those of the warnings that name what a rehearsal leaves out.
+  std::vector<Finding> untried;
 
   /// `refused` with an obstacle, and `fail` with a broken rule that does not stop the runs.
   Verdict verdict() const;

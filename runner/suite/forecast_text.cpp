@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/base/files.h"
+#include "engine/base/private_text.h"
 #include "engine/base/text.h"
 #include "engine/host/mount_table.h"
 #include "engine/record/mounts.h"
@@ -80,6 +81,10 @@ std::string describe_costs(const Suite& suite, const Forecast& forecast, double 
   }
   for (const auto& [mount, folder] : folder_on)
     notes += wrap("  ", fmt::format("The data goes in {} on {}.", printable(folder), mount));
+  if (!suite.hooks.before.empty())
+    notes += wrap("  ", "First it runs " + hide_command(suite.hooks.before) + ".");
+  if (!suite.hooks.after.empty())
+    notes += wrap("  ", "Last it runs " + hide_command(suite.hooks.after) + ".");
   const std::string title = fmt::format("Suite {}: {} runs on {}, with results in {}", suite.name,
                                         suite.division, suite.system, suite.results_dir);
   return printable(title) + "\n" + table.terminal() + notes;

@@ -79,6 +79,27 @@ Hooks read_hooks(const Value& keys, const std::string& base_folder) {
   return hooks;
 }
 
+void check_untried(const UntriedCommand& command) {
+  const std::string shown = hide_command(command.text);
+  const ProcessOutcome parsed =
+      run_process({.arguments = {"/bin/sh", "-n", "-c", "--", command.text}, .capture_errors = true});
+  if (parsed.exit_code != 0) {
+    throw Refusal(fmt::format("/bin/sh cannot read the command {}: {}", shown,
+                              printable(last_words(parsed.errors, command.text))),
+                  "Correct it, or put it in a script.");
+  }
+  constexpr const char* kFind =
+      R"sh(cd "$1" && case $2 in */*) test -f "$2" && test -x "$2" ;; *) command -v "$2" ;; esac)sh";
+  const std::string program = split(shown, " ").front();
+  if (run_process(
+          {.arguments = {"/bin/sh", "-c", kFind, "sh", command.folder, program}, .capture_errors = true})
+          .exit_code != 0) {
+    throw Refusal(fmt::format("a command begins with {}, which is no program in {} or on the PATH.", program,
+                              printable(absolute_path(command.folder))),
+                  "Correct its name, or make it executable.");
+  }
+}
+
 std::optional<std::string> between_hooks(const Suite& suite, const std::function<void()>& work) {
   const auto run_after = [&suite] { return run_hook(suite, "after", suite.hooks.after, true); };
   try {

@@ -30,8 +30,6 @@ Result Launcher::run(const Request& request) {
 
 Result Launcher::run_mix(const mix::Mix& mix) { return execute_mix(mix, live_).result; }
 
-Result Launcher::clean(const Request& request) {
-  return clean_planned_folders(request.options, plan(request).plan);
-}
+Result Launcher::clean(const Request& request) { return clean_planned_folders(request, plan(request).plan); }
 
 }  // namespace stoker::suite

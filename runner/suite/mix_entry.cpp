@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "engine/base/builtin.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -52,16 +54,24 @@ std::vector<std::string> defining_words(const mix::Mix& planned) {
 }
 
 /// Each workload alone, and none of the events, which may take storage down.
-std::vector<StepGroup> rehearse_members(const mix::Mix& planned, const Defaults& defaults) {
-  std::vector<StepGroup> groups;
-  for (const mix::Member& member : planned.members) {
-    for (StepGroup group : rehearsal_groups(member.run, defaults)) {
-      group.name = member.name + " " + group.name;
-      group.steps[0].title = group.name;
-      groups.push_back(std::move(group));
+Entry rehearse_members(const std::string& name, const mix::Mix& planned, const Defaults& defaults) {
+  Entry whole = {.name = name};
+  for (const mix::Event& event : planned.events) {
+    for (const std::string& command : {event.run, event.until, event.undo}) {
+      if (!command.empty() && std::ranges::count(whole.untried, command, &UntriedCommand::text) == 0)
+        whole.untried.push_back({command, planned.folder});
     }
   }
-  return groups;
+  for (const mix::Member& member : planned.members) {
+    const Entry own = rehearsal_of(member.run, defaults);
+    whole.untried.insert(whole.untried.end(), own.untried.begin(), own.untried.end());
+    for (StepGroup group : own.groups) {
+      group.name = member.name + " " + group.name;
+      group.steps[0].title = group.name;
+      whole.groups.push_back(std::move(group));
+    }
+  }
+  return whole;
 }
 
 }  // namespace
@@ -81,8 +91,7 @@ Entry read_mix_entry(const Value& entry, const Defaults& defaults) {
   }
   const mix::Mix planned = mix::load_mix(path, surroundings_of(entry, defaults));
   const std::string name = entry["name"].text_or("mix/" + planned.name);
-  if (defaults.rehearses && !has_small_file)
-    return {.name = name, .groups = rehearse_members(planned, defaults)};
+  if (defaults.rehearses && !has_small_file) return rehearse_members(name, planned, defaults);
 
   StepGroup group = {.name = "run"};
   const int64_t runs = entry["runs"].integer_or(1, 1, kMostMixRuns);

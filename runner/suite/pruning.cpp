@@ -11,6 +11,8 @@
 #include "engine/record/tree.h"
 #include "reporting/catalog/provenance.h"
 #include "reporting/regress/judgement.h"
+#include "workloads/common/suite_support.h"
+#include "workloads/registry.h"
 
 namespace stoker::suite {
 namespace {
@@ -26,15 +28,45 @@ Command without_incidentals(Command words) {
   return words;
 }
 
-std::set<Command> commands_of(const Suite& suite) {
-  std::set<Command> commands;
-  for (const Entry& entry : suite.entries) {
-    for (const StepGroup& group : entry.groups) {
-      for (const Step& step : group.steps) commands.insert(without_incidentals(step.arguments));
+/// The command with `auto` in place of its count, which each night's search finds anew.
+Command with_auto_count(Command words, const std::string& workload) {
+  const SuiteSupport* support = find_workload(workload).suite;
+  if (support == nullptr || support->load_flag.empty()) return words;
+  const std::string flag = std::string(support->load_flag) + "=";
+  for (std::string& word : words) {
+    if (word.starts_with(flag)) word = flag + "auto";
+  }
+  return words;
+}
+
+/// The commands of a suite's steps, by which its runs are known among others in the tree.
+class OwnCommands {
+ public:
+  explicit OwnCommands(const Suite& suite) {
+    for (const Entry& entry : suite.entries) {
+      for (const StepGroup& group : entry.groups) {
+        for (const Step& step : group.steps) add(entry, step);
+      }
     }
   }
-  return commands;
-}
+
+  bool made(const RunIdentity& run) const {
+    return commands_.contains(without_incidentals(run.command)) ||
+           (with_auto_.contains(run.workload) &&
+            commands_.contains(without_incidentals(with_auto_count(run.command, run.workload))));
+  }
+
+ private:
+  void add(const Entry& entry, const Step& step) {
+    commands_.insert(without_incidentals(step.arguments));
+    if (!entry.groups_for || !step.request) return;
+    with_auto_.insert(step.request->workload);
+    commands_.insert(without_incidentals(with_auto_count(step.arguments, step.request->workload)));
+  }
+
+  std::set<Command> commands_;
+  std::set<std::string> with_auto_;  ///< workloads
+};
 
 uint64_t prune_run(const std::string& folder, Action action) {
   const bool goes_whole = action == Action::datasize || action == Action::datagen;
@@ -59,7 +91,7 @@ Pruned prune_evidence(const Suite& suite, double now) {
   Pruned pruned;
   if (!suite.keep_evidence_s || !is_folder(suite.system_folder())) return pruned;
   const std::string tree = absolute_path(suite.system_folder());
-  const std::set<Command> commands = commands_of(suite);
+  const OwnCommands commands(suite);
   std::set<std::string> baselines;
   for (const std::string& folder : regress::baseline_run_folders(tree))
     baselines.insert(absolute_path(folder));
@@ -69,7 +101,7 @@ Pruned prune_evidence(const Suite& suite, double now) {
     if (!path_exists(join_path(folder, kEvidenceFile)) || baselines.contains(folder)) continue;
     try {
       const RunIdentity run = load_result(folder).run;
-      if (run.started >= oldest_kept || !commands.contains(without_incidentals(run.command))) continue;
+      if (run.started >= oldest_kept || !commands.made(run)) continue;
       pruned.bytes += prune_run(folder, run.action);
       ++pruned.runs;
     } catch (const Refusal& refusal) {

@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "runner/hosts.h"
 #include "runner/suite/entry_kinds.h"
+#include "workloads/common/suite_support.h"
 #include "workloads/registry.h"
 
 namespace stoker::suite {
@@ -35,7 +36,18 @@ Step outside_the_tree(Step step) {
   return step;
 }
 
+bool is_served(const Request& request) {
+  const auto uses_server = find_workload(request.workload).uses_server;
+  return uses_server != nullptr && uses_server(request);
+}
+
 Step clean_step(const Request& request, const Defaults& defaults) {
+  if (defaults.rehearses && is_served(request)) {
+    return {.title = "clean", .run = [request](Launcher&) {
+              find_workload(request.workload).suite->end_rehearsal_on_server(request);
+              return Result();
+            }};
+  }
   std::vector<std::string> made_up;
   for (std::string folder : named_folders(request)) {
     const std::string leaf = file_name(folder);

@@ -50,6 +50,7 @@ struct Entry {
   /// Set for a count of `auto`. The first group then searches for it, and leaves no data. `groups` has the
   /// least count, and this gives them for another.
   std::function<std::vector<StepGroup>(uint64_t count)> groups_for;
+  std::vector<UntriedCommand> untried;
 };
 
 /// What one invocation may spend.

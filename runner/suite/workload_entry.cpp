@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/private_text.h"
 #include "engine/base/text.h"
 #include "reporting/catalog/catalog.h"
 #include "reporting/catalog/run_set.h"
@@ -27,7 +28,7 @@ void shrink(EntryReader& reader, const Value& rehearsal) {
 Request as_rehearsal(Request request, const Defaults& defaults) {
   const Workload& workload = find_workload(request.workload);
   const std::string named = request.options[workload.folder_flag].text_or("");
-  if (workload.uses_server != nullptr && workload.uses_server(request)) {
+  if (is_served(request)) {
     workload.suite->rehearse_on_server(request);
   } else if (defaults.storage_folders.empty() || !named.starts_with(defaults.storage_folders[0] + "/")) {
     request = in_own_subfolder(std::move(request), "rehearsal");
@@ -126,8 +127,9 @@ std::vector<StepGroup> protocol_groups(const Value& entry, const Defaults& defau
     groups.push_back({"datagen", {request_step("datagen", request_for(Action::datagen))}});
   groups.push_back(runs_group(entry, run, defaults));
   const bool usually_cleans = defaults.keys["clean"].boolean_or(false) && !workload.prepares_drives;
-  if (entry["clean"].boolean_or(usually_cleans) && run.store_kind().keeps_data)
-    groups.push_back(clean_group(run, defaults));
+  // `stoker clean` cannot reach what a rehearsal leaves on a server.
+  const bool cleans = entry["clean"].boolean_or(usually_cleans) || (defaults.rehearses && is_served(run));
+  if (cleans && run.store_kind().keeps_data) groups.push_back(clean_group(run, defaults));
   return groups;
 }
 
@@ -139,7 +141,7 @@ const Workload& workload_named_by(const Value& name) {
   return find_workload(name.one_of(names));
 }
 
-std::vector<StepGroup> rehearsal_groups(const Request& run, const Defaults& defaults) {
+Entry rehearsal_of(const Request& run, const Defaults& defaults) {
   const Workload& workload = find_workload(run.workload);
   if (workload.suite == nullptr) {
     throw Refusal(fmt::format("{} has no small size of its own to rehearse at.", workload.name),
@@ -162,7 +164,13 @@ std::vector<StepGroup> rehearsal_groups(const Request& run, const Defaults& defa
   // So small a run says nothing of the storage. It only has to work.
   groups.back().steps[0].counts = false;
   if (keeps_data) groups.push_back(clean_group(small, defaults));
-  return groups;
+
+  Entry rehearsal = {.groups = std::move(groups)};
+  const std::vector<std::string> tried = commands_in(small.arguments());
+  for (const std::string& command : commands_in(run.arguments())) {
+    if (std::ranges::count(tried, command) == 0) rehearsal.untried.push_back({command, "."});
+  }
+  return rehearsal;
 }
 
 Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
@@ -172,9 +180,9 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
     // Which store a server has is its own affair.
     Value on_files = entry;
     on_files.set("store", Value::scalar("store", std::string(default_store().word)));
-    const bool is_served = workload.uses_server != nullptr &&
-                           workload.uses_server(entry_request(on_files, defaults, workload, Action::run));
-    return is_served ? read_workload_entry(on_files, defaults) : entry_without_objects(entry, workload);
+    const bool has_server = workload.uses_server != nullptr &&
+                            is_served(entry_request(on_files, defaults, workload, Action::run));
+    return has_server ? read_workload_entry(on_files, defaults) : entry_without_objects(entry, workload);
   }
   std::vector<Action> measuring = workload.actions;
   std::erase_if(measuring, [](Action action) { return action != Action::run && action != Action::search; });
@@ -192,8 +200,11 @@ Entry read_workload_entry(const Value& entry, const Defaults& defaults) {
     for (const OptionSpec& spec : joined_flags(workload.options, common_options())) {
       if (const Value flag = run.options[spec.name]) both.options.set(spec.name, flag);
     }
-    made.groups = rehearsal_groups(both, defaults);
-  } else if (has_auto_count(run)) {
+    Entry rehearsal = rehearsal_of(both, defaults);
+    rehearsal.name = made.name;
+    return rehearsal;
+  }
+  if (has_auto_count(run)) {
     made.groups_for = [=](uint64_t count) { return protocol_groups(entry, defaults, run, count); };
     made.groups = made.groups_for(slots_of(run));
   } else {

@@ -92,7 +92,9 @@ def test_the_script_has_the_protocol_the_counts_and_the_tuning(stoker):
     assert "--num-processes 6 --hosts a b" in lines_of(calls, "closed kvcache run")[0]
     searches = lines_of(calls, "closed vectordb run")
     assert len(searches) == 5 and "--num-query-processes 4 " in searches[0]
-    index = yaml.safe_load((stoker.folder / "mlps_hnsw.yaml").read_text())["index"]
+    (config,) = stoker.folder.glob("mlps_hnsw-*.yaml")
+    assert f"--config {config.name} " in searches[0]
+    index = yaml.safe_load(config.read_text())["index"]
     assert index["index_params"] == {"M": 32, "ef_construction": 200}
 
 
@@ -112,6 +114,24 @@ def test_a_small_checkpoint_is_split_around_a_drop_of_the_caches(stoker):
         f"--hosts a:4 b:4 {counts(0, 10)}",
         f"--hosts a:32 b:32 {counts(10, 10)}",
     ]
+
+
+def test_the_script_runs_the_suites_own_commands_as_the_suite_does(stoker):
+    entry = {"workload": "checkpointing", "model": "llama3-70b"}
+    suite = {
+        "storage_dir": "data",
+        "before": "[ ! -e calls ] && echo 'a  b' $STOKER_RESULTS_DIR >log",
+        "after": "grep -c reportgen calls >>log",
+        "workloads": [entry | {"between_phases": "echo $STOKER_FOLDERS >>log"}],
+    }
+    exported_calls(stoker, HEAD + yaml.safe_dump(suite))
+    log = stoker.folder / "log"
+    folder = f"{stoker.folder}/data/mlpstorage/checkpointing/llama3-70b"
+    assert log.read_text().splitlines() == [f"a  b {stoker.folder}/results", folder, "1"]
+
+    with pytest.raises(subprocess.CalledProcessError):
+        exported_calls(stoker, HEAD + yaml.safe_dump(suite | {"before": "false", "after": "echo ran >log"}))
+    assert log.read_text() == "ran\n" and not (stoker.folder / "calls").exists()
 
 
 def test_objects_are_named_by_bucket_and_prefix(stoker):
@@ -160,6 +180,7 @@ def test_users_text_stays_text(stoker):
         ("workload: kvcache, store: object, cache_dir: 's3://bucket/kv'", "rule 6.5.1"),
         ("workload: vectordb", "rule 5.4.1"),
         ("workload: training, model: unet3d, num_accelerators: auto", "--search-only"),
+        ("workload: training, model: unet3d, sweep: {reader.read_threads: [4, 8]}", "the value that won"),
         ("workload: scratch", "no run that mlpstorage could make"),
     ],
 )
@@ -201,9 +222,40 @@ def test_a_closed_suite_rehearses_beside_its_real_data(stoker, disk_dir, peers):
     )
     run = stoker("suite s.yaml --rehearse", code=2)
     assert "vectordb stopped at datagen" in run.findings["entry_stopped"]
+    assert "touch [hidden" in run.findings["not_rehearsed"]
     assert [row["workload"] for row in run.doc["rows"]] == ["checkpointing", "kvcache", "training"]
     assert sorted(path.name for path in disk_dir.rglob("*")) == ["own", "precious", "unet3d"]
     assert not (stoker.folder / "failed-over").exists() and not (stoker.folder / "results/closed").exists()
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("workload: checkpointing, model: llama3-8b, between_phases: 'if true; then'", "cannot read"),
+        ("workload: checkpointing, model: llama3-8b, between_phases: no-such-program a", "no-such-program"),
+        ("mix: m.yaml", "begins with ./giveback.sh"),
+    ],
+)
+def test_a_rehearsal_checks_the_commands_that_it_does_not_run(stoker, disk_dir, entry, cause):
+    (stoker.folder / "giveback.sh").write_text("not executable")
+    (stoker.folder / "m.yaml").write_text(
+        "duration: 1min\nevents: [{at: 1s, run: touch ran, undo: ./giveback.sh}]\n"
+        "workloads: [{workload: io, size: 1MiB}]\n"
+    )
+    (stoker.folder / "s.yaml").write_text(f"workloads: [{{{entry}}}]\n")
+    assert cause in stoker("suite s.yaml --rehearse -dd", disk_dir, code=2).err
+
+
+def test_an_entry_cleans_no_other_workloads_data(stoker, disk_dir):
+    stoker("whatif io datagen --size 1MiB -dd", disk_dir)
+    before = sorted(disk_dir.rglob("*"))
+    (stoker.folder / "s.yaml").write_text(
+        f"clean: true\ncache_control: evict\nworkloads: [{{workload: kvcache, cache_dir: {disk_dir},\n"
+        "  mode: returning, context_tokens: 64000, scale: 0.0001}]\n"
+    )
+    steps = stoker("suite s.yaml", code=(0, 4)).doc["steps"]
+    assert (steps[-1]["step"], steps[-1]["verdict"]) == ("clean", "pass")
+    assert sorted(disk_dir.rglob("*")) == before
 
 
 def test_every_workload_and_a_mix_have_a_size_to_rehearse_at(stoker, disk_dir):

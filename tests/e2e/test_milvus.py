@@ -151,6 +151,18 @@ def test_datagen_keeps_repairs_or_replaces_its_own_collection(milvus, gateway, c
     assert rows(client, name) == 50
 
 
+def test_a_rehearsal_takes_away_its_collection_and_nothing_else(stoker, port, client, disk_dir):
+    stoker("whatif vectordb HNSW datagen", *SMALL.split(), "--storage-root", disk_dir)
+    before = (sorted(disk_dir.rglob("*")), sorted(client.list_collections()))
+    (stoker.folder / "s.yaml").write_text(
+        "workloads: [{workload: vectordb, model: HNSW, vdb_engine: milvus, num_vectors: 300,\n"
+        f"  host: 127.0.0.1, port: {port}, storage_root: {disk_dir}}}]\n"
+    )
+    steps = stoker("suite s.yaml --rehearse").doc["steps"]
+    assert [step["step"] for step in steps] == ["datagen", "run", "clean"]
+    assert (sorted(disk_dir.rglob("*")), sorted(client.list_collections())) == before
+
+
 def test_datasize_needs_no_server(milvus):
     with closed_port() as nobody:
         assert milvus("DISKANN datasize", nobody).metrics["least_space_bytes"] == 1_000_000 * (6144 + 8192)

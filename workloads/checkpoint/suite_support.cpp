@@ -77,7 +77,13 @@ void write_checkpoints(const OfficialRun& run, OfficialScript& script) {
   if (options.reads == 0 || (!must_drop && !options.has_hook()))
     return write_run(options.writes, options.reads);
   if (options.writes > 0) write_run(options.writes, 0);
-  if (options.has_hook()) script.line("sh -c " + shell_word(*options.table.between_phases));
+  if (options.has_hook()) {
+    ShellWords hosts;
+    for (const Host& host : distinct_hosts(plan.hosts)) hosts.push_back(host.name);
+    script.line(fmt::format("STOKER_HOSTS={} STOKER_FOLDERS={} sh -c {} < /dev/null",
+                            shell_word(join(hosts, ",")), shell_word(join(plan.folders[0], ",")),
+                            shell_word(*options.table.between_phases)));
+  }
   if (must_drop) {
     script.comment("A host writes under 3 times its memory, so rule 4.3.1 wants its cache emptied.");
     write_cache_drop(run, script);

@@ -17,6 +17,8 @@ struct SuiteSupport {
   void (*shrink)(Request& request, uint64_t slots) = nullptr;
   /// For a rehearsal on a server: keeps to that server in any division, and away from its real data.
   void (*rehearse_on_server)(Request& request) = nullptr;
+  /// Removes what such a rehearsal left on the server.
+  void (*end_rehearsal_on_server)(const Request& request) = nullptr;
   /// The flag that may be `auto`. Its search then gives SearchReport::official_load.
   std::string_view load_flag;
   /// For --export: adds mlpstorage's commands. Null for a workload that mlpstorage does not have.

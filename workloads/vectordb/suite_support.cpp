@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "engine/base/digest.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/yaml.h"
 #include "engine/run/run_flags.h"
 #include "reporting/catalog/run_set.h"
 #include "workloads/common/official_script.h"
+#include "workloads/vectordb/milvus/milvus.h"
 #include "workloads/vectordb/settings.h"
 #include "workloads/vectordb/workload.h"
 
@@ -44,6 +46,8 @@ void rehearse_on_milvus(Request& request) {
   own.force.set(true);
   own.write_to(request.options);
 }
+
+void drop_rehearsed(const Request& request) { milvus::drop_own_collection(request, read_settings(request)); }
 
 /// The closed division takes an index's parameters only from a file.
 Json index_configuration(const Json& dataset, const VectorSettings& given) {
@@ -98,9 +102,10 @@ void write_search(const OfficialRun& run, OfficialScript& script) {
     script.warn("mlpstorage has no flag for TLS: give it a plain port of the server.");
   // Stoker's own collection has another shape, and stays as it is.
   const std::string name = "mlps_" + given.collection.value_or(lower(*given.index));
-  const std::string file = name + ".yaml";
-  script.line(fmt::format("printf %s {} > {}", shell_word(dump_yaml(index_configuration(dataset, given))),
-                          shell_word(file)));
+  // The name follows from the text, so the script need replace no file.
+  const std::string text = dump_yaml(index_configuration(dataset, given));
+  const std::string file = fmt::format("{}-{}.yaml", name, sha256_hex(text).substr(0, 8));
+  script.line(fmt::format("[ -s {0} ] || printf %s {1} > {0}", shell_word(file), shell_word(text)));
   const bool on_objects = lower(given.storage_type.value_or("")) == "s3";
   const auto lead = [&](const char* action) {
     return ShellWords{"vectordb",
@@ -131,8 +136,10 @@ void write_search(const OfficialRun& run, OfficialScript& script) {
 }  // namespace
 
 const SuiteSupport& suite_support() {
-  static const SuiteSupport support = {
-      .shrink = shrink_search, .rehearse_on_server = rehearse_on_milvus, .write_official = write_search};
+  static const SuiteSupport support = {.shrink = shrink_search,
+                                       .rehearse_on_server = rehearse_on_milvus,
+                                       .end_rehearsal_on_server = drop_rehearsed,
+                                       .write_official = write_search};
   return support;
 }
 

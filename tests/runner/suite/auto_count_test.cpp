@@ -19,10 +19,16 @@ class PredictingLauncher : public SimulatedLauncher {
     ran.push_back(fmt::format("{} {} {}", request.division, request.action, count));
     Result result = {.run = plan(request).run};
     result.metrics = {{"max_accelerators", 20}, {"official", {{"max_accelerators", predicted}}}};
+    if (is_cached && request.action == Action::search) {
+      result.run.store = default_store().word;
+      result.verdict = Verdict::invalid;
+      result.findings = {Finding::named("cache_served", "Memory answered.")};
+    }
     return result;
   }
 
   int predicted = 13;
+  bool is_cached = false;
   std::vector<std::string> ran;
 };
 
@@ -69,6 +75,15 @@ TEST_F(AutoCount, StopsTheEntryIfNoCountWouldPass) {
   EXPECT_EQ(outcome.verdict, Verdict::refused);
   EXPECT_THAT(outcome.findings.at(0).message, HasSubstr("pass with 1 accelerator, and the hosts need 2"));
   EXPECT_EQ(launcher_.ran.size(), 2);
+}
+
+TEST_F(AutoCount, IsNotTakenFromASearchThatACacheServed) {
+  launcher_.is_cached = true;
+  Suite whatif = suite();
+  whatif.division = Division::whatif;
+  const SuiteOutcome outcome = run_suite(whatif, {.searches_only = true}, launcher_);
+  EXPECT_THAT(outcome.findings.at(0).message, HasSubstr("a cache served the search"));
+  EXPECT_TRUE(outcome.counts.empty());
 }
 
 }  // namespace

@@ -75,6 +75,37 @@ TEST(Pruning, TakesOldEvidenceButNoResultNoBaselineAndNoOtherFile) {
   EXPECT_EQ(read_file(runs[11] + "/notes.txt"), "mine");
 }
 
+/// Its searches predict another count each night.
+class FickleLauncher : public NightlyLauncher {
+ public:
+  Result run(const Request& request) override {
+    if (request.action != Action::search) return NightlyLauncher::run(request);
+    Result result = {.run = plan(request).run};
+    result.metrics = {{"official", {{"max_accelerators", ++count_}}}};
+    return result;
+  }
+
+ private:
+  int count_ = 1;
+};
+
+TEST(Pruning, KnowsTheRunsOfEveryCountThatAutoHasFound) {
+  const TemporaryFolder folder(memory_folder());
+  const std::string text =
+      "storage_dir: data\nresults_dir: results\nkeep_evidence: 12h\nresume: false\nworkloads:\n"
+      "  - {workload: training, model: retinanet, num_accelerators: auto, runs: 1, warm_up: false,\n"
+      "     params: {dataset.num_files_train: 480, train.epochs: 1}}";
+  const Suite suite = read_suite(parse_yaml(text, "suite.yaml"), "night", folder.path());
+  FickleLauncher launcher;
+  for (int night = 0; night < 3; ++night, launcher.clock += 86400) run_suite(suite, {}, launcher);
+  std::vector<double> sized;
+  for (const std::string& run : find_run_folders(suite.results_dir)) {
+    const RunIdentity made = load_result(run).run;
+    if (made.action == Action::datasize) sized.push_back(launcher.clock - made.started);
+  }
+  EXPECT_THAT(sized, testing::ElementsAre(86400));
+}
+
 TEST(WhatIf, AskingAgainForOneFinishedEntryAddsRuns) {
   const TemporaryFolder folder(memory_folder());
   Suite suite = checkpoint_suite(folder, "", 2);
@@ -84,6 +115,14 @@ TEST(WhatIf, AskingAgainForOneFinishedEntryAddsRuns) {
     run_suite(suite, {.only = {"checkpointing"}}, launcher);
     EXPECT_EQ(find_run_folders(suite.results_dir).size(), runs);
   }
+}
+
+TEST(Forecast, CountsTheFingerprintsDataOnce) {
+  const TemporaryFolder folder(memory_folder());
+  const std::string text = "storage_dir: data\nworkloads: [{suite: fingerprint}]";
+  SimulatedLauncher launcher;
+  const Suite suite = read_suite(parse_yaml(text, "suite.yaml"), "night", folder.path());
+  EXPECT_EQ(forecast_suite(suite, {}, launcher).total.space_bytes, 32 * kMiB + 256 * kKiB);
 }
 
 TEST(Forecast, CountsADatasetThatTwoEntriesShareOnce) {

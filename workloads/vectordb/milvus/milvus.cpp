@@ -335,4 +335,10 @@ std::unique_ptr<vectordb::Engine> make_engine(const Request& request,
 
 vectordb::EngineKind engine_kind() { return {.stored_dataset = &stored_dataset, .make = &make_engine}; }
 
+void drop_own_collection(const Request& request, const vectordb::VectorSettings& settings) {
+  Collection collection(read_server(request, settings), read_collection_name(settings),
+                        [] { return stop_signal() != 0; });
+  collection.drop_own();
+}
+
 }  // namespace stoker::milvus

@@ -11,4 +11,6 @@ vectordb::EngineKind engine_kind() {
   return {.make = refuse};
 }
 
+void drop_own_collection(const Request& /*request*/, const vectordb::VectorSettings& /*settings*/) {}
+
 }  // namespace stoker::milvus
