@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "engine/async/group.h"
 #include "engine/async/sync.h"

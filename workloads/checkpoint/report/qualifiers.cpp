@@ -84,6 +84,7 @@ void add_changed_load(const Result& result, const Json& usual, std::vector<Quali
   const Json& own = lookup(result.settings, "checkpoint");
   if (lookup(own, "async") == true) found.push_back({Kind::other_load, "asynchronous"});
   if (lookup(own, "fsync") == false) found.push_back({Kind::other_load, "without fsync"});
+  if (lookup(own, "layout") == "torch_dcp") found.push_back({Kind::other_load, "torch's layout"});
 }
 
 void add_changed_sequence(const Result& result, const Json& usual, std::vector<Qualifier>& found) {

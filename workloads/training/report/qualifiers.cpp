@@ -58,6 +58,7 @@ void add_changed_step(const Json& settings, const Json& step, std::vector<Qualif
 void add_checkpoints(const Json& checkpoints, std::vector<Qualifier>& found) {
   if (!checkpoints.is_object()) return;
   found.push_back({Kind::other_load, "a checkpoint every " + lookup_text(checkpoints, "every")});
+  if (lookup(checkpoints, "layout") == "torch_dcp") found.push_back({Kind::other_load, "torch's layout"});
   if (const double scale = lookup_number(checkpoints, "scale").value_or(1); scale < 1) {
     found.push_back(
         {Kind::scaled, "checkpoints scaled to " + format_scale(scale),
