@@ -44,6 +44,7 @@ Outcome help_outcome(const std::string& text) { return {.document = {{"help", te
 
 std::string help_for(std::vector<std::string> words) {
   std::erase_if(words, asks_for_help);
+  if (!words.empty() && words[0] == "all") return full_help();
   if (!words.empty() && is_division(words[0])) words.erase(words.begin());
   if (const Workload* workload = words.empty() ? nullptr : workload_named(words[0]))
     return workload_help(*workload);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
 #include "cli/commands/grammar.h"
@@ -36,9 +37,41 @@ std::string examples_help(const std::string& examples) {
                           : "\nExamples:\n  " + replace_all(examples.substr(0, end), "\n", "\n  ") + "\n";
 }
 
+struct UsersJob {
+  const char* job;
+  const char* commands;  ///< empty for the workloads
+};
+constexpr std::array<UsersJob, 11> kUsersJobs = {
+    {{"take a first look at a folder", "quick, doctor"},
+     {"measure one WORKLOAD", ""},
+     {"run many, in turn or together", "suite, mix"},
+     {"see how your own job would run", "capture, profile"},
+     {"read the results", "report, runs list, runs show"},
+     {"choose or size a system", "compare, plan"},
+     {"find out why it became slower", "regress, explain"},
+     {"check that no write was lost", "verify"},
+     {"prepare a submission", "init, calibrate, system collect, system show, validate, reports reportgen"},
+     {"remove data or results", "clean, runs rm"},
+     {"set up the shell", "completion, man, version"}}};
+
 }  // namespace
 
 std::string general_help() {
+  constexpr size_t kJobColumn = 35;
+  std::vector<std::string> workloads;
+  for (const Workload& workload : all_workloads()) workloads.push_back(workload.name);
+  std::string jobs;
+  for (const auto& [job, commands] : kUsersJobs)
+    jobs += wrap(fmt::format("  {:<{}}", job, kJobColumn - 2),
+                 *commands == '\0' ? join(workloads, ", ") : commands);
+  return fmt::format(
+      "Stoker {}.\n\nUsage: {}\n       {}\n\n{:<{}}use\n{}\nStart with `stoker quick DIR`. Add --help to any "
+      "command or "
+      "workload, or see `stoker help all`.\nExit codes: {}.\n",
+      kPurpose, kCommandUsage, workload_usage(), "To", kJobColumn, jobs, kExitCodes);
+}
+
+std::string full_help() {
   Table workloads;
   for (const Workload& workload : all_workloads()) workloads.add({workload.name, workload.summary});
   Table commands;

@@ -11,21 +11,14 @@
 #include "engine/base/signals.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
-#include "engine/record/common_findings.h"
 #include "engine/record/mounts.h"
 #include "engine/run/run_flags.h"
 #include "reporting/html/pages.h"
-#include "reporting/metrics/describe.h"
-#include "reporting/metrics/qualifiers.h"
-#include "reporting/metrics/run_metrics.h"
+#include "reporting/metrics/answer.h"
 #include "reporting/metrics/shown_metrics.h"
-#include "reporting/metrics/stall_charge.h"
-#include "reporting/metrics/verdict_word.h"
 #include "reporting/submission/report.h"
 #include "reporting/text/figures.h"
-#include "reporting/text/table.h"
 #include "runner/file_flags.h"
-#include "workloads/training/report/metrics.h"
 
 namespace stoker {
 namespace {
@@ -39,32 +32,6 @@ struct QuickFlags : SettingTable {
 };
 
 const FindingKind kNoPage{"no_page", Effect::informs, "`quick` could not write its page."};
-
-/// The answer that the user came for, for one model.
-std::string feeding_sentence(const Result& result) {
-  namespace metric = training::metric;
-  const Finding* voiding = find_finding(result.findings, Effect::voids);
-  const char* answer =
-      voiding != nullptr
-          ? (voiding->is(kCacheServed) ? "Unknown, because memory served the reads" : "Unknown")
-      : result.verdict == Verdict::pass ? "Yes"
-                                        : "No";
-  return fmt::format("{}: AU {} (floor {}); asked for {}, got {}", answer, metric::kAu.figure(result.metrics),
-                     metric::kAuFloor.figure(result.metrics), metric::kDemandRate.figure(result.metrics),
-                     metric::kReadRate.figure(result.metrics));
-}
-
-/// The sentences below the table say why.
-std::string cautions_of(const Result& result) {
-  if (result.verdict == Verdict::error) return {};
-  std::vector<std::string> cautions;
-  if (worst_finding(result) != nullptr)
-    cautions.emplace_back(is_lower_bound(result) ? "a lower bound" : "proves nothing");
-  if (run_metric::kCacheServed.in(result.metrics).is_null()) cautions.emplace_back("perhaps from cache");
-  if (const auto stall_s = run_metric::kLongestStall.number(result.metrics); stall_s >= kNotableStallS)
-    cautions.push_back("stalled for " + format_figure(stall_s, Unit::seconds));
-  return join(cautions, ", ");
-}
 
 /// What puts a run's figures in doubt, and what every run found, each kind once.
 void add_findings_of_runs(const QuickReport& report, std::vector<Finding>& findings) {
@@ -86,21 +53,19 @@ void add_findings_of_runs(const QuickReport& report, std::vector<Finding>& findi
   findings.insert(findings.begin(), found.begin(), found.end());
 }
 
-std::string describe_quick(const QuickReport& report, const std::vector<Finding>& findings) {
-  Table answers;
-  Table runs{.header = {"Workload", "Model", "Result", "Cautions"}};
+/// Each run's question and answer, and the command that would sharpen it.
+std::string describe_answers(const QuickReport& report) {
+  std::string text =
+      "\nThese short runs are a first look. Each command measures at full size, which takes more\ntime and "
+      "space.\n";
   for (const Execution& run : report.runs) {
-    const Result& result = run.result;
-    runs.add({result.run.workload, result.run.model, headline_of(result), cautions_of(result)});
-    if (result.run.workload == "training" && result.verdict != Verdict::error)
-      answers.add({size_first(result, result.run.model), feeding_sentence(result)});
+    const Answer answer = answer_of(run.result);
+    text += "\n" + wrap("", answer.question) + wrap("  ", answer.text + " " + join(answer.caveats, " "));
+    if (answer.sharper.empty()) continue;
+    text += fmt::format("  $ {}\n", printable(replace_all(answer.sharper, fmt::format(" {}", kFolderWord),
+                                                          " " + shell_word(report.mount.folder))));
   }
-  std::string text = "\nThese short, scaled-down runs are a first look.\n";
-  if (!answers.rows.empty())
-    text += "\nCan this storage feed one emulated B200? Its demand is kept where files or batches shrink.\n" +
-            answers.terminal();
-  text += "\n" + runs.terminal() + findings_text(findings);
-  return text + fmt::format("\nIn full: stoker report {}\n", shell_word(report.results_dir));
+  return text;
 }
 
 /// Returns the page's path. A page that cannot be written does not undo the runs.
@@ -150,10 +115,11 @@ Outcome run_quick_command(const Invocation& invocation) {
                       {"results_dir", report.results_dir},
                       {"html", page},
                       {"runs", runs}};
-  outcome.text = describe_quick(report, outcome.findings);
-  outcome.text +=
-      fmt::format("Measured in {} on {}.\n", printable(report.mount.folder), describe_mount(report.mount));
+  outcome.text = fmt::format("\n{}Measured in {} on {}.\nIn full: stoker report {}\n",
+                             findings_text(outcome.findings), printable(report.mount.folder),
+                             describe_mount(report.mount), shell_word(report.results_dir));
   if (page) outcome.text += fmt::format("With charts, in a browser: {}\n", printable(absolute_path(*page)));
+  outcome.text += describe_answers(report);
   return outcome;
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numbers>
 
 #include "reporting/text/table.h"
 
@@ -30,13 +32,45 @@ std::vector<double> extent(const Chart& chart, double Point::*coordinate) {
   return values;
 }
 
+/// Lines differ in their dashes and their dots too, for print and for readers who cannot tell the colours.
+size_t pattern_of(const Chart& chart, size_t line) {
+  const auto is_drawn_solid = [](const Line& other) { return other.style != Line::Style::dashed; };
+  const auto before = chart.lines.begin() + static_cast<std::ptrdiff_t>(line);
+  return static_cast<size_t>(std::count_if(chart.lines.begin(), before, is_drawn_solid)) % kColours;
+}
+
+std::string line_classes(Line::Style style, size_t pattern) {
+  return style == Line::Style::dashed ? "line dashed" : fmt::format("line p{}", pattern);
+}
+
+/// A circle, a square, a triangle or a diamond.
+std::string dot_markup(double x, double y, double radius, size_t pattern, const std::string& tip) {
+  constexpr std::array<size_t, 4> kCorners = {0, 4, 3, 4};
+  const size_t corners = kCorners.at(pattern % kCorners.size());
+  if (corners == 0)
+    return fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" class="dot">{}</circle>)", x, y, radius,
+                       tip);
+  std::string outline;
+  for (size_t corner = 0; corner < corners; ++corner) {
+    const double turn = (static_cast<double>(corner) + (pattern % kCorners.size() == 1 ? 0.5 : 0)) /
+                        static_cast<double>(corners);
+    outline += fmt::format("{:.1f},{:.1f} ", x + 1.35 * radius * std::sin(2 * std::numbers::pi * turn),
+                           y - 1.35 * radius * std::cos(2 * std::numbers::pi * turn));
+  }
+  return fmt::format(R"(<polygon points="{}" class="dot">{}</polygon>)", outline, tip);
+}
+
+bool has_dots(const Line& line) {
+  return line.style == Line::Style::points_only || line.style == Line::Style::dotted_at_points;
+}
+
 class Drawing {
  public:
-  explicit Drawing(const Chart& chart)
+  Drawing(const Chart& chart, bool wide)
       : chart_(chart),
         across_(chart.x, extent(chart, &Point::x), chart.x.unit == Unit::seconds),
         upward_(chart.y, extent(chart, &Point::y), false),
-        width_(chart.wide ? 1000 : 480),
+        width_(wide ? 1000 : 480),
         right_(width_ - 20) {}
 
   std::string svg() {
@@ -45,7 +79,8 @@ class Drawing {
     for (const Band& band : chart_.bands) draw_band(band);
     for (const Ribbon& ribbon : chart_.ribbons) draw_ribbon(ribbon);
     draw_axes();
-    for (size_t i = 0; i < chart_.lines.size(); ++i) draw_line(chart_.lines[i], i % kColours);
+    for (size_t i = 0; i < chart_.lines.size(); ++i)
+      draw_line(chart_.lines[i], i % kColours, pattern_of(chart_, i));
     for (const Mark& level : chart_.levels) draw_level(level);
     for (size_t i = 0; i < chart_.events.size(); ++i) draw_event(chart_.events[i], i % 3);
     for (const Callout& callout : chart_.callouts) draw_callout(callout);
@@ -108,7 +143,7 @@ class Drawing {
     out_ += fmt::format(R"(<polygon points="{}" class="ribbon"/>)", outline);
   }
 
-  void draw_line(const Line& line, size_t colour) {
+  void draw_line(const Line& line, size_t colour, size_t pattern) {
     std::vector<std::vector<Point>> pieces(1);
     for (const Point& point : line.points) {
       if (drawable(chart_, point)) {
@@ -119,30 +154,27 @@ class Drawing {
     }
     out_ += fmt::format(R"(<g class="c{}">)", colour);
     for (const auto& piece : pieces) {
-      if (piece.size() > 1 && line.style != Line::Style::points_only) draw_path(piece, line.style);
-      if (piece.size() == 1 || line.style == Line::Style::points_only ||
-          line.style == Line::Style::dotted_at_points) {
-        for (const Point& point : piece) draw_dot(point, line.points.size() > 40 ? 1.8 : 3.2);
+      if (piece.size() > 1 && line.style != Line::Style::points_only) draw_path(piece, line.style, pattern);
+      if (piece.size() == 1 || has_dots(line)) {
+        for (const Point& point : piece) draw_dot(point, line.points.size() > 40 ? 1.8 : 3.2, pattern);
       }
     }
     out_ += "</g>";
   }
 
-  void draw_path(const std::vector<Point>& points, Line::Style style) {
+  void draw_path(const std::vector<Point>& points, Line::Style style, size_t pattern) {
     std::string path;
     for (const Point& point : points) path += (path.empty() ? "M" : "L") + place(point);
     if (style == Line::Style::filled) {
       out_ += fmt::format(R"(<path d="{}V{}H{:.1f}Z" class="area"/>)", path, kBottom, x(points.front().x));
     }
-    out_ +=
-        fmt::format(R"(<path d="{}" class="line{}"/>)", path, style == Line::Style::dashed ? " dashed" : "");
+    out_ += fmt::format(R"(<path d="{}" class="{}"/>)", path, line_classes(style, pattern));
   }
 
-  void draw_dot(const Point& point, double radius) {
-    out_ +=
-        fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" class="dot"><title>{}: {}</title></circle>)",
-                    x(point.x), y(point.y), radius, escape_markup(across_.describe(point.x)),
-                    escape_markup(upward_.describe(point.y)));
+  void draw_dot(const Point& point, double radius, size_t pattern) {
+    out_ += dot_markup(x(point.x), y(point.y), radius, pattern,
+                       fmt::format("<title>{}: {}</title>", escape_markup(across_.describe(point.x)),
+                                   escape_markup(upward_.describe(point.y))));
   }
 
   void draw_level(const Mark& level) {
@@ -159,8 +191,11 @@ class Drawing {
   void draw_callout(const Callout& callout) {
     if (!drawable(chart_, callout.at)) return;
     const double at_y = y(callout.at.y);
-    out_ += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="6" class="ring {}"/>)", x(callout.at.x), at_y,
-                        tone_class(callout.tone));
+    out_ += callout.tone == Tone::bad
+                ? fmt::format(R"(<path d="M{:.1f},{:.1f}m-6,-6l12,12m0,-12l-12,12" class="ring bad"/>)",
+                              x(callout.at.x), at_y)
+                : fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="6" class="ring {}"/>)", x(callout.at.x),
+                              at_y, tone_class(callout.tone));
     label_beside(x(callout.at.x), at_y - 9, 7, callout.tone, callout.label);
   }
 
@@ -177,8 +212,12 @@ std::string legend(const Chart& chart) {
   std::string items;
   for (size_t i = 0; i < chart.lines.size(); ++i) {
     if (chart.lines[i].name.empty()) continue;
-    items +=
-        fmt::format(R"(<li><i class="c{}"></i>{}</li>)", i % kColours, escape_markup(chart.lines[i].name));
+    const Line& line = chart.lines[i];
+    const size_t pattern = pattern_of(chart, i);
+    items += fmt::format(
+        R"(<li><svg viewBox="0 0 30 10" class="c{}"><path d="M1,5H29" class="{}"/>{}</svg>{}</li>)",
+        i % kColours, line_classes(line.style, pattern),
+        has_dots(line) ? dot_markup(15, 5, 3.2, pattern, "") : "", escape_markup(line.name));
   }
   for (const Ribbon& ribbon : chart.ribbons) {
     items += fmt::format(R"(<li><i class="shade"></i>{}</li>)", escape_markup(ribbon.name));
@@ -205,8 +244,11 @@ bool has_points(const Chart& chart) {
 std::string draw(const Chart& chart) {
   if (!has_points(chart)) return {};
   const std::string caption = chart.caption.empty() ? "" : "<p>" + escape_markup(chart.caption) + "</p>";
+  // A phone shows the second: the wide one would shrink until no label could be read.
+  const std::string drawings =
+      Drawing(chart, chart.wide).svg() + (chart.wide ? Drawing(chart, false).svg() : "");
   return fmt::format("<figure{}><figcaption>{}</figcaption>{}{}{}</figure>\n",
-                     chart.wide ? R"( class="wide")" : "", escape_markup(chart.title), Drawing(chart).svg(),
+                     chart.wide ? R"( class="wide")" : "", escape_markup(chart.title), drawings,
                      legend(chart), caption);
 }
 

@@ -49,7 +49,7 @@ struct Mark {
   Tone tone = Tone::neutral;
 };
 
-/// A ring round one point.
+/// A ring round one point, or a cross if its tone is bad.
 struct Callout {
   Point at;
   std::string label;

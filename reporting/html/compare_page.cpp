@@ -1,21 +1,29 @@
+#include "reporting/html/compare_page.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/record/common_findings.h"
 #include "reporting/compare/curves.h"
 #include "reporting/compare/output.h"
+#include "reporting/html/opening.h"
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
 #include "reporting/html/run_charts.h"
 #include "reporting/metrics/merged.h"
+#include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
+#include "reporting/text/sentences.h"
 
 namespace stoker::html {
 namespace {
 
 using compare::Comparison;
 using compare::Match;
+
+std::string title_of_match(const Match& match) { return plain_title(*match.base.back(), match.title); }
 
 /// One scale for the whole page, so that the rows' pictures can be read against each other.
 double ratio_reach(const Comparison& comparison) {
@@ -37,14 +45,14 @@ std::vector<Cell> ratio_cells(const compare::Row& row, double reach) {
   // An interval with no end on one side runs to the edge of the picture.
   if (ratio.low && !ratio.high) ratio.high = reach;
   if (ratio.high && !ratio.low) ratio.low = 1 / reach;
-  return {Cell::text(shown_label(row.metric)),
+  return {Cell::text(capitalised(shown_label(row.metric))),
           Cell::figure(row.base_text),
           Cell::figure(row.other_text),
           Cell::figure(format_ratio(row)),
           Cell::picture(ratio.value ? draw_ratio(*ratio.value, ratio.low, ratio.high, reach, tone) : ""),
           Cell::figure(format_interval(row)),
           Cell::badge(name_of(row.outcome), tone),
-          Cell::text("", row.note)};
+          Cell::text("", without_flag_advice(row.note))};
 }
 
 /// The newest runs of the two systems, laid over each other.
@@ -76,7 +84,7 @@ void add_side(Page& page, const Comparison& comparison, size_t side) {
   std::vector<std::vector<Cell>> rows;
   for (const Match& match : comparison.matches) {
     if (match.side != side) continue;
-    rows.push_back({Cell::text(match.title, describe_match(match))});
+    rows.push_back({Cell::text(title_of_match(match), describe_match(match))});
     for (const compare::Row& row : match.rows) rows.push_back(ratio_cells(row, reach));
   }
   if (rows.empty()) return;
@@ -86,7 +94,7 @@ void add_side(Page& page, const Comparison& comparison, size_t side) {
     if (match.side != side) continue;
     const std::vector<Chart> charts = match_charts(comparison, match);
     if (std::any_of(charts.begin(), charts.end(), has_points))
-      page.heading(match.title + ", the newest runs");
+      page.heading(title_of_match(match) + ", the newest runs");
     page.charts(charts);
     for (const Table& table : overlay_tables(comparison, match)) page.table(table);
   }
@@ -95,7 +103,66 @@ void add_side(Page& page, const Comparison& comparison, size_t side) {
   page.table(differences_table(comparison, side));
 }
 
+std::vector<Panel> comparison_panels(const Comparison& comparison) {
+  std::vector<Panel> panels;
+  Answer sources = {.measured = "Each figure, and each ratio with its interval."};
+  for (size_t side = 0; side < comparison.sides.size(); ++side) {
+    std::vector<const Result*> runs;
+    for (const Match& match : comparison.matches) {
+      if (side == 0 || match.side == side) runs.push_back((side == 0 ? match.base : match.other).back());
+      if (std::ranges::any_of(match.rows, is_projected, &compare::Row::metric))
+        sources.projected = "The times of scaled-down runs, where they say so.";
+    }
+    panels.push_back(rig_panel(runs, comparison.sides[side].system));
+    panels.back().heading = fmt::format("What {} ran on", comparison.sides[side].name);
+  }
+  panels.push_back(
+      {"What was assumed",
+       {{"Like with like", "Only runs with the same settings are compared."},
+        {"Ahead means", "By enough to matter, and by more than the runs vary, with 95% confidence."}}});
+  panels.push_back(sources_panel(sources));
+  return panels;
+}
+
 }  // namespace
+
+Decision decision_of(const Comparison& comparison) {
+  std::vector<std::string> names;
+  names.reserve(comparison.sides.size());
+  for (const compare::Side& side : comparison.sides) names.push_back(side.name);
+  Decision decision = {names.size() == 2
+                           ? fmt::format("Which is the better storage, {} or {}?", names[0], names[1])
+                           : fmt::format("How do {} compare?", and_list(names)),
+                       comparison.headline, comparison.advice};
+  std::vector<const Match*> matches;
+  size_t scaled = 0;
+  bool unproven = false;
+  for (const Match& match : comparison.matches) {
+    matches.push_back(&match);
+    scaled += is_reduced(*match.base.back()) ? 1 : 0;
+    for (const Result* run : {match.base.back(), match.other.back()})
+      unproven = unproven || has_finding(run->findings, kCacheUnknown);
+  }
+  // One title may begin another.
+  std::ranges::sort(matches, std::greater(), [](const Match* match) { return match->title.size(); });
+  for (const Match* match : matches) {
+    const std::string plain = within_sentence(title_of_match(*match));
+    for (std::string& reason : decision.reasons) reason = replace_all(reason, match->title, plain);
+  }
+  if (scaled > 0) {
+    decision.answer += scaled == matches.size()
+                           ? " That rests on scaled-down runs, and may not hold at full size."
+                           : " That rests in part on scaled-down runs.";
+  }
+  if (unproven)
+    decision.reasons.emplace_back("For some runs, no counter proves that the reads came from storage.");
+  return decision;
+}
+
+void add_reasons(Page& page, const Decision& decision) {
+  if (!decision.reasons.empty()) page.heading("The reasons");
+  page.list(decision.reasons);
+}
 
 std::string compare_page(const Comparison& comparison) {
   std::vector<std::string> folders;
@@ -107,15 +174,17 @@ std::string compare_page(const Comparison& comparison) {
                            [](const compare::Row& row) { return row.outcome != compare::Outcome::unclear; });
       });
   const bool empty = comparison.matches.empty();
-  Page page("Stoker comparison",
+  const Decision decision = decision_of(comparison);
+  Page page(decision.question,
             empty   ? "not comparable"
             : clear ? "compared"
                     : "unclear",
             empty   ? Tone::warning
             : clear ? Tone::good
                     : Tone::neutral,
-            comparison.headline, "From " + join(folders, ", "));
-  page.list(comparison.advice);
+            decision.answer, "From " + join(folders, ", "));
+  add_reasons(page, decision);
+  if (!empty) page.panels(comparison_panels(comparison));
   for (size_t side = 1; side < comparison.sides.size(); ++side) add_side(page, comparison, side);
   if (!comparison.omissions.empty()) page.section("Not compared");
   page.list(omission_lines(comparison));

@@ -17,7 +17,7 @@ namespace {
 Chart latency_frame(const std::string& title, const load_curve::Curve& curve) {
   return {.title = title,
           .caption =
-              "Requests arrive at random, and latency counts from when each was due. A red ring marks a "
+              "Requests arrive at random, and latency counts from when each was due. A cross marks a "
               "load that was not kept up with.",
           .x = {"Offered, " + curve.unit},
           .y = {"Latency", Unit::seconds, Axis::Scale::logarithmic}};
@@ -44,7 +44,8 @@ Chart sweep_chart(const Sweep& sweep, const Metric& metric) {
     chart.x.names.push_back(point.value);
     if ((flaw == Flaw::none && point.worst().verdict == Verdict::pass) || !point.figure(metric)) continue;
     chart.callouts.push_back({line.points.back(), "", flaw == Flaw::none ? Tone::bad : Tone::warning});
-    chart.caption = "A ring marks a run that failed, or whose figure is in doubt; the table says why.";
+    chart.caption =
+        "A cross marks a run that failed, and a ring one whose figure is in doubt; the table says why.";
   }
   return chart;
 }

@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "reporting/explain/output.h"
+#include "reporting/html/opening.h"
 #include "reporting/html/run_charts.h"
 #include "reporting/html/stack_charts.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/merged.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/stall_charge.h"
+#include "reporting/text/sentences.h"
 
 namespace stoker::html {
 namespace {
@@ -63,7 +65,7 @@ std::vector<Chart> overlaid_stack(const Evidence& good, const Evidence& bad) {
 void add_overlay(Page& page, const explain::Pair& pair, bool with_stack) {
   const std::optional<Evidence> good = evidence_of(*pair.good.back());
   const std::optional<Evidence> bad = evidence_of(*pair.bad.back());
-  const std::string title = qualified_title(*pair.bad.back(), workload_title);
+  const std::string title = stoker::plain_title(*pair.bad.back());
   if (!good || !bad || good->ranks.empty() || bad->ranks.empty())
     return page.small_print("There is no timeline of " + title + ", since a run's evidence is gone.");
   const Axis time{"Time", Unit::seconds};
@@ -103,9 +105,22 @@ std::string explain_page(const explain::Explanation& explanation) {
   const Tone tone = explanation.cause == explain::Cause::none      ? Tone::good
                     : explanation.cause == explain::Cause::unclear ? Tone::warning
                                                                    : Tone::bad;
-  Page page("Stoker explanation", name_of(explanation.cause), tone, explanation.sentence,
-            runs_line(explanation));
-  if (!explanation.next.empty()) page.notice(explanation.next, Tone::neutral);
+  Page page("Why was the bad run slower than the good one?", name_of(explanation.cause), tone,
+            without_flag_advice(explanation.sentence), runs_line(explanation));
+  if (!names_a_flag(explanation.next)) page.notice(explanation.next, Tone::neutral);
+  std::vector<const Result*> runs;
+  runs.reserve(explanation.pairs.size());
+  for (const explain::Pair& pair : explanation.pairs) runs.push_back(pair.bad.back());
+  if (std::ranges::any_of(runs, [](const Result* run) { return is_reduced(*run); }))
+    page.notice("Some of these runs are scaled down, so their times are not those of a real job.",
+                Tone::warning);
+  Panel rig = rig_panel(runs);
+  rig.heading = "What the bad run ran on";
+  page.panels(
+      {rig,
+       {"What was assumed", {{"Like with like", "Only runs with the same settings are compared."}}},
+       sources_panel({.measured = "Each figure, as the median of its side's runs. The cause is inferred "
+                                  "from which of them moved."})});
   add_figures(page, explanation);
   page.list(explanation.notes);
   if (!explanation.rig.empty()) page.table(rig_table(explanation));

@@ -70,7 +70,7 @@ std::vector<Chart> search_charts(const std::vector<NamedRun>& searches) {
   const bool in_bytes = report.unit == Unit::per_second && is_reduced(*searches.front().result);
   if (in_bytes)
     value = {.title = "Bandwidth against load", .x = value.x, .y = {"Bandwidth", Unit::bytes_per_s}};
-  value.caption = "A green ring marks the confirmed limit, and a red one each load that failed.";
+  value.caption = "A ring marks the confirmed limit, and a cross each load that failed.";
   Chart latency{.title = report.latency_chart, .x = value.x, .y = {"P99", Unit::seconds}};
   for (const NamedRun& run : searches) {
     add_curve(value, run, in_bytes ? search::point::kRate : search::point::kValue, "");

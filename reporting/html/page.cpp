@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <functional>
+#include <utility>
 
 #include "engine/base/builtin.h"
 #include "engine/base/time.h"
 #include "engine/base/version.h"
+#include "reporting/text/sentences.h"
 
 namespace stoker {
 /// The files of reporting/html/assets.
@@ -44,6 +47,31 @@ bool looks_like_figure(const std::string& text) {
          (text.size() <= kLongestFigure && std::isdigit(static_cast<unsigned char>(text[digit])) != 0);
 }
 
+bool has_word(const std::string& markup, std::string_view word) {
+  const auto is_letter = [&](size_t at) { return std::isalnum(static_cast<unsigned char>(markup[at])) != 0; };
+  for (size_t at = markup.find(word); at != std::string::npos; at = markup.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if (!is_letter(at - 1) && (!is_letter(end) || markup[end] == 's')) return true;
+  }
+  return false;
+}
+
+/// The abbreviations in the markup, which begins with a tag, spelt out.
+std::string terms_in(const std::string& markup) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kTerms = {
+      {{"AU", "accelerator utilization, the share of its time that an accelerator computes"},
+       {"IOPS", "reads and writes a second"},
+       {"KV", "the keys and values that a language model keeps of a conversation"},
+       {"P99", "the time within which 99% finish, and likewise P50 and P95"},
+       {"QPS", "queries a second"},
+       {"SLO", "a service-level objective"}}};
+  std::string terms;
+  for (const auto& [word, meaning] : kTerms) {
+    if (has_word(markup, word)) terms += fmt::format("<b>{}</b>: {}. ", word, meaning);
+  }
+  return terms.empty() ? "" : "<p class=\"muted fine\">" + terms + "</p>\n";
+}
+
 }  // namespace
 
 Cell Cell::text(const std::string& words, const std::string& small_print) {
@@ -60,12 +88,44 @@ Tone tone_of(Verdict verdict) {
   return verdict == Verdict::pass ? Tone::good : verdict == Verdict::invalid ? Tone::warning : Tone::bad;
 }
 
-Page::Page(const std::string& title, const std::string& badge, Tone tone, const std::string& headline,
+Page::Page(const std::string& question, const std::string& badge, Tone tone, const std::string& answer,
            const std::string& subtitle)
-    : title_(fmt::format("{} · {}", headline, title)) {
-  body_ = fmt::format("<header class=\"{}\">{}<div>{}{}</div>{}</header>\n<section>\n", tone_class(tone),
-                      element("p", "brand", title), badge_markup(badge, tone), element("h1", "", headline),
-                      element("p", "muted", subtitle));
+    : title_(question),
+      body_(fmt::format("<header class=\"{}\"><div>{}{}</div>{}{}{}</header>\n<section>\n", tone_class(tone),
+                        element("p", "brand", "Stoker report"), badge_markup(badge, tone),
+                        element("h1", "", question), element("p", "answer", answer),
+                        element("p", "muted", subtitle))),
+      terms_at_(body_.size()) {}
+
+void Page::answer(const std::string& question, const std::string& text) {
+  body_ += element("p", "question", question) + element("p", "answer", text) + "\n";
+}
+
+void Page::summary(const std::vector<SummaryLine>& lines) {
+  body_ += R"(<dl class="summary">)";
+  for (const SummaryLine& line : lines) {
+    body_ += fmt::format("<div><dt>{}</dt><dd>{}{}{}</dd></div>\n", escape_markup(line.topic),
+                         element("small", "", line.subject), element("p", "", line.answer),
+                         element("p", "caveat", line.caveats));
+  }
+  body_ += "</dl>\n";
+}
+
+void Page::panels(const std::vector<Panel>& panels) {
+  body_ += R"(<div class="panels">)";
+  for (const Panel& panel : panels) {
+    if (panel.facts.empty()) continue;
+    body_ += "<div>" + element("h3", "", panel.heading) + "<dl>";
+    const std::string* last = nullptr;
+    for (const Fact& fact : panel.facts) {
+      if (last == nullptr || *last != fact.label) body_ += element("dt", "", fact.label);
+      body_ += element("dd", "", fact.text);
+      last = &fact.label;
+    }
+    body_ += "</dl></div>\n";
+  }
+  body_ += "</div>\n";
+  if (!std::exchange(has_panels_, true)) terms_at_ = body_.size();
 }
 
 void Page::section(const std::string& title, const std::string& subtitle, const std::string& badge,
@@ -77,7 +137,9 @@ void Page::section(const std::string& title, const std::string& subtitle, const 
 
 void Page::heading(const std::string& title) { body_ += element("h3", "", title) + "\n"; }
 void Page::paragraph(const std::string& text) { body_ += element("p", "", text) + "\n"; }
-void Page::small_print(const std::string& text) { body_ += element("p", "muted fine", text) + "\n"; }
+void Page::small_print(const std::string& text) {
+  body_ += element("p", "muted fine", without_flag_advice(text)) + "\n";
+}
 
 void Page::folded(const std::string& title, const Tables& tables) {
   if (std::ranges::all_of(tables, &Table::empty)) return;
@@ -87,13 +149,13 @@ void Page::folded(const std::string& title, const Tables& tables) {
 }
 
 void Page::notice(const std::string& text, Tone tone) {
-  body_ += element("p", fmt::format("notice {}", tone_class(tone)), text) + "\n";
+  body_ += element("p", fmt::format("notice {}", tone_class(tone)), without_flag_advice(text)) + "\n";
 }
 
 void Page::list(const std::vector<std::string>& items) {
   if (items.empty()) return;
   body_ += "<ul>";
-  for (const std::string& item : items) body_ += element("li", "", item);
+  for (const std::string& item : items) body_ += element("li", "", without_flag_advice(item));
   body_ += "</ul>\n";
 }
 
@@ -120,15 +182,17 @@ void Page::charts(std::vector<Chart> charts) {
 
 void Page::table(const Table& table) {
   if (!table.caption.empty()) paragraph(table.caption);
-  std::vector<std::vector<Cell>> rows(table.rows.size());
-  for (size_t row = 0; row < rows.size(); ++row) {
-    for (size_t column = 0; column < table.rows[row].size(); ++column) {
-      const bool figures =
-          column > 0 && std::all_of(table.rows.begin(), table.rows.end(), [&](const auto& other) {
-            return column >= other.size() || looks_like_figure(other[column]);
-          });
-      rows[row].push_back({escape_markup(table.rows[row][column]), figures});
-    }
+  std::vector<bool> figures = {false};
+  for (const auto& row : table.rows) {
+    figures.resize(std::max(figures.size(), row.size()), true);
+    for (size_t column = 1; column < row.size(); ++column)
+      figures[column] = figures[column] && looks_like_figure(row[column]);
+  }
+  std::vector<std::vector<Cell>> rows;
+  for (const auto& row : table.rows) {
+    std::vector<Cell>& cells = rows.emplace_back();
+    for (size_t column = 0; column < row.size(); ++column)
+      cells.push_back({escape_markup(row[column]), figures[column]});
   }
   this->table(table.header, rows);
   for (const std::string& note : table.notes) small_print(note);
@@ -167,7 +231,7 @@ std::string Page::finish() const {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}</title>
+<title>{} · Stoker</title>
 <style>
 {}</style>
 </head>
@@ -177,7 +241,8 @@ std::string Page::finish() const {
 </body>
 </html>
 )",
-                     escape_markup(title_), style_sheet(), body_, version(),
+                     escape_markup(title_), style_sheet(),
+                     std::string(body_).insert(terms_at_, terms_in(body_)), version(),
                      iso_time(unix_time()).substr(0, 10));
 }
 

@@ -1,11 +1,14 @@
 #include <algorithm>
 
 #include "reporting/html/explain_page.h"
+#include "reporting/html/opening.h"
 #include "reporting/html/page.h"
 #include "reporting/html/pages.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/qualifiers.h"
+#include "reporting/metrics/shown_metrics.h"
 #include "reporting/regress/output.h"
+#include "reporting/text/sentences.h"
 
 namespace stoker::html {
 namespace {
@@ -22,6 +25,8 @@ Tone status_tone(Status status) {
 Tone reading_tone(const regress::Reading& reading) {
   return reading.regressed() ? Tone::bad : reading.change == Change::improvement ? Tone::good : Tone::neutral;
 }
+
+std::string title_of_case(const regress::Case& one) { return plain_title(one.history->newest(), one.title); }
 
 Chart trend_chart(const regress::Row& row) {
   // The trend is drawn as it was measured and judged.
@@ -47,6 +52,7 @@ Chart trend_chart(const regress::Row& row) {
       chart.events.push_back({point.x, "baseline set"});
     if (at == row.detection.first_bad) chart.events.push_back({point.x, "first bad night", Tone::bad});
   }
+  if (!chart.callouts.empty()) chart.caption = "A cross marks an alarm, and a ring an improvement.";
   if (line.points.size() > 1) chart.lines.push_back(std::move(line));
   if (tolerated.low.size() > 1) chart.ribbons.push_back(std::move(tolerated));
   if (row.detection.baseline) chart.levels.push_back({*row.detection.baseline, "baseline"});
@@ -55,7 +61,7 @@ Chart trend_chart(const regress::Row& row) {
 
 void add_case(Page& page, const regress::Case& one) {
   const Tone tone = status_tone(one.status);
-  page.section(one.title,
+  page.section(title_of_case(one),
                "on " + one.system() + ", newest run " + short_time(one.history->newest().run.started),
                status_words(one.status), tone);
   for (const std::string& line : case_lines(one))
@@ -75,16 +81,54 @@ void add_case(Page& page, const regress::Case& one) {
   if (one.explanation) add_evidence_of(page, *one.explanation);
 }
 
+/// The headline, and the figure that moved in the most urgent case.
+std::string nightly_answer(const regress::Judgement& judgement) {
+  if (judgement.cases.empty()) return judgement.headline;
+  const regress::Case& one = judgement.cases.front();
+  if (judgement.status == Status::cannot_judge)
+    return judgement.headline + " " + without_flag_advice(one.message);
+  for (const regress::Row& row : one.rows) {
+    const std::optional<double> ratio = row.ratio();
+    if (!row.reading().regressed() || !ratio) continue;
+    const Result* first = row.first_bad();
+    return fmt::format("{} For {}, the {} has moved by {}{}.", judgement.headline,
+                       within_sentence(title_of_case(one)), within_sentence(row.metric.label),
+                       format_change(*ratio),
+                       first != nullptr ? " since " + short_time(first->run.started) : "");
+  }
+  return judgement.headline;
+}
+
+std::vector<Panel> nightly_panels(const regress::Judgement& judgement) {
+  std::vector<const Result*> runs;
+  Answer sources = {.measured = "Each night's figures.",
+                    .predicted = "The usual level and the noise, from the nights before."};
+  for (const regress::Case& one : judgement.cases) {
+    runs.push_back(&one.history->newest());
+    if (std::ranges::any_of(one.rows, is_projected, &regress::Row::metric))
+      sources.projected = "The times of scaled-down runs, where they say so.";
+  }
+  return {rig_panel(runs),
+          {"What was assumed",
+           {{"Like with like", "A run is held against earlier ones with the same settings."},
+            {"The tables", regress::kHowToRead}}},
+          sources_panel(sources)};
+}
+
 }  // namespace
 
 std::string regress_page(const regress::Judgement& judgement) {
-  Page page("Stoker nightly check", status_words(judgement.status), status_tone(judgement.status),
-            judgement.headline, "Judged on " + short_time(judgement.time) + ". " + regress::kHowToRead);
-  page.paragraph(next_step(judgement));
+  Page page("Has the storage become slower?", status_words(judgement.status), status_tone(judgement.status),
+            nightly_answer(judgement), "Nightly check, judged on " + short_time(judgement.time));
+  if (!judgement.cases.empty()) {
+    page.notice(next_step(judgement), Tone::neutral);
+    page.panels(nightly_panels(judgement));
+  }
   std::vector<std::vector<Cell>> overview;
   overview.reserve(judgement.cases.size());
   for (const regress::Case& one : judgement.cases) {
-    overview.push_back({Cell::text(one.title, one.system()), Cell::text(one.message),
+    overview.push_back({Cell::text(title_of_case(one), one.system()),
+                        Cell::text(without_flag_advice(one.message)),
                         Cell::badge(status_words(one.status), status_tone(one.status))});
   }
   if (overview.size() > 1) page.table({"Workload", "", "Status"}, overview);

@@ -15,12 +15,14 @@
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
+#include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/power_metrics.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/run_metrics.h"
 #include "reporting/metrics/shown_metrics.h"
 #include "reporting/metrics/verdict_word.h"
 #include "reporting/submission/report.h"
+#include "reporting/text/sentences.h"
 
 namespace stoker::html {
 namespace {
@@ -38,7 +40,8 @@ void add_power_tiles(std::vector<Tile>& tiles, const Result& run,
         {"Provisioned power", format_number(*system->provisioned_watts) + " W", "by the nameplates"});
 }
 
-void add_figures(Page& page, const Result& run, const std::optional<SystemDescription>& system) {
+void add_figures(Page& page, const Result& run, const Answer& answer,
+                 const std::optional<SystemDescription>& system) {
   constexpr size_t kMostTiles = 12;
   std::vector<Tile> tiles;
   Table rest{.header = {"Metric", "Figure", ""}};
@@ -52,8 +55,10 @@ void add_figures(Page& page, const Result& run, const std::optional<SystemDescri
     if (higher_is_better(metric) && is_lower_bound(run)) note += note.empty() ? "at least" : "; at least";
     if (metric.role == Metric::Role::rate && follows_demand(run))
       note += note.empty() ? "all that was asked" : "; all that was asked";
+    if (answer.is_withdrawn) note += note.empty() ? "proves nothing" : "; proves nothing";
     if (tiles.size() < kMostTiles) {
-      tiles.push_back({shown_label(metric), figure, note});
+      const std::string label = shown_label(metric);
+      tiles.push_back({label == "AU" ? "Accelerator utilization (AU)" : capitalised(label), figure, note});
     } else {
       rest.add({shown_label(metric), figure, note});
     }
@@ -82,19 +87,34 @@ void add_proof(Page& page, const Result& run) {
   page.table(table);
 }
 
-Table setup_table(const Result& run) {
-  Table table;
-  for (const Fact& fact : run.facts) table.add({fact.label, fact.text});
+Table command_table(const Result& run) {
   std::vector<std::string> words;
   words.reserve(run.run.command.size());
   for (const std::string& word : run.run.command) words.push_back(shell_word(word));
-  if (!words.empty()) table.add({"Command", join(words, " ")});
-  if (const auto fill = fill_level(run)) table.add({"Fill level", format_figure(*fill * 100, Unit::percent)});
+  return words.empty() ? Table{} : Table{.rows = {{"Command", join(words, " ")}}};
+}
+
+Table inventory_table(const Result& run) {
+  Table table;
   const Json inventory =
       run.hosts.is_array() && !run.hosts.empty() ? lookup(run.hosts.front(), "inventory") : Json();
   for (const Difference& fact : differences(Json(), inventory))
     table.add({fact.what, fact.after.value_or("")});
   return table;
+}
+
+void add_detail(Page& page, const Result& run, const std::optional<SystemDescription>& system) {
+  // The tiles have all that the reference saves.
+  Tables tables = is_broken(run) || is_from_reference(run) ? Tables() : result_tables(run);
+  // A mix's own tables come first, and the page has shown them with its timeline.
+  if (run.run.workload == mix::kWorkloadName && run.verdict != Verdict::error && !tables.empty())
+    tables.erase(tables.begin(), tables.begin() + std::ssize(mix::describe_mix(run)));
+  if (!tables.empty()) page.heading("In detail");
+  for (const Table& table : tables) page.table(table);
+  add_proof(page, run);
+  page.table(efficiency_table(shown_efficiency(efficiency_of(run, system))));
+  page.table(command_table(run));
+  page.folded("Every recorded setting of the first client", {inventory_table(run)});
 }
 
 }  // namespace
@@ -112,20 +132,32 @@ Badge badge_of(const Result& run) {
 
 std::string run_byline(const Result& run) {
   const RunIdentity& identity = run.run;
-  const std::string settings = settings_label(run);
-  return fmt::format(
-      "{} on {}, {}{}{}{}", identity.division == Division::unknown ? "run" : name_of(identity.division),
-      identity.system.empty() ? "an unnamed system" : identity.system, short_time(identity.started),
-      identity.elapsed_s > 0 ? ", " + format_seconds(identity.elapsed_s) : "",
-      identity.label.empty() ? "" : ", " + identity.label, settings.empty() ? "" : "; " + settings);
+  std::vector<std::string> settings;
+  for (const Qualifier& qualifier : qualifiers_of(run)) {
+    if (qualifier.kind == Qualifier::Kind::setting) settings.push_back(plain_settings(qualifier.label));
+  }
+  return fmt::format("{} on {}, {}{}{}{}",
+                     identity.division == Division::closed   ? "CLOSED-style run"
+                     : identity.division == Division::open   ? "OPEN-style run"
+                     : identity.division == Division::whatif ? "What-if run"
+                                                             : "Run",
+                     system_name(run), short_time(identity.started),
+                     identity.elapsed_s > 0 ? ", " + format_seconds(identity.elapsed_s) : "",
+                     identity.label.empty() ? "" : ", " + identity.label,
+                     settings.empty() ? "" : "; " + join(settings, ", "));
 }
 
-void add_run(Page& page, const Result& run, const std::optional<SystemDescription>& system) {
+void add_run(Page& page, const Result& run, const Answer& answer,
+             const std::optional<SystemDescription>& system, bool names_rig) {
   const Tone tone = badge_of(run).tone;
+  if (!answer.caveats.empty()) page.notice(join(answer.caveats, " "), Tone::warning);
   for (const std::string& sentence : qualifying_sentences(run)) page.notice(sentence, Tone::warning);
-  for (const Finding& finding : run.findings)
-    page.notice(finding.message, tone == Tone::good ? Tone::neutral : tone);
-  add_figures(page, run, system);
+  for (const Finding& finding : run.findings) {
+    if (effect_of(finding) != Effect::informs) page.notice(finding.message, tone);
+  }
+  page.panels({names_rig ? rig_panel({&run}, system) : Panel{}, assumptions_panel(run, answer),
+               sources_panel(answer)});
+  add_figures(page, run, answer, system);
   std::vector<Chart> charts;
   if (run.run.action == Action::search) charts = search_charts({{run.run.system, &run}});
   charts.push_back(trade_off_chart({{run.run.system, &run}}));
@@ -145,12 +177,11 @@ void add_run(Page& page, const Result& run, const std::optional<SystemDescriptio
   if (!evidence && flaw_of(run) != Flaw::broken) {
     page.small_print("This run has no readable evidence.json, so it has no charts over time.");
   }
-  add_proof(page, run);
-  page.table(efficiency_table(shown_efficiency(efficiency_of(run, system))));
-  // The tiles have all that the reference saves.
-  if (!is_broken(run) && !is_from_reference(run))
-    page.folded("Every figure, and the proof that storage was measured", result_tables(run));
-  page.folded("The plan, the command and the first client", {setup_table(run)});
+  if (find_finding(run.findings, Effect::informs) != nullptr) page.heading("Also found");
+  for (const Finding& finding : run.findings) {
+    if (effect_of(finding) == Effect::informs) page.notice(finding.message, Tone::neutral);
+  }
+  add_detail(page, run, system);
 }
 
 }  // namespace stoker::html

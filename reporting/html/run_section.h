@@ -4,7 +4,7 @@
 #include <string>
 
 #include "engine/record/result.h"
-#include "reporting/html/page.h"
+#include "reporting/html/opening.h"
 #include "reporting/system/description.h"
 
 namespace stoker::html {
@@ -16,10 +16,11 @@ struct Badge {
 };
 Badge badge_of(const Result& run);
 
-/// "whatif on lab-1, 2026-07-21 09:13, 2 min 5 s; 8 × b200, 7,200 files"
+/// "What-if run on lab-1, 2026-07-21 09:13, 2 min 5 s; 8 × b200, 7,200 files"
 std::string run_byline(const Result& run);
 
-/// Everything about one run, below a heading that the caller gives.
-void add_run(Page& page, const Result& run, const std::optional<SystemDescription>& system);
+/// Everything about one run, below its question and answer, which the caller gives.
+void add_run(Page& page, const Result& run, const Answer& answer,
+             const std::optional<SystemDescription>& system, bool names_rig);
 
 }  // namespace stoker::html

@@ -103,6 +103,10 @@ void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Findi
   }
 }
 
+std::optional<uint64_t> promises_read_back(const Json& metrics) {
+  return kPromised.number(metrics) ? std::optional(kPromised.count(metrics)) : std::nullopt;
+}
+
 std::string describe_promises(const Json& metrics) {
   if (!kPromised.number(metrics)) return {};
   if (kPromised.count(metrics) == 0) return "No acknowledged write was there to read back";

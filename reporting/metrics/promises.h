@@ -17,6 +17,8 @@ inline const FindingKind kUnverified{
 /// Adds the counts to `metrics`, and what must be said of them to `findings`.
 void assess_promises(const PromiseCheck& check, Json& metrics, std::vector<Finding>& findings);
 
+/// How many acknowledged writes were read back. Nothing if none was looked for.
+std::optional<uint64_t> promises_read_back(const Json& metrics);
 /// One line with those counts; empty if the metrics have none.
 std::string describe_promises(const Json& metrics);
 

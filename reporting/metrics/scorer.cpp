@@ -1,5 +1,6 @@
 #include "reporting/metrics/scorer.h"
 
+#include "reporting/metrics/mix/answer.h"
 #include "reporting/metrics/mix_report.h"
 #include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/search.h"
@@ -8,7 +9,8 @@
 namespace stoker {
 
 const WorkloadReport& report_of(std::string_view workload) {
-  static const WorkloadReport of_mixes = {.workload = mix::kWorkloadName, .scorers = {mix::scorer()}};
+  static const WorkloadReport of_mixes = {
+      .workload = mix::kWorkloadName, .scorers = {mix::scorer()}, .answer = mix::answer_for};
   static const WorkloadReport none;
   for (const WorkloadReport* report : workload_reports()) {
     if (report->workload == workload) return *report;

@@ -81,10 +81,7 @@ Json row_entry(const ReportRow& row) {
 }
 
 std::string configuration_of_run(const Result& result) {
-  const RunIdentity& run = result.run;
-  return join({name_of(run.division), run.organization, run.system, workload_title(run), run.label,
-               result.settings_hash, dump_json(result.tunables, -1), run.sweep},
-              "\n");
+  return unlabelled_configuration(result) + "\n" + result.run.label;
 }
 
 void tell_rows_apart(std::vector<ReportRow>& rows) {
@@ -98,7 +95,7 @@ void tell_rows_apart(std::vector<ReportRow>& rows) {
     // Years of nightly searches have few configurations.
     std::map<std::string, const Result*> kinds;
     for (const ReportRow* row : twins)
-      kinds[configuration_of_run(*row->set.runs.back())] = row->set.runs.back();
+      kinds[unlabelled_configuration(*row->set.runs.back())] = row->set.runs.back();
     std::vector<const Result*> others;
     others.reserve(kinds.size());
     for (const auto& [configuration, run] : kinds) others.push_back(run);
@@ -163,6 +160,13 @@ ReportRow Report::make_row(RunSet set) const {
   row.efficiency = efficiency_of(set_tracked_metrics(set), row.metrics, row.system);
   row.set = std::move(set);
   return row;
+}
+
+std::string unlabelled_configuration(const Result& result) {
+  const RunIdentity& run = result.run;
+  return join({name_of(run.division), run.organization, run.system, workload_title(run), result.settings_hash,
+               dump_json(result.tunables, -1), run.sweep},
+              "\n");
 }
 
 std::vector<std::vector<const Result*>> newest_loops(const std::vector<Result>& runs) {

@@ -68,6 +68,8 @@ struct ReportSection {
   bool stands_alone = false;     ///< no run's own report comes before it
 };
 
+/// Equal for runs that differ in nothing but their labels.
+std::string unlabelled_configuration(const Result& result);
 /// The runs of each configuration that its newest command made, oldest first.
 std::vector<std::vector<const Result*>> newest_loops(const std::vector<Result>& runs);
 

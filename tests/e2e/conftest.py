@@ -80,7 +80,7 @@ class Stoker:
 
     def help_topics(self):
         """The words before --help for every workload and command."""
-        general = self("--help", text=True).out
+        general = self("help all", text=True).out
         workloads, commands = re.search(r"Workloads:\n(.*?)\n\nCommands:\n(.*?)\n\n", general, re.S).groups()
         names = re.findall(r"^  ([a-z]+(?: [a-z]+(?= ))?)", commands, re.M)
         return [f"whatif {name}" for name in re.findall(r"^  (\S+)", workloads, re.M)] + names

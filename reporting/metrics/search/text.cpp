@@ -13,7 +13,7 @@
 namespace stoker::search {
 namespace {
 
-std::string answer_of(const Result& result) {
+std::string most_held(const Result& result) {
   const SearchReport& report = search_report_of(result);
   return report.answer != nullptr ? report.answer(result) : loads_within_target(result, metric::kMaxLoad);
 }
@@ -82,7 +82,7 @@ std::string describe_probe(const SearchReport& report, const Probe& probe) {
 Tables describe_search(const Result& result) {
   const SearchReport& report = search_report_of(result);
   Table table;
-  table.add({"Most", answer_of(result)});
+  table.add({"Most", most_held(result)});
   if (report.add_details != nullptr) report.add_details(result, table);
   if (const uint64_t knee = metric::kKnee.count(result.metrics); knee > 0)
     table.add({"Knee", "latency bends upward after " + plural(knee, report.load)});
@@ -91,7 +91,7 @@ Tables describe_search(const Result& result) {
 
 std::string search_headline(const Result& result) {
   const SearchReport& report = search_report_of(result);
-  std::string text = answer_of(result);
+  std::string text = most_held(result);
   // If no load could be tried, the answer itself says why.
   const Json& curve = metric::kCurve.in(result.metrics);
   if (has_finding(result.findings, kLimitFound) && curve != Json::array())

@@ -105,10 +105,10 @@ TEST(Qualifiers, AScaledSaveGivesItsTimeOnlyAsAProjection) {
 TEST(Qualifiers, APageSaysTheScaleInItsTitleAndIsNotGreen) {
   SavedRuns runs;
   runs.add(save_of_70b(0.001), kSaveSummary);
-  EXPECT_THAT(
-      html::report_page(runs.report()),
-      AllOf(HasSubstr("<title>scaled to 0.001: checkpointing llama3-70b"), HasSubstr("<h1>scaled to 0.001: "),
-            Not(HasSubstr("badge good")), HasSubstr("from a run at 0.001 of full size")));
+  EXPECT_THAT(html::report_page(runs.report()),
+              AllOf(HasSubstr("<title>Scaled to 0.001: checkpoints of llama3-70b"),
+                    HasSubstr("answer\">Projected from a scaled-down run"), Not(HasSubstr("badge good")),
+                    HasSubstr("from a run at 0.001 of full size")));
 }
 
 TEST(Qualifiers, AWholeSaveHasNoneAndFillsTheColumns) {

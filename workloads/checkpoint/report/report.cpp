@@ -46,7 +46,8 @@ const WorkloadReport& report() {
                                                      {"accelerator", none},
                                                      {"accelerator_memory_gb", none},
                                                      {"read_streams", load, true}},
-                                        .method_changes = checkpoint_method_changes};
+                                        .method_changes = checkpoint_method_changes,
+                                        .answer = answer_for};
   return report;
 }
 

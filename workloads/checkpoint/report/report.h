@@ -5,6 +5,7 @@
 namespace stoker::checkpoint {
 
 const WorkloadReport& report();
+Answer answer_for(const Result& result);
 const SubmissionSpec& submission();
 
 }  // namespace stoker::checkpoint

@@ -21,6 +21,8 @@ inline const Direction kRestoring{"Restore", metric::kReadRate, metric::kReadDur
                                   metric::kReferenceReadRate};
 
 std::vector<SavedFile> checkpoint_files(const Evidence& evidence, const Result& result);
+/// How long a whole checkpoint would stop training. Nothing for a run without saves.
+std::optional<double> stall_at_full_size(const Result& result);
 Tables describe_checkpoints(const Result& result);
 std::string checkpoints_headline(const Result& result);
 std::vector<Qualifier> checkpoint_qualifiers(const Result& result);

@@ -36,15 +36,11 @@ double scale_of_files(const Result& result) {
   return 1;
 }
 
-void add_projected_cost(Table& lines, const Result& result, double share) {
-  const auto save_s = metric::kWriteDuration.number(result.metrics);
-  if (!save_s) return;
+void add_projected_cost(Table& lines, const Result& result) {
+  const std::optional<double> stall = stall_at_full_size(result);
+  if (!stall) return;
+  const double stall_s = *stall;
   const double interval_s = metric::kInterval.number(metric::kTraining.in(result.metrics)).value_or(0);
-  double stall_s = *save_s / share;
-  // Each process copies its own state, so the copy of a subset takes as long as the whole job's.
-  if (const auto copy_s = metric::kAsyncCopy.number(result.metrics)) {
-    stall_s = *copy_s / scale_of_files(result) + std::max(0.0, stall_s - interval_s);
-  }
   lines.add(
       {"Time lost", fmt::format("{} of training, in stalls of {} every {}, {}",
                                 format_figure(ratio(100 * stall_s, interval_s + stall_s), Unit::percent),
@@ -52,6 +48,19 @@ void add_projected_cost(Table& lines, const Result& result, double share) {
 }
 
 }  // namespace
+
+std::optional<double> stall_at_full_size(const Result& result) {
+  const auto save_s = metric::kWriteDuration.number(result.metrics);
+  if (!save_s) return std::nullopt;
+  const double share = share_of_full_size(result);
+  const Json& cost = metric::kTraining.in(result.metrics);
+  if (share >= 1) return metric::kStall.number(cost).value_or(*save_s);
+  const auto copy_s = metric::kAsyncCopy.number(result.metrics);
+  if (!copy_s) return *save_s / share;
+  // Each process copies its own state, so the copy of a subset takes as long as the whole job's.
+  return *copy_s / scale_of_files(result) +
+         std::max(0.0, *save_s / share - metric::kInterval.number(cost).value_or(0));
+}
 
 Tables describe_checkpoints(const Result& result) {
   const Json& metrics = result.metrics;
@@ -68,7 +77,7 @@ Tables describe_checkpoints(const Result& result) {
                                       share < 1 ? fmt::format("{}, {},", time, kProjected) : time,
                                       one.rate.figure(metrics), one.mean_of_rates.figure(metrics))});
   }
-  share < 1 ? add_projected_cost(lines, result, share) : add_measured_cost(lines, metrics);
+  share < 1 ? add_projected_cost(lines, result) : add_measured_cost(lines, metrics);
   if (!metric::kCold.in(metrics).is_null()) lines.add({"Reads", cold_text(metric::kCold.in(metrics))});
   if (!metric::kHookTime.in(metrics).is_null())
     lines.add({"Hook", "took " + metric::kHookTime.figure(metrics)});

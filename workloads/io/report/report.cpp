@@ -77,7 +77,8 @@ const WorkloadReport& report() {
       .mix = &kInMixes,
       .tunables = {{"duration", none}, {"threads", none}, {kOnDevice, none}},
       .arrivals = arrivals_of_requests,
-      .traits = traits_of_run};
+      .traits = traits_of_run,
+      .answer = answer_for};
   return report;
 }
 

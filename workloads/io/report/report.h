@@ -5,7 +5,11 @@
 
 namespace stoker::io {
 
+inline const FindingKind kSmallData{"small_data", Effect::informs,
+                                    "The data is so small that a cache in the storage could hold it."};
+
 const WorkloadReport& report();
+Answer answer_for(const Result& result);
 const SubmissionSpec& submission();
 
 // Its parts:

@@ -15,8 +15,6 @@
 namespace stoker::io {
 namespace {
 
-const FindingKind kSmallData{"small_data", Effect::informs,
-                             "The data is so small that a cache in the storage could hold it."};
 const FindingKind kDeviceUnfilled{
     "device_contents_unknown", Effect::informs,
     "A block device was read. It may answer for blocks that were never written without reading anything."};

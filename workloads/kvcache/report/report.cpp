@@ -45,7 +45,8 @@ const WorkloadReport& report() {
       .tunables = {{.key = "storage_capacity_bytes", .was_reached = reached_capacity}},
       .arrivals = arrivals_of_users,
       .power_part_of_phase = power_part_of_trial,
-      .power_part_of_metric = power_part_of_option};
+      .power_part_of_metric = power_part_of_option,
+      .answer = answer_for};
   return report;
 }
 

@@ -5,6 +5,7 @@
 namespace stoker::kvcache {
 
 const WorkloadReport& report();
+Answer answer_for(const Result& result);
 
 extern const SearchReport kSearchReport;
 const SubmissionSpec& submission();

@@ -6,6 +6,7 @@
 
 #include "engine/base/statistics.h"
 #include "engine/base/units.h"
+#include "reporting/metrics/answer.h"
 #include "reporting/text/table.h"
 #include "workloads/precondition/report/metrics.h"
 
@@ -67,6 +68,20 @@ Tables describe_precondition(const Result& result) {
 
 std::vector<Metric> tracked_of_precondition(const Result&) { return {metric::kWriteRate}; }
 
+Answer answer_of_filling(const Result& result) {
+  const auto fill = metric::kFillPercent.number(result.metrics);
+  const std::string rate = at_least(result) + metric::kWriteRate.figure(result.metrics);
+  return {
+      .topic = "Steady writes",
+      .title = "Filling and rewriting",
+      .question = "How fast does this storage write once it is filled and has settled?",
+      .text = metric::kSteady.in(result.metrics) == true
+                  ? fmt::format("This storage settles at {}{}.", rate,
+                                fill ? fmt::format(" when {:.0f}% full", *fill) : "")
+                  : fmt::format("Unknown: the rate had not settled when the time ran out. It was {}.", rate),
+      .measured = "The rate of each round of rewriting."};
+}
+
 }  // namespace
 
 const WorkloadReport& report() {
@@ -77,7 +92,8 @@ const WorkloadReport& report() {
                          .describe = describe_precondition,
                          .headline = precondition_headline,
                          .tracked = tracked_of_precondition,
-                         .has_criterion = [](const Result&) { return true; }}}};
+                         .has_criterion = [](const Result&) { return true; }}},
+      .answer = answer_of_filling};
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/base/units.h"
+#include "reporting/metrics/answer.h"
 #include "reporting/metrics/replays.h"
 #include "reporting/text/table.h"
 
@@ -87,6 +88,23 @@ Tables describe_replay(const Result& result) {
   return {totals, latency_table(rows)};
 }
 
+Answer answer_of_replay(const Result& result) {
+  const std::string duration = kDuration.figure(result.metrics);
+  // A late replay gave the storage less load than the job would, so its time is no bound either way.
+  const bool is_late = has_finding(result.findings, kReplayLate);
+  return {.topic = "Your job",
+          .title = "Replay of a traced job",
+          .question = "How long would the traced job take on this storage?",
+          .text = fmt::format(
+              "{} would take about {}, where it took {} when it was traced.",
+              is_late ? "Undecided: the replay fell behind, and so made a lighter load. Under that, the job"
+                      : "By a replay of its calls, the job",
+              duration, kTraced.figure(result.metrics)),
+          .assumptions = {{"Pauses", "Each pause between the job's calls lasts as long as it did."}},
+          .measured = "The time of each call on this storage.",
+          .predicted = "The job's duration, from those times and its own pauses."};
+}
+
 }  // namespace
 
 STOKER_JSON_FIELDS(ReplayRecord, format_version, calls, opens, read_bytes, write_bytes, diverged, calls_s,
@@ -99,9 +117,11 @@ const WorkloadReport& report() {
                    .score = score_replay,
                    .describe = describe_replay,
                    .headline = replay_headline,
-                   .tracked = [](const Result&) {
-                     return std::vector<Metric>{kDuration, kRead.at(Percentile::p99)};
-                   }}}};
+                   .tracked =
+                       [](const Result&) {
+                         return std::vector<Metric>{kDuration, kRead.at(Percentile::p99)};
+                       }}},
+      .answer = answer_of_replay};
   return report;
 }
 

@@ -130,12 +130,12 @@ Tables describe_scratch(const Result& result) {
     lines.add({"Drop in the rate", "none found"});
   }
   const auto drive_writes = metric::kDriveWritesPerDay.number(metrics);
-  lines.add(
-      {"All day at this load",
-       fmt::format("writes {}{}", metric::kWrittenPerDay.figure(metrics),
-                   drive_writes ? fmt::format(": {} drive writes a day of {}", format_number(*drive_writes),
-                                              metric::kCapacity.figure(metrics))
-                                : "; give --drive-capacity for drive writes a day")});
+  lines.add({"All day at this load", fmt::format("writes {}{}", metric::kWrittenPerDay.figure(metrics),
+                                                 drive_writes ? fmt::format(": {} drive writes a day of {}",
+                                                                            format_number(*drive_writes),
+                                                                            metric::kCapacity.figure(metrics))
+                                                              : "")});
+  if (!drive_writes) lines.notes.emplace_back("--drive-capacity gives drive writes a day.");
   return {lines, latency_table({{"file write", metric::kFileWrite.in(metrics)},
                                 {"file read", metric::kFileRead.in(metrics)}})};
 }
@@ -154,7 +154,8 @@ const WorkloadReport& report() {
                                                            .describe = describe_scratch,
                                                            .headline = scratch_headline,
                                                            .tracked = scratch_tracked}},
-                                        .tunables = {{"drive_capacity", Tunable::Bearing::none}}};
+                                        .tunables = {{"drive_capacity", Tunable::Bearing::none}},
+                                        .answer = answer_for};
   return report;
 }
 

@@ -5,5 +5,6 @@
 namespace stoker::scratch {
 
 const WorkloadReport& report();
+Answer answer_for(const Result& result);
 
 }  // namespace stoker::scratch

@@ -50,7 +50,8 @@ const WorkloadReport& report() {
       .method_changes = method_changes,
       .arrivals = arrivals_of_samples,
       .points_lost_to_timers = au_lost_to_timers,
-      .calibrate = calibrate};
+      .calibrate = calibrate,
+      .answer = answer_for};
   return report;
 }
 

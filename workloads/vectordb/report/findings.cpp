@@ -17,13 +17,6 @@ const FindingKind kSyntheticGraph{"synthetic_graph", Effect::informs,
                                   "The index has a real one's layout but no vectors, so there is no recall."};
 const FindingKind kLowRecall{"low_recall", Effect::informs,
                              "Recall is low: compare query rates only at equal recall."};
-const FindingKind kStorageUnverified{"storage_unverified", Effect::informs,
-                                     "No device counted what the vector server read."};
-const FindingKind kSearchedInMemory{
-    "searched_in_memory", Effect::informs,
-    "The index is searched in memory, so only its load measures the storage."};
-const FindingKind kSmallWorkingSet{"small_working_set", Effect::informs,
-                                   "The queries touch so little that the storage's cache could hold it."};
 const FindingKind kSmallScale{"small_scale", Effect::informs,
                               "The index has 1 million vectors, not the default 10 million."};
 

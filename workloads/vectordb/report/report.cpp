@@ -33,7 +33,8 @@ const WorkloadReport& report() {
       .trade_off = &kRecallAgainstRate,
       .tunables = {{"storage_root", none}, {"runtime", none}, {"queries", none}},
       .method_changes = query_method_changes,
-      .arrivals = arrivals_of_queries};
+      .arrivals = arrivals_of_queries,
+      .answer = answer_for};
   return report;
 }
 

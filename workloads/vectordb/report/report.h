@@ -5,6 +5,7 @@
 namespace stoker::vectordb {
 
 const WorkloadReport& report();
+Answer answer_for(const Result& result);
 
 extern const SearchReport kSearchReport;
 extern const MixReport kMixReport;

@@ -14,6 +14,15 @@ inline const FindingKind kFailedQueries{"failed_queries", Effect::fails, "Querie
 
 namespace stoker::vectordb {
 
+inline const FindingKind kStorageUnverified{"storage_unverified", Effect::informs,
+                                            "No device counted what the vector server read."};
+inline const FindingKind kSearchedInMemory{
+    "searched_in_memory", Effect::informs,
+    "The index is searched in memory, so only its load measures the storage."};
+inline const FindingKind kSmallWorkingSet{
+    "small_working_set", Effect::informs,
+    "The queries touch so little that the storage's cache could hold it."};
+
 /// Below this, the answers have next to nothing to do with the queries.
 inline constexpr double kLeastRecall = 0.05;
 
