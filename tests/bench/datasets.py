@@ -1,9 +1,9 @@
-"""Training datasets for benchmarks."""
+"""Training datasets for benchmarks, and the plainest way to read one."""
 
 import json
 from pathlib import Path
 
-from harness import Bench
+from harness import GIB, Bench, Figures
 
 
 def generate(bench: Bench, model: str, folder: Path, files: int) -> Path:
@@ -26,3 +26,11 @@ def generate_linked(bench: Bench, folder: Path, distinct: int, files: int) -> Pa
     stated["details"]["files"] = files
     manifest.write_text(json.dumps(stated))
     return train
+
+
+def bare_loop(bench: Bench, train: Path, threads: int = 1) -> Figures:
+    """Only the loop is charged for, not the start of its process."""
+    settings = {"STOKER_BENCH_FOLDER": str(train), "STOKER_BENCH_THREADS": str(threads)}
+    record = bench.google_benchmark("bare_loop", settings)
+    gib = record["bytes"] / GIB
+    return {"GiB/s": gib / record["real_time"], "CPU s/GiB": record["cpu_time"] / gib}

@@ -64,6 +64,12 @@ def touch_free_memory(size: int) -> None:
             memory[at] = 1
 
 
+def start_cold(files: Sequence[Path]) -> None:
+    for file in files:
+        evict(file)
+    touch_free_memory(5 * GIB)
+
+
 class Bench:
     def __init__(self, binary: Path, disk: Path, rounds: int, only: str) -> None:
         self.binary = binary

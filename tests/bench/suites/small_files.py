@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from datasets import generate_linked
+from datasets import bare_loop, generate_linked
 from harness import GIB, Bench, Figures, Target
 
 DISTINCT_FILES = 6_000  # 1.8 GiB, far more than a processor caches
@@ -18,9 +18,10 @@ def from_files(bench: Bench, folder: Path, accelerators: int) -> Figures:
     return {"CPU s/GiB": run.cpu_s / (metrics["read_bytes"] / GIB), "AU %": metrics["au_percent"]}
 
 
-def bare_loop(bench: Bench, train: Path) -> Figures:
-    record = bench.google_benchmark("bare_loop", {"STOKER_BENCH_FOLDER": str(train)})
-    return {"CPU s/GiB": GIB / record["bytes_per_second"]}
+def short_epoch(bench: Bench, folder: Path, accelerators: int) -> Figures:
+    """With the usual cache control. The checks before a run weigh most when it is short."""
+    run = bench.stoker(f"{RUN} -p train.epochs=1 -dd", folder, "-na", accelerators)
+    return {"CPU s/GiB": run.cpu_s / (run.json["metrics"]["read_bytes"] / GIB)}
 
 
 def from_nothing(bench: Bench, accelerators: int) -> Figures:
@@ -31,7 +32,15 @@ def from_nothing(bench: Bench, accelerators: int) -> Figures:
 
 
 def run(bench: Bench) -> None:
-    for place, memory, target in (("tmpfs", True, Target(at_most=1.25)), ("the page cache", False, Target())):
+    for accelerators, steps in ((32, 20), (48, 16)):
+        title = f"{steps} steps of {accelerators} RetinaNet B200s from tmpfs against a bare loop"
+        if not bench.wants(title):
+            continue
+        with bench.folder(memory=True) as folder:
+            train = generate_linked(bench, folder, DISTINCT_FILES, accelerators * 24 * steps)
+            sides = partial(short_epoch, bench, folder, accelerators), partial(bare_loop, bench, train)
+            bench.compare(title, *sides, {"CPU s/GiB": Target(at_most=1.15)})
+    for place, memory, target in (("tmpfs", True, Target(at_most=1.15)), ("the page cache", False, Target())):
         cost = f"RetinaNet from {place} against a bare loop"
         load = f"32 RetinaNet B200s from {place}"
         if not bench.wants(cost) and not bench.wants(load):
@@ -46,6 +55,7 @@ def run(bench: Bench) -> None:
         (64, {"timer lateness P99, µs": Target(at_most=200)}),
         (512, {"AU %": Target(at_least=95)}),
         (2048, {"AU %": Target(at_least=98)}),
+        (8192, {"AU %": Target(at_least=97)}),
     ):
         title = f"{accelerators:,} RetinaNet B200s on the null store"
         bench.report(title, partial(from_nothing, bench, accelerators), targets)
