@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Figures, Target
+from harness import GIB, Bench, Figures, Target, touch_free_memory
 
 WITHOUT = {"STOKER_NO_RECORD": "1"}
 SAVES = "whatif checkpointing llama3-8b run -ncr 0 --keep-last 1 -p checkpoint.time_between_checkpoints=0"
@@ -12,6 +12,7 @@ SYNCED = "whatif io run --size 256MiB --read-percent 0 --sync --depth 32"
 
 
 def save(bench: Bench, folder: Path, env: Mapping[str, str]) -> Figures:
+    touch_free_memory(2 * GIB)
     run = bench.stoker(f"{SAVES} --scale 0.002 -ncw 6 -cf", folder, env=env)
     return {"rate": run.json["metrics"]["write_bytes_per_s"], "CPU seconds": run.cpu_s}
 

@@ -20,7 +20,9 @@ def from_files(bench: Bench, folder: Path, accelerators: int) -> Figures:
 
 def short_epoch(bench: Bench, folder: Path, accelerators: int) -> Figures:
     """With the usual cache control. The checks before a run weigh most when it is short."""
-    run = bench.stoker(f"{RUN} -p train.epochs=1 -dd", folder, "-na", accelerators)
+    words = f"{RUN} -p train.epochs=1 -na {accelerators} --json --quiet".split()
+    # It is invalid, because the data is in memory.
+    run = bench.measure([bench.binary, *words, "-dd", folder, "-rd", folder / "results"], codes=(4,))
     return {"CPU s/GiB": run.cpu_s / (run.json["metrics"]["read_bytes"] / GIB)}
 
 

@@ -57,14 +57,17 @@ def compare_searches(bench: Bench, title: str, python: Path, folder: Path) -> No
         )
 
 
-def against_the_disk(bench: Bench, title: str, folder: Path) -> None:
+def against_the_disk(bench: Bench) -> None:
     """fio makes a search's rounds of reads with none of its arithmetic: no search can make more."""
+    title = "vectordb: a search's reads against fio's"
+    if not bench.wants(title):
+        return
 
-    def ours(clients: int) -> Figures:
+    def ours(folder: Path, clients: int) -> Figures:
         point = our_search(bench, folder, clients, (LISTS[-1],))["metrics"]["curve"][0]
         return {"reads a second": point["qps"] * point["reads_per_query"]}
 
-    def fio(clients: int) -> Figures:
+    def fio(folder: Path, clients: int) -> Figures:
         run = bench.fio(
             *("--name=nodes", "--rw=randread", "--bs=4k", "--direct=1", "--readonly", f"--numjobs={clients}"),
             *("--iodepth=8", "--iodepth_batch_submit=8", "--iodepth_batch_complete_min=8"),
@@ -73,9 +76,12 @@ def against_the_disk(bench: Bench, title: str, folder: Path) -> None:
         )
         return {"reads a second": run.json["jobs"][0]["read"]["iops"]}
 
-    for clients in IN_FLIGHT:
-        name = f"{title}, {clients} queries in flight"
-        bench.compare(name, partial(ours, clients), partial(fio, clients), {"reads a second": Target()})
+    with bench.folder() as folder:
+        bench.stoker("whatif vectordb DISKANN datagen --storage-root", folder, *SHAPE)
+        for clients in IN_FLIGHT:
+            sides = partial(ours, folder, clients), partial(fio, folder, clients)
+            targets = {"reads a second": Target(at_least=0.97)}
+            bench.compare(f"{title}, {clients} queries in flight", *sides, targets)
 
 
 def against_diskannpy(bench: Bench) -> None:
@@ -99,7 +105,6 @@ def against_diskannpy(bench: Bench) -> None:
         bench.compare(build_title, our_build, lambda: peer_build, {"seconds": Target(at_most=1.5)})
 
         compare_searches(bench, f"{search_title} on disk", python, folder)
-        against_the_disk(bench, f"{search_title}: its reads against fio's", folder)
         # Both make about the same reads, so a disk can hold both to one rate. Memory shows their own.
         shutil.copytree(folder, in_memory, dirs_exist_ok=True)
         compare_searches(bench, f"{search_title} on tmpfs", python, in_memory)
@@ -160,5 +165,6 @@ def memory(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     against_diskannpy(bench)
+    against_the_disk(bench)
     on_the_synthetic_graph(bench)
     memory(bench)
