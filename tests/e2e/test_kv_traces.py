@@ -4,6 +4,7 @@ import gzip
 import json
 import lzma
 import random
+import re
 import tarfile
 import time
 
@@ -127,6 +128,42 @@ def test_every_preset_reads_back_what_it_wrote(stoker, tmp_path, disk_dir, prese
     assert [path for path in disk_dir.rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.parametrize("cache_control", ["none", "auto"])
+def test_a_block_takes_the_calls_that_it_takes_in_lmcache(stoker, peers, tmp_path, disk_dir, cache_control):
+    """As strace shows them for the fs_native adapter of LMCache 0.5.7."""
+    size = 4 << 20
+    store = ["stat .data", "open .tmp", f"write .tmp {size}", "close .tmp", "rename .tmp"]
+    load = ["stat .data", "open .data", f"read .data {size}", "close .data"]
+    if cache_control == "auto":  # Stoker's one addition keeps the page cache from serving the load.
+        store.insert(3, "fadvise .tmp")
+        load.insert(2, "fadvise .data")
+    requests = ({"timestamp": 1000 * n, "input_length": 512, "hash_ids": [1]} for n in range(2))
+    flags = (
+        save(tmp_path / "trace.jsonl", requests),
+        "--cache-control",
+        cache_control,
+        "--cache-dir",
+        disk_dir,
+    )
+    words = "whatif kvcache run --preset lmcache --scale 0.125 --speed 100 --driver threads --trace"
+    strace = [
+        peers.program("strace"),
+        *["-ff", "-ttt", "-qq", "-y", "-s0", "-e", "trace=%file,%desc", "-o"],
+        tmp_path / "calls",
+    ]
+    stoker(words, *flags, prefix=strace, env={"ASAN_OPTIONS": "detect_leaks=0"}, code=(0, 4))
+
+    blocks = {}
+    for line in sorted(line for log in tmp_path.glob("calls.*") for line in log.read_text().splitlines()):
+        if found := re.match(rf"\S+ (\w+)\(.*?/(\d+)_{size}(?:\.data)?(\.data|\.tmp)[\">].* = (\S+)", line):
+            name, number, extension, result = found.groups()
+            kind = re.search("stat|open|write|read|close|rename|fadvise|$", name)[0] or name
+            moved = f" {result}" if kind in ("read", "write") else ""
+            blocks.setdefault(number, []).append(f"{kind} {extension}{moved}")
+    # What follows is the removal of the run's files.
+    assert [calls[: len(store + load)] for calls in blocks.values()] == [store + load] * 2
+
+
 def test_clean_removes_a_killed_replay_but_not_a_file_of_the_users(stoker, trace, disk_dir):
     running = stoker.start(RUN, trace, "--speed", 1, "--preset", "vllm", "--cache-dir", disk_dir)
     deadline = time.monotonic() + 60
@@ -141,7 +178,7 @@ def test_clean_removes_a_killed_replay_but_not_a_file_of_the_users(stoker, trace
 
 
 def test_a_client_that_cannot_keep_up_says_so(stoker):
-    run = stoker("whatif kvcache run null --trace chat --speed 1e6")
+    run = stoker("whatif kvcache run null --trace chat --speed 1e6 --scale 1e-5")
     assert "replay_late" in run.findings
     assert run.metrics["trace"]["requests"] > 10_000
 

@@ -105,6 +105,8 @@ class PosixFile final : public File {
   }
 
  private:
+  static constexpr uint64_t kMostPieces = 64;
+
   /// Returns the size.
   Task<uint64_t> examine(int fstats, bool by_path) {
     const Meter::Operation operation(context_.meter, Meter::Kind::other, path_);
@@ -162,15 +164,20 @@ class PosixFile final : public File {
     const std::span<std::byte> buffer =
         own ? own->first(piece_bytes) : context_.discard.bytes().first(piece_bytes);
 
+    // A request size of kToEnd asks for the range in one call.
+    const bool whole_requests = spec.request_bytes == kToEnd;
     // Without read-ahead, the device is given only what one call asks for.
-    const bool in_vectors = spec.sink == nullptr && (!own || !reads_ahead_);
+    const bool in_vectors = spec.sink == nullptr && (!own || !reads_ahead_ || whole_requests);
+    const uint64_t most_pieces = whole_requests ? kMostPieces : reads_ahead_ ? 8 : 16;
 
     uint64_t advised = done;
     while (done < spec.length && !gives_up(spec)) {
       const uint64_t left = std::min(request_bytes - done % request_bytes, spec.length - done);
       uint64_t got = 0;
-      if (in_vectors && left >= 2 * Storage::kPieceBytes)
-        got = co_await drop_pieces(operation, spec.offset + done, left / Storage::kPieceBytes, buffer);
+      const uint64_t in_one_call = std::min(whole_requests ? left : left - left % Storage::kPieceBytes,
+                                            most_pieces * Storage::kPieceBytes);
+      if (in_vectors && in_one_call > Storage::kPieceBytes)
+        got = co_await drop_pieces(operation, spec.offset + done, in_one_call, buffer);
       if (got == 0) {
         const std::span<std::byte> piece = buffer.first(std::min(piece_bytes, left));
         got = co_await fill(operation, spec.offset + done, piece, spec.length == kToEnd ? 0 : piece.size());
@@ -186,15 +193,17 @@ class PosixFile final : public File {
 
   /// One call that reads several pieces over each other, since storage idles between calls.
   /// Returns 0 at the end of the file, or if the call should be made again.
-  Task<uint64_t> drop_pieces(Meter::Operation& operation, uint64_t offset, uint64_t pieces,
+  Task<uint64_t> drop_pieces(Meter::Operation& operation, uint64_t offset, uint64_t bytes,
                              std::span<std::byte> buffer) {
     context_.loop.throw_if_cancelled();
-    std::array<iovec, 16> parts{};
-    parts.fill({buffer.data(), buffer.size()});
+    std::array<iovec, kMostPieces> parts{};
+    const uint64_t pieces = divide_up(bytes, buffer.size());
+    for (uint64_t i = 0; i < pieces; ++i)
+      parts[i] = {buffer.data(), std::min<uint64_t>(buffer.size(), bytes - i * buffer.size())};
     Call call{.code = Call::Code::read_vector,
               .fd = file_.get(),
               .data = parts.data(),
-              .length = static_cast<uint32_t>(std::min<uint64_t>(pieces, reads_ahead_ ? 8 : parts.size())),
+              .length = static_cast<uint32_t>(pieces),
               .offset = offset,
               .slow = true};
     Completion completion;

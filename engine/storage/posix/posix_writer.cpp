@@ -88,7 +88,9 @@ class PosixWriter {
     if (spec_.direct) alignment_ = context_.held.direct_alignment(path_, file_.get());
     const uint64_t asked = spec_.request_bytes == 0 ? size_ : spec_.request_bytes;
     request_bytes_ = round_up(std::max<uint64_t>(asked, 1), alignment_);
-    piece_bytes_ = std::min({request_bytes_, spec_.direct ? kToEnd : Storage::kPieceBytes, size_});
+    // A draft is a cache's block, which servers write in one call.
+    const bool whole_requests = spec_.direct || !spec_.draft_suffix.empty();
+    piece_bytes_ = std::min({request_bytes_, whole_requests ? kToEnd : Storage::kPieceBytes, size_});
   }
 
   Task<void> write_pieces() {

@@ -123,7 +123,7 @@ Task<bool> BlockFiles::write_slot(Lane& lane, Placement placement, uint64_t piec
   co_return true;
 }
 
-/// No server flushes. A buffered write is dropped from this host's cache, as a real cache's size would.
+/// No server flushes.
 Task<bool> BlockFiles::write(Lane& lane, Placement placement, uint64_t piece, TimePoint give_up_at) {
   if (spec_.layout == Layout::slots) {
     const bool finished = co_await write_slot(lane, placement, piece, give_up_at);
@@ -135,7 +135,7 @@ Task<bool> BlockFiles::write(Lane& lane, Placement placement, uint64_t piece, Ti
   const WriteSpec how{.request_bytes = spec_.request_bytes(),
                       .direct = spec_.direct,
                       .sync = false,
-                      .drop_cache = true,
+                      .drop_cache = spec_.drops_cache,
                       .give_up_at = give_up_at,
                       .draft_suffix = is_file ? ".tmp" : "",
                       .make_folders = is_file && spec_.hashed_folders};
@@ -157,17 +157,17 @@ Task<bool> BlockFiles::read(Lane& lane, Placement placement, uint64_t block, uin
   Verifier verifier(expected, is_slot ? slot_file(placement.copy, placement.place, piece).path : file.path);
   const ReadSpec range{.offset = start + block * spec_.stride(),
                        .length = spec_.piece_bytes,
-                       .request_bytes = spec_.request_bytes(),
+                       .request_bytes = spec_.direct ? spec_.request_bytes() : kToEnd,
                        .sink = spec_.verify ? &verifier : nullptr,
                        .give_up_at = give_up_at,
-                       .drop_cache = is_slot && !spec_.direct};
+                       .drop_cache = is_slot && spec_.drops_cache};
   uint64_t bytes = 0;
   if (is_slot) {
     File* const slots = co_await open_slots(lane, placement, piece);
     bytes = co_await slots->read(range);
   } else {
     if (spec_.layout == Layout::files) co_await lane.storage().stat(file.path);
-    const OpenSpec how{.direct = spec_.direct, .drop_cache = !spec_.direct};
+    const OpenSpec how{.direct = spec_.direct, .drop_cache = spec_.drops_cache};
     bytes = co_await lane.storage().read(file.path, how, range);
   }
   co_return bytes == spec_.piece_bytes;

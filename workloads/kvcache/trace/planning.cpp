@@ -152,10 +152,10 @@ void add_needs(uint64_t own_copies, Planned& planned) {
   const uint64_t writes = std::min(spec.host_limit(), own_copies * spec.pieces * spec.writers);
   needs.in_flight = reads + writes;
   constexpr uint64_t kIndexBytesOfABlock = 256;
-  const uint64_t buffer = spec.direct || spec.layout == Layout::slots
-                              ? spec.request_bytes()
-                              : std::min(spec.stride(), Storage::kPieceBytes);
-  needs.memory_bytes = (reads + 2 * writes) * buffer + tally.most_held * own_copies * kIndexBytesOfABlock;
+  const uint64_t read_buffer =
+      spec.direct ? spec.request_bytes() : std::min(spec.stride(), Storage::kPieceBytes);
+  needs.memory_bytes = reads * read_buffer + 2 * writes * spec.request_bytes() +
+                       tally.most_held * own_copies * kIndexBytesOfABlock;
 }
 
 }  // namespace

@@ -106,6 +106,7 @@ Spec spec_of(const Request& request, const KvSettings& settings, const Scenario&
             .duration_s = settings.duration.given() ? std::optional(*settings.duration) : std::nullopt,
             .prefill = scenario.prefill,
             .token_s = to_seconds(scenario.token_time)};
+  spec.drops_cache = !spec.direct && *flags.cache_control != "none";
   spec.piece_bytes = scenario.scaled(divide_up(whole_block, spec.pieces));
   spec.memory_copy_s =
       static_cast<double>(spec.block_bytes()) / static_cast<double>(scenario.load.memory_bytes_per_s);

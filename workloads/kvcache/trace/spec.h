@@ -16,6 +16,7 @@ struct Spec {
   Layout layout = Layout::files;
   bool hashed_folders = false;
   bool direct = false;
+  bool drops_cache = false;  ///< buffered blocks leave the page cache, as a real cache's size would make them
   bool verify = false;
   uint64_t readers = 1;  ///< for each piece
   uint64_t writers = 1;

@@ -2,6 +2,6 @@
 block_tokens: 256
 layout: files
 direct: false
-readers: 4
+readers: 256
 writers: 4
 evict_share: 0.2
