@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import dlio_peer
+import lmcache_peer
 from harness import Bench, MissingPeer
 
 
@@ -23,13 +24,25 @@ def main() -> int:
     parser.add_argument(
         "--dlio", metavar="PATH", help="an installed dlio_benchmark, or its environment (or STOKER_DLIO)"
     )
+    parser.add_argument(
+        "--lmcache", metavar="PATH", help="an installed lmcache, or its environment (or STOKER_LMCACHE)"
+    )
+    parser.add_argument(
+        "--kv-trace", metavar="PATH", help="a trace of coding agents, in place of the generated one"
+    )
     arguments = parser.parse_args()
-    if arguments.dlio:
-        os.environ["STOKER_DLIO"] = arguments.dlio
-        try:
-            dlio_peer.program()
-        except MissingPeer as missing:
-            parser.error(str(missing))
+    for variable, path, find in (
+        ("STOKER_DLIO", arguments.dlio, dlio_peer.program),
+        ("STOKER_LMCACHE", arguments.lmcache, lmcache_peer.program),
+    ):
+        if path:
+            os.environ[variable] = path
+            try:
+                find()
+            except MissingPeer as missing:
+                parser.error(str(missing))
+    if arguments.kv_trace:
+        os.environ["STOKER_KV_TRACE"] = arguments.kv_trace
     for unknown in set(arguments.suites) - set(known):
         parser.error(f"unknown suite '{unknown}'; the choices are {', '.join(known)}")
 

@@ -61,6 +61,11 @@ def run(bench: Bench) -> None:
                 f"A load by {strategy} with tensor parallelism of {ranks}, 2 ms a read, against safetensors",
                 partial(watched, bench, folder, [*ours, "-dd", model, "-rd", folder / "results"]),
                 partial(watched, bench, folder, [sys.executable, PEER, model, strategy, ranks]),
-                # The library's eager load copies each file twice after it has read it.
-                {"seconds": alike if strategy == "mmap" else Target(), "requests": alike, "bytes": alike},
+                {
+                    # The library's eager load goes on to copy what it has read.
+                    "seconds": alike if strategy == "mmap" else Target(),
+                    # Ranks race each other's read-ahead, so their requests vary.
+                    "requests": alike if ranks == 1 else Target(),
+                    "bytes": alike,
+                },
             )
