@@ -44,6 +44,7 @@ def profile(stoker, tmp_path):
 def test_a_profile_has_the_runs_costs_and_changes_the_prediction(stoker, profile):
     costs = json.loads(profile.read_text())
     assert (costs["step_s"], costs["reader_exit_s"]) == pytest.approx((0.005, 0.02))
+    assert costs["file_s"] == pytest.approx(0.0008)
     official = stoker(SMALL, "--client-profile", profile).metrics["official"]
     assert official["calibrated"]
     assert official["ceiling_au_percent"] == pytest.approx(100 * COMPUTE_S / (COMPUTE_S + 0.005 + 0.16 / 499))
@@ -87,6 +88,7 @@ def test_a_suite_gives_its_profile_to_its_runs(stoker, profile, tmp_path):
         "store: 'null'\nworkloads:\n- {workload: training, model: retinanet, runs: 1, warm_up: false,\n"
         "   params: {train.epochs: 1, train.total_training_steps: 4}}\n"
     )
-    stoker("suite", suite, "-rd", tmp_path / "tree", "--client-profile", profile)
+    # A tree on the null store breaks the rule that storage is real.
+    stoker("suite", suite, "-rd", tmp_path / "tree", "--client-profile", profile, code=1)
     results = [json.loads(path.read_text()) for path in (tmp_path / "tree").glob("**/run/*/result.json")]
     assert [result["metrics"]["official"]["calibrated"] for result in results] == [True]

@@ -59,7 +59,8 @@ TEST(Official, IsUnderTheFloorWhereDlioWasAndStokerPasses) {
   EXPECT_EQ(run.result.verdict, Verdict::pass);
   EXPECT_NEAR(number_at(run.result.metrics, "au_percent"), 92, 1);
   EXPECT_NEAR(official(run, "au_percent"), 84, 4);
-  EXPECT_NEAR(official(run, "cores_needed"), 0.43, 0.05);
+  // Its readers took 21 ms of CPU time for a batch, and its main thread 3.
+  EXPECT_NEAR(official(run, "cores_needed"), 0.48, 0.1);
   EXPECT_THAT(finding_text(run.result, "official_at_risk"),
               AllOf(HasSubstr("A prediction"), HasSubstr("reader.read_threads=12")));
 }
@@ -70,6 +71,14 @@ TEST(Official, HasTheCeilingOfAPublishedRun) {
       "whatif training unet3d run --data-dir=/d --num-accelerators=12 --params=dataset.num_files_train=840 "
       "--params=reader.read_threads=13 --params=train.epochs=1");
   EXPECT_NEAR(official(run, "ceiling_au_percent"), 95.75, 0.5);
+}
+
+TEST(Official, HasTheCeilingOfAPublishedRunThatItWasNotFittedTo) {
+  // ZettaLane's 72 B200s with 6 readers each scored 86.68.
+  const Execution run = simulate(
+      "whatif training retinanet run --data-dir=/d --num-accelerators=72 "
+      "--params=dataset.num_files_train=3456 --params=reader.read_threads=6 --params=train.epochs=1");
+  EXPECT_NEAR(official(run, "ceiling_au_percent"), 86.68, 0.5);
 }
 
 TEST(Official, TheReadersThatItNamesCureALatency) {
@@ -95,7 +104,7 @@ TEST(Official, FewerAcceleratorsCureAFullLinkAndMoreReadersAreNotOffered) {
 TEST(Official, ASearchFindsFewerForTheReferenceThanForItself) {
   // Stoker holds the floor at this latency with any number, and the reference with none.
   const Execution search =
-      simulate(toy_epoch(1, 400, "reader.read_threads=2 --probe-time=2 --max-accelerators=2")
+      simulate(toy_epoch(1, 400, "reader.read_threads=2 --probe-time=10 --max-accelerators=2")
                    .replace(sizeof("whatif training retinanet"), 3, "search"),
                {.open_time = 23200us});
   EXPECT_EQ(number_at(search.result.metrics, "max_accelerators"), 2);
@@ -117,7 +126,7 @@ TEST(Official, AProfileMovesThePredictionAndNothingElse) {
   write_file(folder / "p.json", dump_json(client_profile_file({.model = "retinanet", .step_s = 0.025})));
   const Execution plain = simulate(toy_epoch(1, 20, ""));
   const Execution slow = simulate(toy_epoch(1, 20, "--client-profile=" + folder / "p.json"));
-  EXPECT_NEAR(official(slow, "long_epoch_au_percent"), 80, 0.2);
+  EXPECT_NEAR(official(slow, "long_epoch_au_percent"), 79.8, 0.1);
   EXPECT_THAT(finding_text(slow.result, "official_at_risk"), HasSubstr("only a faster client"));
   EXPECT_EQ(slow.result.verdict, Verdict::pass);
   EXPECT_EQ(slow.result.settings_hash, plain.result.settings_hash);

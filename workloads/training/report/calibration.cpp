@@ -202,6 +202,10 @@ Calibration calibrate(const std::string& reference_run) {
   refuse_if_held_back(folder, loads, compute_s / steps);
 
   ClientProfile profile{.model = run.model, .host = run.host, .step_s = mean(loads)};
+  // No run times the readers' Python, but it is as much slower or faster as the main thread's.
+  // Timers in the readers gave 0.5 ms a file, and a published run 3.1 ms a step.
+  constexpr double kFileOfStep = 0.16;
+  profile.file_s = kFileOfStep * profile.step_s;
   const auto exits = static_cast<double>(epochs.size() * run.readers);
   const auto count = static_cast<double>(run.accelerators);
   // The rest of an epoch is the barriers and the readers' exit. One accelerator has only the second.
@@ -230,7 +234,7 @@ Calibration calibrate(const std::string& reference_run) {
   table.add(
       {"The slowest of many accelerators", format_seconds(profile.straggler_s), source(tells_straggler)});
   table.add({"Stopping a reader", format_seconds(profile.reader_exit_s), source(tells_exit)});
-  table.add({"Each file", format_seconds(profile.file_s), source(false)});
+  table.add({"Each file", format_seconds(profile.file_s), "in proportion to each step"});
   table.add({"A GiB of new memory", format_seconds(profile.new_memory_s_per_byte * kGiB),
              memory ? "this host" : "the default; calibrate on the run's host to measure it"});
   return {client_profile_file(profile), table};

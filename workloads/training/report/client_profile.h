@@ -21,11 +21,11 @@ struct ClientProfile {
   /// How much longer than that the slowest of very many accelerators takes. All wait for it.
   double straggler_s = 4.3e-3;
   /// Stopping one reader, which the reference does before it stops an epoch's clock.
-  double reader_exit_s = 10e-3;
+  double reader_exit_s = 20e-3;
   /// A reader's Python for each file.
-  double file_s = 0.5e-3;
+  double file_s = 0.75e-3;
   /// Faulting in new memory, and freeing it.
-  double new_memory_s_per_byte = 0.35e-9;
+  double new_memory_s_per_byte = 0.44e-9;
 };
 STOKER_JSON_CONVERSIONS(ClientProfile);
 
