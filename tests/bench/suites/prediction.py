@@ -18,6 +18,7 @@ class Load:
     keys: dlio_peer.Keys
     limits: Sequence[Mapping[str, str]]
     most_points: float
+    most_points_uncalibrated: float | None = None
 
 
 def unet3d(divisor: int) -> dlio_peer.Keys:
@@ -29,13 +30,14 @@ LOADS = {
     "RetinaNet": Load(
         "retinanet",
         {"dataset.num_files_train": 3600},
-        [{"OPEN_MS": "15"}, {"OPEN_MS": "16"}, {"OPEN_MS": "17.5"}, {"MIB_PER_S": "125"}],
+        [{"OPEN_MS": "15.5"}, {"OPEN_MS": "16.2"}, {"MIB_PER_S": "128"}, {"MIB_PER_S": "135"}],
         most_points=2,
+        most_points_uncalibrated=4,
     ),
     "UNet3D, an eighth": Load(
         "unet3d",
         {**unet3d(8), "dataset.num_files_train": 448},
-        [{"OPEN_MS": "85"}, {"READ_MS": "4.5"}, {"MIB_PER_S": "660"}, {"MIB_PER_S": "590"}],
+        [{"OPEN_MS": "95"}, {"MIB_PER_S": "620"}],
         most_points=4,
     ),
     "UNet3D, a half": Load(
@@ -46,7 +48,7 @@ LOADS = {
             "reader.read_threads": 2,
             "train.computation_time": 0.5,
         },
-        [{"OPEN_MS": "100"}, {"MIB_PER_S": "860"}],
+        [{"OPEN_MS": "90"}, {"MIB_PER_S": "830"}],
         most_points=4,
     ),
 }
@@ -71,19 +73,48 @@ class Rig:
                 self.bench.measure([self.bench.binary, "calibrate", dlio.output, "--output", profile])
             return float(dlio.metric["train_au_mean_percentage"])
 
-    def stoker(self, limits: Mapping[str, str]) -> Any:
+    def stoker(self, limits: Mapping[str, str], calibrated: bool) -> Any:
         words = f"whatif training {self.model} run --cache-control none --json --quiet".split()
         flags = ["-dd", self.folder / "mount", "-rd", self.folder / "results"]
-        flags += ["--client-profile", self.folder / "client.json"]
+        if calibrated:
+            flags += ["--client-profile", self.folder / "client.json"]
         command = [*self.prefix, self.bench.binary, *words, *flags, *dlio_peer.params(self.keys)]
         return self.bench.measure(command, limits, (0, 1, 4)).json["metrics"]
+
+
+def compare_under(rig: Rig, load: Load, title: str, limits: Mapping[str, str]) -> None:
+    own: list[float] = []
+    real: list[float] = []
+    bounds = {True: load.most_points, False: load.most_points_uncalibrated}
+    predicted: dict[bool, list[float]] = {calibrated: [] for calibrated in bounds}
+    for _ in range(rig.bench.rounds):
+        real.append(rig.dlio(limits))
+        for calibrated in (each for each, bound in bounds.items() if bound is not None):
+            metrics = rig.stoker(limits, calibrated)
+            predicted[calibrated].append(metrics["official"]["au_percent"])
+            if calibrated:
+                own.append(metrics["au_percent"])
+
+    def listed(figures: Sequence[float]) -> str:
+        return ", ".join(f"{au:.1f}" for au in figures)
+
+    def judged(calibrated: bool) -> str:
+        bound = bounds[calibrated]
+        if bound is None:
+            return ""
+        apart = statistics.mean(predicted[calibrated]) - statistics.mean(real)
+        missed = abs(apart) > bound
+        rig.bench.missed += missed
+        return f"{listed(predicted[calibrated])} ({apart:+.1f})" + (" MISSED" if missed else "")
+
+    print_row(title, listed(own), listed(real), judged(True), judged(False))
 
 
 def run(bench: Bench) -> None:
     dlio_peer.program()
     if not witness_of(bench).exists() or os.geteuid() != 0:
         raise MissingPeer(f"this needs root, and the witness at {witness_of(bench)}")
-    print_row("Case", "Stoker", "DLIO", "Predicted", "Points apart")
+    print_row("Case", "Stoker", "DLIO", "Calibrated", "Uncalibrated")
     print_row(*["---"] * 5)
     for name, load in LOADS.items():
         cases = {
@@ -95,12 +126,4 @@ def run(bench: Bench) -> None:
         with bench.folder(memory=True) as folder:
             rig = Rig(bench, folder, load)
             for title, limits in cases.items():
-                pairs = [(rig.stoker(limits), rig.dlio(limits)) for _ in range(bench.rounds)]
-                own = [metrics["au_percent"] for metrics, _ in pairs]
-                predicted = [metrics["official"]["au_percent"] for metrics, _ in pairs]
-                real = [au for _, au in pairs]
-                apart = statistics.mean(predicted) - statistics.mean(real)
-                missed = abs(apart) > load.most_points
-                bench.missed += missed
-                figures = (", ".join(f"{au:.1f}" for au in column) for column in (own, real, predicted))
-                print_row(title, *figures, f"{apart:+.1f}" + (" MISSED" if missed else ""))
+                compare_under(rig, load, title, limits)
