@@ -44,6 +44,20 @@ class Level {
         std::max(std::sqrt(2 * squares / n) * (1 + 1 / n), count > 0 ? std::sqrt(n / count) : 0.0);
     allowed_ = std::max(signal.is_rate ? signal.tolerance : std::log(signal.tolerance), spread);
     unit_ = std::max(allowed_, 2 * spread);
+    company_ = healthy.front().company;
+    readings_ = n;
+  }
+
+  /// A few readings may agree by luck, and their centre may be off. This level allows for the noise that the
+  /// whole run shows.
+  Level cautious() const {
+    constexpr double kEnoughReadings = 12;
+    if (readings_ >= kEnoughReadings) return *this;
+    const double spread = jitter() * (1 + 0.5 / std::sqrt(readings_));
+    Level wider = *this;
+    wider.allowed_ = std::max(allowed_, spread);
+    wider.unit_ = std::max(unit_, 2 * spread);
+    return wider;
   }
 
   double score(const Reading& reading) const {
@@ -56,7 +70,24 @@ class Level {
     return std::log((value + signal_.slack_s) / (centre_ + signal_.slack_s));
   }
 
+  /// A standard deviation from the median step between neighbours, which a change of level does not raise.
+  double jitter() const {
+    constexpr size_t kLeastSteps = 6;
+    constexpr double kMedianStep = 0.954;  // Of normal noise with a deviation of 1.
+    constexpr double kMostNoise = 0.3;     // Beyond it, the storage is flapping.
+    std::vector<double> steps;
+    const Reading* last = nullptr;
+    for (const Reading& reading : signal_.readings) {
+      if (reading.company != company_) continue;
+      if (last != nullptr) steps.push_back(std::abs(excess(reading.value) - excess(last->value)));
+      last = &reading;
+    }
+    return steps.size() < kLeastSteps ? 0 : std::min(median(steps) / kMedianStep, kMostNoise);
+  }
+
   const Signal& signal_;
+  uint64_t company_ = 0;
+  double readings_ = 0;
   double centre_ = 0;
   double allowed_ = 0;
   double unit_ = 0;
@@ -128,9 +159,15 @@ Shortfalls find_shortfalls(const Signal& signal, double healthy_until_s, const S
   for (const Reading& reading : signal.readings) {
     if (reading.span.to_s <= healthy_until_s) healthy[reading.company].push_back(reading);
   }
-  std::map<uint64_t, Level> levels;
+  struct Levels {
+    Level seen;
+    Level cautious;
+  };
+  std::map<uint64_t, Levels> levels;
   for (const auto& [company, readings] : healthy) {
-    if (readings.size() >= signal.least_healthy) levels.try_emplace(company, signal, readings);
+    if (readings.size() < signal.least_healthy) continue;
+    const Level level(signal, readings);
+    levels.emplace(company, Levels{level, level.cautious()});
   }
   if (levels.empty()) return {};
 
@@ -141,10 +178,12 @@ Shortfalls find_shortfalls(const Signal& signal, double healthy_until_s, const S
     // The first is its own company if that is known, and else a larger one, beside which it can do no better.
     const auto own = std::ranges::find_if(
         levels, [&](const auto& level) { return (level.first & reading.company) == reading.company; });
-    const Scored one = {reading.span, (own != levels.end() ? own : levels.begin())->second.score(reading)};
+    const Levels& level = (own != levels.end() ? own : levels.begin())->second;
+    const Scored one = {reading.span, level.seen.score(reading)};
     const bool counts = own != levels.end() || one.score <= 0;
     const bool is_healthy = reading.span.to_s <= healthy_until_s;
-    if (counts) (is_healthy ? before : certain).push_back(one);
+    if (counts && is_healthy) before.push_back(one);
+    if (counts && !is_healthy) certain.push_back({reading.span, level.cautious.score(reading)});
     if (!is_healthy) possible.push_back(one);
   }
   // What happened while all was well is no trouble when it happens again.

@@ -31,7 +31,7 @@ struct Shortfalls {
   bool has_level = false;
   /// One that lasted to the last reading has no end.
   Spans certain;
-  /// Those too that company which was never seen while healthy may explain.
+  /// Those too that company never seen while healthy may explain, or noise that too few readings hid.
   Spans possible;
 };
 

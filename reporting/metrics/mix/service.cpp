@@ -1,6 +1,7 @@
 #include "reporting/metrics/mix/service.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/base/statistics.h"
 #include "engine/record/interference.h"
@@ -180,7 +181,10 @@ void Service::find_trouble(const std::vector<Track>& tracks, size_t member, cons
   }
   if (has_level) return;
   doubtful_ = {track_.span()};
-  std::ranges::copy(missed_seconds(record_, track_, slos), std::back_inserter(trouble_));
+  // An SLO stands in for the level, unless it was missed before any event too.
+  const Spans missed = missed_seconds(record_, track_, slos);
+  if (!touches(missed, {0, std::floor(healthy_until_s_)}))
+    std::ranges::copy(missed, std::back_inserter(trouble_));
 }
 
 Span Service::sharpened(Span span, double grain_s) const {

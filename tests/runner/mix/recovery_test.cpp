@@ -187,6 +187,27 @@ TEST_P(RecoveryInNoise, FindsTheEndOfTrouble) {
   }
 }
 
+TEST(Recovery, FromAFewNoisyHealthySecondsIsUnknownRatherThanTrouble) {
+  int alarms = 0;
+  for (uint64_t seed = 1; seed <= 60; ++seed) {
+    const Result result =
+        judged({noisy_search(seed, 0.25, [](int) { return 1; })}, {command_at(4, "failover")});
+    alarms += lookup(result.metrics, "workloads.w.trouble").empty() ? 0 : 1;
+  }
+  EXPECT_LE(alarms, 2);
+  const Result real = judged({noisy_search(1, 0.25, [](int at) { return at >= 4 && at < 14 ? 4 : 1; })},
+                             {command_at(4, "failover")});
+  EXPECT_NEAR(seconds_in(real, "failover.recovery_s"), 10, 2);
+}
+
+TEST(Recovery, IsNotJudgedByAnSloThatWasMissedWhileHealthy) {
+  MemberRecord search = noisy_search(1, 0, [](int) { return 1; });
+  search.slos = {"p99 < 1ms"};
+  const Result result = judged({search}, {command_at(1, "failover")});
+  EXPECT_FALSE(has_finding(result.findings, "not_recovered"));
+  EXPECT_TRUE(has_finding(result.findings, "no_healthy_level"));
+}
+
 TEST(Recovery, ThatNeverComesIsSaidSo) {
   const Result result = judged({noisy_search(1, 0.05, [](int at) { return at >= 50 ? 1.5 : 1; })});
   EXPECT_EQ(in_phase(result, "failover.recovered"), false);
