@@ -28,8 +28,6 @@
 namespace stoker {
 namespace {
 
-const FindingKind kRecordCutShort{"record_cut_short", Effect::informs,
-                                  "A record of acknowledged writes is not whole. What it holds was checked."};
 const FindingKind kRunUnfinished{"run_unfinished", Effect::informs,
                                  "`verify` checked a run that was killed, up to that moment."};
 

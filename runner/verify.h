@@ -9,6 +9,10 @@
 
 namespace stoker {
 
+inline const FindingKind kRecordCutShort{
+    "record_cut_short", Effect::informs,
+    "A record of acknowledged writes is not whole. What it holds was checked."};
+
 struct VerifyOptions {
   /// Where to look in place of the paths that were written: each is a folder of the run, or lies above one.
   std::vector<std::string> places;

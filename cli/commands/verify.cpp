@@ -14,6 +14,9 @@
 namespace stoker {
 namespace {
 
+const FindingKind kNothingChecked{"nothing_checked", Effect::informs,
+                                  "`verify` read nothing back, so it proves nothing of the storage."};
+
 struct VerifyFlags : SettingTable {
   Text data_dir{this,
                 {.flag = "--data-dir",
@@ -24,6 +27,10 @@ struct VerifyFlags : SettingTable {
 
 /// Only a run that wrote nothing has nothing to prove.
 void refuse_without_record(const std::string& run_dir) {
+  if (!is_folder(run_dir)) {
+    throw Refusal(fmt::format("there is no folder {}.", printable(run_dir)),
+                  "Name one run's folder, as `stoker runs list --paths` shows it.");
+  }
   if (!path_exists(join_path(run_dir, kEvidenceFile))) {
     throw Refusal(
         fmt::format("{} holds no record of a run's writes.", printable(run_dir)),
@@ -39,12 +46,20 @@ void refuse_without_record(const std::string& run_dir) {
                 "It is from an older Stoker, or its record was removed. Run it again.");
 }
 
+Verdict verdict_on(const Verification& found) {
+  if (found.check.losses() > 0) return Verdict::fail;
+  if (found.check.unreadable > 0) return Verdict::error;
+  if (!found.strange_folders.empty()) return Verdict::refused;
+  const bool is_empty = found.check.promised + found.check.superseded == 0;
+  return is_empty && has_finding(found.findings, kRecordCutShort) ? Verdict::invalid : Verdict::pass;
+}
+
 Outcome run_verify(const Invocation& invocation) {
   constexpr size_t kMostShown = 20;
   const std::string& run_dir = invocation.operands.front();
   const auto flags = flags_of<VerifyFlags>(invocation.options);
   const VerifyOptions options{.places = split(flags.data_dir.value_or(""), ",")};
-  Verification found = verify_promises(join_path(run_dir, kPromisesFolder), options);
+  const Verification found = verify_promises(join_path(run_dir, kPromisesFolder), options);
   if (found.records == 0) refuse_without_record(run_dir);
   const std::string strange = join(found.strange_folders, "; ") + ".";
   constexpr const char* kFix =
@@ -52,17 +67,22 @@ Outcome run_verify(const Invocation& invocation) {
       "another host or by hand, or the storage has lost the whole folder.";
   if (found.folders_found == 0 && !found.strange_folders.empty()) throw Refusal(strange, kFix);
 
-  Outcome outcome{.findings = std::move(found.findings)};
+  Outcome outcome{.findings = found.findings};
   Json metrics = Json::object();
   assess_promises(found.check, metrics, outcome.findings);
   if (!found.strange_folders.empty()) outcome.findings.push_back({kUnverified, strange + "\n" + kFix});
-  outcome.verdict = has_finding(outcome.findings, kDataLost) ? Verdict::fail
-                    : found.check.unreadable > 0             ? Verdict::error
-                    : !found.strange_folders.empty()         ? Verdict::refused
-                                                             : Verdict::pass;
+  outcome.verdict = verdict_on(found);
+  const bool proves_nothing = outcome.verdict == Verdict::pass && found.check.promised == 0;
+  if (proves_nothing && found.check.superseded == 0) {
+    outcome.findings.insert(
+        outcome.findings.begin(),
+        {kNothingChecked,
+         "This proves nothing of the storage. A write is acknowledged once its flush has returned, so `io` "
+         "needs --sync. Data that the run only read is in the record of the run that wrote it."});
+  }
   outcome.document = {{"run_dir", run_dir}, {"metrics", metrics}, {"broken", found.check.broken}};
-  outcome.text = fmt::format("{}  {}.\n{}", verdict_badge(outcome.verdict), describe_promises(metrics),
-                             describe_broken(found.check, kMostShown));
+  outcome.text = fmt::format("{}  {}.\n{}", proves_nothing ? "DONE" : verdict_badge(outcome.verdict),
+                             describe_promises(metrics), describe_broken(found.check, kMostShown));
   if (found.check.losses() > kMostShown)
     outcome.text +=
         fmt::format("  and {} more, which --json lists\n", format_count(found.check.losses() - kMostShown));

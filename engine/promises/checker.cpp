@@ -183,12 +183,17 @@ Task<std::optional<BrokenPromise>> PromiseChecker::check(const Promise& promise,
 Task<void> PromiseChecker::count(const Promise& promise, const FolderMark& now,
                                  const std::function<void()>& progress, PromiseCheck& tally) {
   std::optional<BrokenPromise> broken;
-  try {
-    broken = co_await check(promise, now, progress);
-  } catch (const Failure& failure) {
-    files_of_blocks_.erase(promise.path);
-    if (tally.unreadable++ == 0) tally.read_error = failure.what();
-    co_return;
+  // A file that was kept open may have shrunk or gone stale since. Opening it again tells.
+  for (int tries = files_of_blocks_.contains(promise.path) ? 2 : 1; tries > 0; --tries) {
+    try {
+      broken = co_await check(promise, now, progress);
+      break;
+    } catch (const Failure& failure) {
+      files_of_blocks_.erase(promise.path);
+      if (tries > 1) continue;
+      if (tally.unreadable++ == 0) tally.read_error = failure.what();
+      co_return;
+    }
   }
   ++tally.promised;
   if (!broken || broken->kind != Loss::missing) tally.read_bytes += promise.bytes;

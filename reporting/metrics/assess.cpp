@@ -143,12 +143,13 @@ Verdict verdict_by_effects(const std::vector<Finding>& findings, const RunIdenti
   return find_finding(findings, Effect::fails) != nullptr ? Verdict::fail : Verdict::pass;
 }
 
-/// What makes the number doubtful is read first.
+/// Lost data is read first, and then what makes the number doubtful.
 void put_worst_first(std::vector<Finding>& findings) {
   for (const Effect effect : {Effect::bounds, Effect::voids}) {
     std::stable_partition(findings.begin(), findings.end(),
                           [&](const Finding& finding) { return effect_of(finding) == effect; });
   }
+  std::ranges::stable_partition(findings, [](const Finding& finding) { return finding.is(kDataLost); });
 }
 
 }  // namespace

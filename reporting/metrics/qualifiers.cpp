@@ -75,7 +75,9 @@ std::string size_first(const Result& result, const std::string& text) {
 
 std::string model_title(const Result& result) {
   const Scorer* scorer = scorer_of_load(result);
-  return scorer != nullptr && scorer->title != nullptr ? scorer->title(result) : result.run.model;
+  // A run that was killed saved no settings.
+  const bool has_title = scorer != nullptr && scorer->title != nullptr && !result.settings.empty();
+  return has_title ? scorer->title(result) : result.run.model;
 }
 
 std::string settings_label(const Result& result) {

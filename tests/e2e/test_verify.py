@@ -121,6 +121,16 @@ def test_a_record_that_is_cut_short_verifies_what_it_holds(stoker, disk_dir):
     cut = stoker("verify", run)
     assert 0 < cut.metrics["promised"] < 8
     assert "record_cut_short" in cut.findings
+    record.write_bytes(b"")
+    assert "record_cut_short" in stoker("verify", run, code=4).findings
+
+
+def test_a_check_of_nothing_is_no_pass(stoker, disk_dir):
+    stoker("whatif io datagen --size 1MiB -dd", disk_dir)
+    run = stoker(SYNCED.replace(" --sync", ""), disk_dir, code=RAN).doc["run_dir"]
+    said = stoker("verify", run, text=True).out
+    assert said.startswith("DONE") and "--sync" in said
+    assert "no folder" in stoker("verify nowhere", code=2).findings["refused"]
 
 
 def test_it_says_when_the_results_lie_on_the_storage(stoker, disk_dir, memory_dir):
@@ -154,6 +164,7 @@ def test_a_kill_amid_overwrites_and_removals_raises_no_alarm(stoker, disk_dir, w
     words = WRITERS.get(workload, SYNCED)
     kill_when(stoker.start(words, disk_dir, "--duration", 600), has_promised)
     assert "run_unfinished" in stoker("verify", run_dir(stoker)).findings
+    assert "0 B" not in stoker("runs list", text=True).out
 
 
 def test_objects_are_verified(stoker, minio, bucket):
@@ -180,6 +191,23 @@ def test_hosts_that_cannot_see_the_results_hand_their_records_in(two_hosts, stok
     run = two_hosts(SAVE.replace("-ncw 2", f"-ncw 2 {REMOTE_HOSTS}"), disk_dir)
     assert stoker("verify", run.doc["run_dir"]).metrics["promised"] == 8
     assert [path.name for path in stoker.folder.iterdir()] == ["results"]
+
+
+def test_a_file_that_shrinks_while_it_is_open_is_short_and_not_unreadable(stoker, tmp_path, disk_dir):
+    shrink = f"sleep 0.5; find {disk_dir} -name '*.bin' | xargs truncate -s 8192"
+    events = [{"at": "1s", "run": "true"}, {"at": "1.2s", "run": shrink}]
+    write_mix(tmp_path, [OLTP | {"size": "2MiB"}], duration="3s", events=events)
+    run = stoker("mix m.yaml --storage-dir", disk_dir, code=1)
+    assert run.metrics["short"] > 0
+    assert run.metrics["unreadable"] == 0
+
+
+def test_a_mix_says_that_writes_without_a_flush_are_not_covered(stoker, tmp_path, disk_dir):
+    workloads = [OLTP, OLTP | {"name": "lazy", "sync": False}]
+    write_mix(tmp_path, workloads, events=[{"at": "1s", "run": "true"}])
+    findings = stoker("mix m.yaml --storage-dir", disk_dir, code=RAN).doc["findings"]
+    (said,) = [finding["message"] for finding in findings if finding["id"] == "writes_unchecked"]
+    assert said.startswith("lazy: ")
 
 
 def test_an_event_that_loses_nothing_raises_no_alarm(stoker, tmp_path, disk_dir):
@@ -217,3 +245,5 @@ def test_a_loss_fails_the_mix_although_the_data_was_overwritten_or_removed_since
     run = stoker("mix m.yaml --clean --storage-dir", disk_dir, code=1)
     assert run.metrics["wrong"] > 0
     assert "acknowledged at" in run.findings["data_lost"]
+    assert run.doc["findings"][0]["id"] == "data_lost"
+    assert "event_had_no_effect" not in run.findings

@@ -21,6 +21,20 @@ constexpr uint64_t kUsualDepth = 32;
 /// With more files than this, each is opened when it is needed.
 constexpr uint64_t kMostHeldFiles = 256;
 
+const FindingKind kWritesUnchecked{
+    "writes_unchecked", Effect::informs,
+    "`io` wrote without a flush during a mix's events, so no loss could show."};
+
+/// The mix still reads back the data that was made first, and "none lost" would seem to cover these writes.
+void note_unchecked_writes(Session& session) {
+  KeptStorage* const kept = KeptStorage::of(session.storage());
+  if (kept == nullptr || kept->keeper().blocks || kept->keeper().edges.load().count == 0) return;
+  session.note(
+      {kWritesUnchecked,
+       "Its writes were never flushed, so storage did not promise them, and their loss would not show. "
+       "Add `sync: true`."});
+}
+
 class IoJob final : public Job {
  public:
   IoJob(const Request& request, const Site& site);
@@ -323,7 +337,13 @@ Task<void> IoJob::run(Session& session) {
   if (load_.reads()) co_await session.empty_cache(files, 0);
   const PhaseSpec phase{.name = "requests", .duration = send_.duration};
   const LaneWork send = [this](Lane& lane) { return senders_[lane.index()]->run(); };
-  co_await session.run_phase(phase, send);
+  try {
+    co_await session.run_phase(phase, send);
+  } catch (...) {
+    // A mix ends the phase by stopping it.
+    if (load_.writes()) note_unchecked_writes(session);
+    throw;
+  }
 
   const PhaseSpec closing{.name = "closing the files", .timed = false};
   const LaneWork close = [this](Lane& lane) { return senders_[lane.index()]->close(); };

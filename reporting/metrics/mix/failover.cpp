@@ -114,8 +114,8 @@ void note_idle_events(const Record& record, const std::vector<Track>& tracks,
       at_work += tracks[i].figures_in({span}).active_s > 0 ? 1 : 0;
     }
     if (at_work == 0 || untroubled < at_work) continue;
-    idle.push_back(
-        fmt::format("{:.0f} s{}", event.at_s, event.phase.empty() ? "" : " (" + event.phase + ")"));
+    const std::string name = event.round > 1 ? fmt::format("round {}", event.round) : event.phase;
+    idle.push_back(fmt::format("{:.0f} s{}", event.at_s, name.empty() ? "" : " (" + name + ")"));
   }
   if (idle.empty()) return;
   findings.push_back(
@@ -151,11 +151,10 @@ void note_recovery(const Record& record, const std::string& name, const Track& t
              against_healthy(track.figures_in({last}), track.figures_in({{0, healthy_until_s(record)}})))});
   } else if (!recovery.is_known) {
     findings.push_back(
-        {kNoHealthyLevel,
-         fmt::format(
-             "{} did not stall or fail, but has no healthy level to hold its rate and latency against. "
-             "Let all workloads run together for a while before the first event.",
-             name)});
+        {kNoHealthyLevel, fmt::format("{} did not stall or fail, but had too little healthy time to hold its "
+                                      "rate and latency against. "
+                                      "Let all workloads run together for longer before the first event.",
+                                      name)});
   }
 }
 
@@ -195,14 +194,14 @@ Json repeats_json(const Record& record, const Service& service) {
 }
 
 void assess_events(const Record& record, const std::vector<Track>& tracks,
-                   const std::vector<Service>& services, Score& score) {
+                   const std::vector<Service>& services, bool lost_data, Score& score) {
   assess_phases(record, score);
   double outage_s = 0;
   for (const Service& service : services)
     outage_s = std::max(outage_s, service.outage_s({0, record.duration_s}));
   metric::kOutage.slot(score.metrics) = outage_s;
   if (record.format_version < 3) return;
-  note_idle_events(record, tracks, services, score.findings);
+  if (!lost_data) note_idle_events(record, tracks, services, score.findings);
   for (size_t i = 0; i < tracks.size(); ++i)
     note_recovery(record, record.members[i].name, tracks[i], services[i], score.findings);
 }

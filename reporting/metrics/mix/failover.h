@@ -12,8 +12,9 @@ void add_service_in_phase(Json& figures, const Service& service, const NamedSpan
 Json repeats_json(const Record& record, const Service& service);
 
 /// Adds the phases and their lengths to the metrics. Its findings are of phases that overran, events that did
-/// nothing, and workloads that did not come back. There is a track and a service for each member.
+/// nothing, and workloads that did not come back. There is a track and a service for each member. If data was
+/// lost, no event is said to have done nothing.
 void assess_events(const Record& record, const std::vector<Track>& tracks,
-                   const std::vector<Service>& services, Score& score);
+                   const std::vector<Service>& services, bool lost_data, Score& score);
 
 }  // namespace stoker::mix

@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/units.h"
 #include "engine/record/common_findings.h"
+#include "engine/record/promise_check.h"
 #include "reporting/metrics/mix/failover.h"
 #include "reporting/metrics/mix/hindrance.h"
 #include "reporting/metrics/mix/slo_judge.h"
@@ -81,7 +82,7 @@ Metric median_of_rounds(const std::string& name, const std::string& event, const
 
 class MixScoring {
  public:
-  explicit MixScoring(Record record) : record_(std::move(record)) {
+  MixScoring(Record record, bool lost_data) : record_(std::move(record)), lost_data_(lost_data) {
     for (const MemberRecord& member : record_.members)
       tracks_.emplace_back(member.together.value(), Span{member.start_s, member.end_s()});
     for (size_t i = 0; i < tracks_.size(); ++i) {
@@ -110,7 +111,7 @@ class MixScoring {
                                  {metric::kWorkloads, workloads},
                                  {metric::kErrors, errors},
                                  {metric::kEvents, record_.events}});
-    assess_events(record_, tracks_, services_, score_);
+    assess_events(record_, tracks_, services_, lost_data_, score_);
     add_samples();
     note_what_is_undecided();
     note_longest_stall();
@@ -300,10 +301,10 @@ class MixScoring {
     score_.findings.push_back({kind, message});
   }
 
-  /// A miss that is the storage's is certain, whatever else could not be judged.
+  /// A loss, or a miss that is the storage's, is certain, whatever else could not be judged.
   void note_what_is_undecided() {
     const auto misses = std::ranges::count(score_.findings, Effect::fails, effect_of);
-    if (misses > misses_explained_) return;
+    if (lost_data_ || misses > misses_explained_) return;
     if (misses > 0) {
       score_.findings.push_back(miss_explained());
     } else if (has_finding(score_.findings, kSloUnjudged)) {
@@ -312,6 +313,7 @@ class MixScoring {
   }
 
   Record record_;
+  bool lost_data_;
   std::vector<Track> tracks_;
   std::vector<Service> services_;
   Score score_;
@@ -320,7 +322,11 @@ class MixScoring {
   std::ptrdiff_t misses_explained_ = 0;
 };
 
-Score score_mix(const Evidence& evidence) { return MixScoring(record_of(evidence)).score(); }
+Score score_mix(const Evidence& evidence) {
+  const Json& promises = evidence.ranks.at(0).promises;
+  const bool lost_data = promises.is_object() && promises.get<PromiseCheck>().losses() > 0;
+  return MixScoring(record_of(evidence), lost_data).score();
+}
 
 std::vector<Metric> tracked_of_mix(const Result& result) {
   std::vector<Metric> tracked = {metric::kRate};
