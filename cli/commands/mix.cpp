@@ -26,6 +26,7 @@ Outcome run_mix_command(const Invocation& invocation) {
   if (*flags.print) return print_builtin("mixes", name, "mix");
   const mix::Mix planned = mix::load_mix(name, {.overrides = invocation.options});
   if (*flags.dry_run) {
+    warn_of_missing_scripts(planned);
     const Result result = assess(plan_mix(planned));
     return {.document = result_document(result),
             .text = fmt::format("Dry run: {}\n\n{}", title_of(result),

@@ -344,6 +344,7 @@ Execution execute_mix(const Mix& mix, Stage& stage) {
   launched_ranks();  // Refuses to be one of mpirun's many copies.
   const Environment environment = stage.environment();
   Evidence evidence = plan_mix(mix, environment);
+  warn_of_missing_scripts(mix);
   if (environment.save) check_results_dir(results_dir_of(mix.options));
   const std::vector<power::Source> sources = power::parse_sources(RunFlags(mix.options).power.typed());
   // A source that does not work must be refused now, and not after hours of making data.

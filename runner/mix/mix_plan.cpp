@@ -1,9 +1,12 @@
 #include "runner/mix/mix_plan.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "engine/base/files.h"
+#include "engine/base/log.h"
 #include "engine/base/private_text.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -115,6 +118,22 @@ void add_mounts(Plan& whole, const Plan& member) {
     }
   }
   name_storage(whole);
+}
+
+void warn_of_missing_scripts(const Mix& mix) {
+  for (const Event& event : mix.events) {
+    if (event.round > 1) continue;
+    for (const auto& [key, command] :
+         {std::pair("run", &event.run), {"undo", &event.undo}, {"until", &event.until}}) {
+      const std::string shown = hide_command(trim(*command));
+      const std::string program = shown.substr(0, shown.find(' '));
+      if (!program.starts_with('/') && !program.starts_with('.')) continue;
+      const std::string path = program.starts_with('/') ? program : join_path(mix.folder, program);
+      if (access(path.c_str(), X_OK) == 0) continue;
+      log::warn(fmt::format("the `{}` of the event at {:g} s would fail: {} {}.", key, event.at_s,
+                            printable(program), path_exists(path) ? "is not executable" : "does not exist"));
+    }
+  }
 }
 
 Evidence plan_mix(const Mix& mix, const Environment& environment) {

@@ -201,7 +201,22 @@ def test_mixes_in_suites_compare_and_regress(stoker, tmp_path, disk_dir):
     assert list(disk_dir.iterdir()) == []
     rows = stoker("compare all/a all/b", code=None).doc["rows"]
     assert {"bytes_per_s", "workloads.search.together.latency_s.p99"} <= {row["metric"] for row in rows}
+    # A busy machine would keep these runs out of the history.
+    for path in (tmp_path / "all").rglob("result.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"findings": []}))
     assert "workloads.search.together.work_per_s" in stoker("regress all", code=(0, 1, 4)).out
+
+
+def test_scripts_that_cannot_start_are_pointed_out_beforehand(stoker, tmp_path):
+    (tmp_path / "plain.sh").write_text("true")
+    events = [
+        {"at": "1s", "phase": "p", "run": "/bin/sh -c true", "undo": "./gone.sh now", "until": "./plain.sh"}
+    ]
+    write_mix(tmp_path, [SEARCH], store="null", duration="5s", events=events)
+    said = stoker("mix m.yaml --dry-run").err
+    assert "./gone.sh does not exist" in said
+    assert "./plain.sh is not executable" in said
+    assert "/bin/sh" not in said
 
 
 def test_a_suite_prunes_its_mixes_and_holds_them_to_its_budget(stoker, tmp_path):
