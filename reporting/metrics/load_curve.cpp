@@ -102,9 +102,13 @@ Table table_of(const Result& result) {
                format_number(kTailRatio.number(entry).value_or(0)), entry_remarks(entry)});
   }
   const std::optional<double> knee = kKnee.number(home);
+  const bool was_overloaded = std::ranges::any_of(
+      search::metric::kCurve.in(home), [](const Json& entry) { return kKeptUp.in(entry) != true; });
   table.notes.push_back(knee ? fmt::format("Latency turns upward after {} {}, {:g}% of the most.",
                                            format_number(*knee), unit, kKneePercent.number(home).value_or(0))
-                             : "Latency does not turn upward.");
+                        : was_overloaded
+                            ? "No knee shows, although a backlog grew. A longer --probe-time may find it."
+                            : "Latency does not turn upward.");
   if (const std::optional<double> most = kMostWithinP99.number(home)) {
     table.notes.push_back(fmt::format("{} {} {}, arriving at random.",
                                       *most > 0 ? "It holds " + format_number(*most) : "It holds no", unit,

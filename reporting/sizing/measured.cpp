@@ -12,6 +12,7 @@
 #include "reporting/catalog/copies.h"
 #include "reporting/catalog/submission_spec.h"
 #include "reporting/judge/flaw.h"
+#include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/workload_report.h"
 
 namespace stoker::sizing {
@@ -116,7 +117,9 @@ class Measurements {
     figure = Figure{value, taken.divisor ? Source::calculated_from_measured : Source::measured};
     const bool is_bound =
         taken.is_paced && result.run.action == Action::run && result.verdict == Verdict::pass;
-    std::string message = fmt::format("The {} is from {}.", label, printable(folder));
+    // The title has the size of the data, without which a cache's rate would pass for the drives'.
+    std::string message = fmt::format("The {} is from {} ({}).", label, printable(folder),
+                                      printable(qualified_title(result, workload_title)));
     if (is_bound) {
       message += fmt::format(
           " That run got all it asked for, so the storage may give more: `{} search` finds its limit.",

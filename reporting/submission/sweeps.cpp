@@ -45,6 +45,8 @@ std::string shared_title(const Sweep& sweep) {
     tail = std::min<size_t>(
         tail, std::mismatch(first.rbegin(), first.rend(), own.rbegin(), own.rend()).first - first.rbegin());
   }
+  // A unit goes with its number.
+  if (tail > 0 && head + tail < first.size() && parse_bytes("1 " + first[first.size() - tail])) --tail;
   std::vector<std::string> words;
   for (size_t i = 0; i < first.size(); ++i) {
     if (i == head) words.emplace_back("…");

@@ -21,6 +21,8 @@ def test_every_form_has_the_values_in_numeric_order(stoker, tmp_path):
     run = stoker(f"{NULL_RUN} --sweep block-size=1MiB,4KiB,64KiB --loops 2", code=RAN)
     (sweep,) = run.doc["sweeps"]
     assert values(sweep) == ["4KiB", "64KiB", "1MiB"]
+    small = stoker(f"{NULL_RUN} --sweep block-size=4KiB,8KiB -rd other", code=RAN).doc["sweeps"][0]
+    assert "… random reads" in small["title"]
     assert [each["settings"]["block_bytes"] for each in run.doc["runs"]] == [4096, 65536, 1 << 20]
     for point, each in zip(sweep["points"], run.doc["runs"], strict=True):
         loops = [loop["metrics"]["iops"] for loop in each["runs"]]

@@ -210,6 +210,21 @@ TEST(IoSearch, FindsTheMostIopsAndTheCurveBelowIt) {
   EXPECT_NEAR(number_at(metrics, "most_within_p99_per_s"), 350, 120);
 }
 
+TEST(IoSearch, AMostThatLaterLoadsExceedIsALowerBound) {
+  // The storage is twice as slow for the 500 requests that find the most, and then gets over it.
+  int served = 0;
+  const auto service = [&served] { return Duration(++served <= 500 ? 2ms : 1ms); };
+  const Result result =
+      simulate("whatif io search --size=64MiB --probe-time=0.4 --max-depth=16", servers(1, service)).result;
+  EXPECT_LT(number_at(result.metrics, "max_iops"), 600);
+  EXPECT_EQ(result.metrics["limited_by"], "unsteady");
+  EXPECT_TRUE(has_finding(result.findings, "limit_not_reached"));
+}
+
+TEST(IoPlan, TakesAPercentWithItsSign) {
+  EXPECT_EQ(run_io("--read-percent=70% --duration=1ms").result.settings["read_percent"], 70);
+}
+
 TEST(IoSearch, SaysWhenItRanOutOfDepthOrNoLoadHolds) {
   const Result result =
       simulate("whatif io search --size=64MiB --probe-time=0.05 --max-depth=4 --max-p99=0.5ms",

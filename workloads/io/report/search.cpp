@@ -32,6 +32,22 @@ search::Limit limit_of(const search::SearchEvidence& record, const search::Probe
                       by_bytes ? "bandwidth" : "IOPS", format_count(record.confirmed))};
 }
 
+/// A dip during the run that found the most shows when the loads that are offered later get more.
+std::optional<search::Limit> limit_passed(const search::SearchEvidence& record, const search::Probe& most) {
+  constexpr double kBeyondNoise = 1.07;
+  double served = 0;
+  for (const search::Probe* offer : search::probes_of(record, load_curve::kOffered))
+    served = std::max(served, offer->value.value_or(0));
+  if (most.client_limited || !record.saturated || served <= kBeyondNoise * most.value.value_or(0))
+    return std::nullopt;
+  return search::Limit{
+      "unsteady",
+      fmt::format(
+          "The storage later served {} IOPS, more than the most that was found, so its limit is higher. "
+          "Run the search again, with a longer --probe-time.",
+          format_number(served))};
+}
+
 /// Whether the load might have held, had the client been on time.
 bool is_clients_miss(const search::Probe& probe, double max_p99_s) {
   const double late_s = metric::kSendDelay.at(Percentile::p99).number(probe.workload).value_or(0);
@@ -67,7 +83,8 @@ Score score_curve(const Evidence& evidence) {
   const search::Probe& most = *search::probes_of(record, search::kSaturated).at(0);
   const search::Probe& alone = *search::probes_of(record, search::kRamp).at(0);
   const std::optional<double> max_p99_s = lookup_number(evidence.plan.settings, "max_p99_s");
-  const search::Limit limit = limit_of(record, most, load);
+  const std::optional<search::Limit> passed = limit_passed(record, most);
+  const search::Limit limit = passed.value_or(limit_of(record, most, load));
   // Polling for the next arrival keeps a core busy. Only the run that found the most tells of the client.
   Score score{.metrics = load_curve::score(record, kLoadUnit, metric::kIops, max_p99_s), .demand_met = true};
   score.metrics.update(metrics_of({{metric::kMaxIops, most.value},
@@ -80,7 +97,7 @@ Score score_curve(const Evidence& evidence) {
                                    {search::metric::kMaxP99, max_p99_s},
                                    {search::metric::kLimitedBy, limit.cause},
                                    {search::metric::kProbes, record.probes.size()}}));
-  score.findings.push_back({limit.was_reached() ? kLimitFound : kLimitNotReached, limit.message});
+  score.findings.push_back({limit.was_reached() && !passed ? kLimitFound : kLimitNotReached, limit.message});
   for (const Finding& finding : most.findings) add_once(score.findings, finding);
   judge_curve(record, max_p99_s, score);
   return score;
