@@ -7,6 +7,7 @@
 #include "engine/async/offload.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "engine/storage/cut_content.h"
 #include "engine/storage/io_error.h"
 #include "engine/storage/posix/posix_file.h"
 
@@ -94,18 +95,21 @@ class PosixWriter {
   }
 
   Task<void> write_pieces() {
+    const CutContent* const cut = spec_.direct ? nullptr : CutContent::of(content_);
+    const auto length_at = [&](uint64_t offset) {
+      return std::min(piece_bytes_, (cut != nullptr ? cut->cut_after(offset) : size_) - offset);
+    };
     const BufferPool::Lease first(context_.buffers, piece_bytes_);
     std::optional<BufferPool::Lease> second;
-    if (size_ > piece_bytes_) second.emplace(context_.buffers, piece_bytes_);
+    if (size_ > length_at(0)) second.emplace(context_.buffers, piece_bytes_);
     const BufferPool::Lease* buffers[2] = {&first, second ? &*second : &first};
 
-    std::span<std::byte> piece = first.first(piece_bytes_);
+    std::span<std::byte> piece = first.first(length_at(0));
     co_await generate(0, piece);
     Meter::Operation operation(context_.meter, Meter::Kind::transfer, path_);
     uint64_t advised = 0;
     for (int turn = 1; !piece.empty() && context_.loop.now() < spec_.give_up_at; turn ^= 1) {
-      const std::span<std::byte> next =
-          buffers[turn]->first(std::min(piece_bytes_, size_ - written_ - piece.size()));
+      const std::span<std::byte> next = buffers[turn]->first(length_at(written_ + piece.size()));
       co_await write_piece(operation, piece, next);
       if (spec_.drop_cache && !spec_.direct && (written_ - advised >= request_bytes_ || next.empty())) {
         const uint64_t length = written_ - advised;
