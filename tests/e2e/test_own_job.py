@@ -30,7 +30,9 @@ def data(tmp_path):
 
 
 def capture(stoker, folder, *command, flags="", code=0):
-    return stoker(f"capture --json --output job.trace {flags} -dd", folder, "--", *command, text=True, code=code)
+    return stoker(
+        f"capture --json --output job.trace {flags} -dd", folder, "--", *command, text=True, code=code
+    )
 
 
 def totals(run):
@@ -53,13 +55,17 @@ def test_a_replay_makes_the_jobs_own_calls(stoker, witness, tmp_path):
     stoker("whatif replay datagen --trace job.trace -dd", witness.backing)
     before = sorted(witness.backing.rglob("*"))
     for _ in range(2):
-        run = witness("whatif replay run --cache-control none --trace job.trace -dd", witness.mount, OPEN_MS=20)
+        run = witness(
+            "whatif replay run --cache-control none --trace job.trace -dd", witness.mount, OPEN_MS=20
+        )
         for key in ("read_opens", "reads", "bytes_read", "bytes_written", "fsyncs"):
             assert run.counts[key] == job[key], key
         assert totals(run) == totals(captured)
         assert run.metrics["diverged_calls"] == 0
         assert run.metrics["duration_s"] > FILES / 2 * 0.022
-    assert [path for path in before if path.is_file()] == [path for path in sorted(witness.backing.rglob("*")) if path.is_file()]
+    assert [path for path in before if path.is_file()] == [
+        path for path in sorted(witness.backing.rglob("*")) if path.is_file()
+    ]
     stoker("clean", witness.backing)
     assert [path.name for path in witness.backing.iterdir()] == ["data"]
 
@@ -67,11 +73,19 @@ def test_a_replay_makes_the_jobs_own_calls(stoker, witness, tmp_path):
 def test_a_profile_finds_the_loader_and_its_workload_runs(stoker, data, disk_dir, tmp_path):
     capture(stoker, data, sys.executable, JOB, data, 0.15, flags="--no-names")
     text = (tmp_path / "job.trace").read_text()
-    assert not any(word in text for word in ("patient", "images", "secret", "weights", str(data), "traced_job"))
+    assert not any(
+        word in text for word in ("patient", "images", "secret", "weights", str(data), "traced_job")
+    )
     found = stoker("profile job.trace --html job.html --output job.yaml").metrics["workload"]
     value = {key: entry["value"] for key, entry in found.items()}
-    assert [value[key] for key in ("dataset.format", "dataset.num_files_train", "dataset.record_length_bytes")] == ["jpeg", FILES, SIZE]
-    assert [value[key] for key in ("reader.batch_size", "reader.read_threads", "model.model_size_bytes")] == [4, 2, 2 << 20]
+    assert [
+        value[key] for key in ("dataset.format", "dataset.num_files_train", "dataset.record_length_bytes")
+    ] == ["jpeg", FILES, SIZE]
+    assert [value[key] for key in ("reader.batch_size", "reader.read_threads", "model.model_size_bytes")] == [
+        4,
+        2,
+        2 << 20,
+    ]
     assert 0.15 <= value["train.computation_time"] < 0.2
     assert "<svg" in (tmp_path / "job.html").read_text()
 
@@ -138,7 +152,7 @@ def test_the_job_keeps_its_output_words_signals_and_exit_code(stoker, data):
 
 
 def test_what_cannot_be_seen_is_said(stoker, peers, data):
-    script = "import mmap; file = open('data/images/patient-1.jpg'); mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[9]"
+    script = "import mmap; f = open('data/images/patient-1.jpg'); mmap.mmap(f.fileno(), 0, prot=1)[9]"
     mapped = capture(stoker, data, sys.executable, "-c", script)
     assert mapped.metrics["mapped_bytes"] == SIZE
     assert "reads_unseen" in mapped.findings
@@ -158,10 +172,22 @@ def test_capture_replaces_no_file_but_a_trace(stoker, data):
 
 def test_no_name_in_a_trace_leads_outside_the_replays_folder(stoker, tmp_path, disk_dir):
     (disk_dir / "mine").write_text("mine")
-    lines = ['{"format":"stoker-trace","format_version":1}', "file 0 0 ..", "file 1 0 ..", "file 2 1 mine", f"file 0 2 {disk_dir}/mine"]
+    lines = [
+        '{"format":"stoker-trace","format_version":1}',
+        "file 0 0 ..",
+        "file 1 0 ..",
+        "file 2 1 mine",
+        f"file 0 2 {disk_dir}/mine",
+    ]
     for file in (3, 4):
-        lines += [f"open 0 1 1 {file} {file} 7 4 0", f"write 0 2 1 {file} {file} 0 9 9", f"unlink 0 3 1 {file} 0 0 0 0"]
-    (tmp_path / "cut.trace").write_text("\n".join(line if "{" in line else line.replace(" ", "\t") for line in lines) + "\nread\t0\t9")
+        lines += [
+            f"open 0 1 1 {file} {file} 7 4 0",
+            f"write 0 2 1 {file} {file} 0 9 9",
+            f"unlink 0 3 1 {file} 0 0 0 0",
+        ]
+    (tmp_path / "cut.trace").write_text(
+        "\n".join(line if "{" in line else line.replace(" ", "\t") for line in lines) + "\nread\t0\t9"
+    )
     run = replay(stoker, "cut.trace", disk_dir)
     assert run.metrics["write_bytes"] == 18
     assert "trace_cut_short" in run.findings
@@ -179,6 +205,27 @@ def test_damaged_traces_are_refused_or_used(stoker, peers, data, tmp_path):
         text = bytearray((tmp_path / name).read_bytes())
         for _ in range(1 + len(text) // 300):
             at = chance.randrange(len(text))
-            text[at : at + chance.randrange(3)] = chance.choice([b"", b"9", b"0", b"9" * 19, b"-", b"\t", b"\n", b'"', b"<", b"\\", b"("])
+            text[at : at + chance.randrange(3)] = chance.choice(
+                [b"", b"9", b"0", b"9" * 19, b"-", b"\t", b"\n", b'"', b"<", b"\\", b"("]
+            )
         (tmp_path / "damaged").write_bytes(text)
         stoker("profile damaged", code=(0, 2))
+
+
+def test_dftracers_logs_give_the_same_reads(stoker, peers, data, disk_dir):
+    libraries = list(Path(sys.prefix).glob("lib/*/site-packages/dftracer/lib*/libdftracer_preload.so"))
+    logs = stoker.folder / "logs"
+    logs.mkdir()
+    tracer = {
+        "LD_PRELOAD": str(libraries[0] if libraries else peers.missing("dftracer")),
+        "DFTRACER_ENABLE": "1",
+        "DFTRACER_INIT": "PRELOAD",
+        "DFTRACER_INC_METADATA": "1",
+        "DFTRACER_DATA_DIR": str(data),
+        "DFTRACER_LOG_FILE": str(logs / "job"),
+    }
+    subprocess.run([sys.executable, JOB, data], check=True, env={**os.environ, **tracer})
+    logged = stoker("profile logs -dd", data)
+    assert totals(logged) == [FILES + 1, FILES * SIZE, 2 << 20]
+    assert logged.metrics["workload"]["dataset.record_length_bytes"]["value"] == SIZE
+    assert totals(replay(stoker, "logs", disk_dir)) == totals(logged)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <unordered_map>
 
 #include "engine/base/error.h"
@@ -17,7 +18,32 @@ namespace {
 struct DfEvent {
   Call call;  ///< `file` and `target` number its hashes
   bool seeks = false;
+  bool has_result = false;
 };
+
+bool goes_by_path(Op op) { return op == Op::stat || op == Op::list || (op >= Op::rename && op <= Op::rmdir); }
+
+/// DFTracer logs no result for most calls by path, so what comes next must tell which of them failed.
+void infer_failures(std::vector<DfEvent>& events) {
+  std::unordered_map<uint32_t, bool> is_used;
+  std::unordered_map<uint32_t, bool> is_absent;
+  std::unordered_map<uint32_t, Call*> next_mkdir;
+  for (size_t at = events.size(); at-- > 0;) {
+    Call& call = events[at].call;
+    const bool unknown = !events[at].has_result;
+    if (events[at].seeks || (call.op != Op::open && !goes_by_path(call.op))) {
+      is_used[call.file] = true;
+    } else if (call.op == Op::stat) {
+      if (unknown && is_absent[call.file]) call.result = -ENOENT;
+    } else {
+      const bool creates = call.op == Op::open && (call.offset & kCreates) != 0;
+      if (unknown && call.op == Op::open && !creates && !is_used[call.file]) call.result = -ENOENT;
+      is_absent[call.file] = call.failed() || creates || call.op == Op::mkdir;
+      Call* later = std::exchange(next_mkdir[call.file], unknown && call.op == Op::mkdir ? &call : nullptr);
+      if (later != nullptr && (call.op == Op::mkdir || call.op == Op::list)) later->result = -EEXIST;
+    }
+  }
+}
 
 class DfLog {
  public:
@@ -58,7 +84,7 @@ class DfLog {
     if (op == Op::map) call.result = 0;
     if (has("lseek") && lookup(arguments, "ret").is_null()) call.result = figure(arguments, "offset", 0);
     call.op = op.value_or(Op::stat);
-    if (op || has("lseek")) events_.push_back({call, !op});
+    if (op || has("lseek")) events_.push_back({call, !op, !lookup(arguments, "ret").is_null()});
   }
 
   /// A forked worker's file leaves out the paths that its parent's has, so this follows all files.
@@ -68,7 +94,8 @@ class DfLog {
                             return event.call.start_ns;
                           }).call.start_ns);
     std::ranges::stable_sort(events_, {}, [](const DfEvent& event) { return event.call.end_ns(); });
-    for (const auto& [call, seeks] : events_) {
+    infer_failures(events_);
+    for (const auto& [call, seeks, has_result] : events_) {
       descriptors.note_time(call.end_ns());
       // The log has no descriptors, so a file's number stands for its own.
       const std::string& path = paths_[call.file];
@@ -76,8 +103,7 @@ class DfLog {
         descriptors.seek(call, call.file, path);
       } else if (call.op == Op::open) {
         descriptors.open(call, call.file, path);
-      } else if (call.op == Op::stat || call.op == Op::list ||
-                 (call.op >= Op::rename && call.op <= Op::rmdir)) {
+      } else if (goes_by_path(call.op)) {
         descriptors.by_path(call, path, paths_[call.target]);
       } else {
         descriptors.use(call, call.file, path);

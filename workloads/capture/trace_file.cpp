@@ -99,11 +99,11 @@ class TraceReader::Fields {
     return found;
   }
   int64_t number(const char* what, int64_t least, int64_t most) {
-    const std::string_view text = word();
     int64_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end() || value < least || value > most)
+    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
+    if (error != std::errc() || (end != rest_.end() && *end != '\t') || value < least || value > most)
       refuse(fmt::format("its {} must be a number from {} to {}", what, least, most));
+    rest_.remove_prefix(std::min<size_t>(rest_.size(), end - rest_.begin() + 1));
     return value;
   }
   int64_t time_ns() {

@@ -1,5 +1,5 @@
-// Stoker's trace of a job: a header in JSON, and then lines of tab-separated fields. docs/own-job.md has
-// them.
+// Stoker's trace of a job: a header in JSON, and then lines of tab-separated fields.
+// docs/reference/capture.md has them.
 #pragma once
 
 #include <functional>

@@ -121,9 +121,9 @@ class ReplayJob final : public Job {
     plan_.needs.write_bytes = generates_ ? plan_.needs.space_bytes : survey_.write_bytes;
     plan_.needs.in_flight = generates_ ? 16 : survey_.most_threads;
     plan_.facts = {
-        {"Trace", fmt::format("{} ({}): {} of {} in {}", printable(file_name(name)), survey_.source,
-                              plural(survey_.calls, "call"), plural(survey_.last_calls.size(), "thread"),
-                              format_seconds(record_.traced_duration_s))},
+        {"Trace",
+         fmt::format("{}: {} of {} in {}", printable(file_name(name)), plural(survey_.calls, "call"),
+                     plural(survey_.last_calls.size(), "thread"), format_seconds(record_.traced_duration_s))},
         {"Files",
          fmt::format("{}, {}", format_count(inputs), format_bytes(static_cast<double>(input_bytes)))}};
     if (!generates_ && first_reads < survey_.read_bytes / 10 * 9)
