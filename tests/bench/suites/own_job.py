@@ -16,11 +16,6 @@ LIMITS: Mapping[str, list[dict[str, str]]] = {
     "jpeg": [{"OPEN_MS": "2"}, {"OPEN_MS": "7"}, {"MIB_PER_S": "5.5"}],
     "tar": [{"READ_MS": "0.2"}, {"READ_MS": "0.8"}, {"MIB_PER_S": "5.5"}],
 }
-WITHIN_5_PERCENT = {"seconds": Target(at_most=1.05), "speed": Target(at_most=1 / 0.95)}
-
-
-def timed(seconds: float) -> Figures:
-    return {"seconds": seconds, "speed": 1 / seconds}
 
 
 class Rig:
@@ -29,7 +24,7 @@ class Rig:
     def __init__(self, bench: Bench, folder: Path, kind: str) -> None:
         self.bench, self.folder, self.kind = bench, folder, kind
         self.backing, self.mount = folder / "backing", folder / "mount"
-        self.trace, self.workload = folder / f"{kind}.trace", folder / f"{kind}.yaml"
+        self.trace, self.workload = folder / f"{kind}.trace", folder / f"{kind}-job.yaml"
         self.witness = [witness_of(bench), self.backing, self.mount, folder / "counts.json"]
         self.captured()
         bench.measure([bench.binary, "profile", self.trace, "--output", self.workload])
@@ -38,7 +33,7 @@ class Rig:
 
     def job(self, root: Path, *before: object, limits: Mapping[str, str] | None = None) -> Figures:
         command = [*before, dlio_peer.program().with_name("python"), JOB, self.kind, root]
-        return timed(self.bench.measure(command, limits).json["loop_s"])
+        return {"seconds": self.bench.measure(command, limits).json["loop_s"]}
 
     def captured(self) -> Figures:
         return self.job(
@@ -59,7 +54,8 @@ class Rig:
         run = self.bench.measure(
             [*self.witness, self.bench.binary, "whatif", *words, *flags], limits, (0, 1, 4)
         )
-        return timed(run.json["metrics"]["duration_s"])
+        metrics = run.json["metrics"]
+        return {"seconds": sum(part["duration_s"] for part in metrics.get("epochs", [metrics]))}
 
     def counts(self, replays: bool) -> Figures:
         if replays:
@@ -70,36 +66,26 @@ class Rig:
         return counts
 
 
-def beside_pytorch(bench: Bench) -> None:
+def beside_pytorch(bench: Bench, kind: str) -> None:
+    calls = f"PyTorch, {kind}: the replay's calls against the job's"
+    cost = f"PyTorch, {kind}: captured against alone"
+    cases = {f"PyTorch, {kind}: the derived workload against the job, {each}": each for each in LIMITS[kind]}
+    if not any(map(bench.wants, [calls, cost, *cases])):
+        return
     python = dlio_peer.program().with_name("python")
     if os.geteuid() != 0 or not list(python.parents[1].glob("lib/*/site-packages/webdataset")):
         raise MissingPeer("this needs root, and webdataset in DLIO's environment")
     with bench.folder(memory=True) as folder:
         (folder / "backing").mkdir()
         bench.measure([python, JOB, "make", folder / "backing"])
-        for kind, cases in LIMITS.items():
-            if not bench.wants(f"PyTorch, {kind}"):
-                continue
-            rig = Rig(bench, folder, kind)
-            bench.compare(
-                f"PyTorch, {kind}: the replay's calls against the job's",
-                partial(rig.counts, True),
-                partial(rig.counts, False),
-                dict.fromkeys(("read_opens", "bytes_read"), Target(at_least=1)),
-            )
-            for limits in cases:
-                bench.compare(
-                    f"PyTorch, {kind}: the derived workload against the job, {limits}",
-                    partial(rig.witnessed, limits, "training", rig.workload),
-                    partial(rig.job, rig.mount, *rig.witness, limits=limits),
-                    WITHIN_5_PERCENT,
-                )
-            bench.compare(
-                f"PyTorch, {kind}: captured against alone",
-                rig.captured,
-                partial(rig.job, rig.backing),
-                {"seconds": Target(at_most=1.05)},
-            )
+        rig = Rig(bench, folder, kind)
+        equal = dict.fromkeys(("read_opens", "bytes_read"), Target(1, 1))
+        bench.compare(calls, partial(rig.counts, True), partial(rig.counts, False), equal)
+        for title, limits in cases.items():
+            derived = partial(rig.witnessed, limits, "training", rig.workload)
+            real = partial(rig.job, rig.mount, *rig.witness, limits=limits)
+            bench.compare(title, derived, real, {"seconds": Target(0.95, 1.05)})
+        bench.compare(cost, rig.captured, partial(rig.job, rig.backing), {"seconds": Target(at_most=1.05)})
 
 
 def write_trace(path: Path, calls: int) -> None:
@@ -131,5 +117,5 @@ def run(bench: Bench) -> None:
                 write_trace(folder / "job.trace", calls)
                 targets = {"calls a second": Target(at_least=500_000), "MiB": Target(at_most=100)}
                 bench.report(title, partial(replay_speed, bench, folder / "job.trace"), targets)
-    if bench.wants("PyTorch, jpeg") or bench.wants("PyTorch, tar"):
-        beside_pytorch(bench)
+    for kind in LIMITS:
+        beside_pytorch(bench, kind)
