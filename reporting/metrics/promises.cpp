@@ -109,14 +109,19 @@ std::optional<uint64_t> promises_read_back(const Json& metrics) {
 
 std::string describe_promises(const Json& metrics) {
   if (!kPromised.number(metrics)) return {};
-  if (kPromised.count(metrics) == 0) return "No acknowledged write was there to read back";
+  const uint64_t unread = kPromisesUnreadable.count(metrics);
+  if (kPromised.count(metrics) == 0) {
+    return unread > 0 ? plural(unread, "acknowledged write") + " could not be read back"
+                      : "No acknowledged write was there to read back";
+  }
   const std::string lost = losses_text(metrics);
-  return fmt::format("{} read back ({}{}): {}", plural(kPromised.count(metrics), "acknowledged write"),
+  return fmt::format("{} read back ({}{}): {}{}", plural(kPromised.count(metrics), "acknowledged write"),
                      kVerifiedBytes.figure(metrics),
                      kVerifiedMeanwhile.count(metrics) == 0
                          ? ""
                          : fmt::format(", {} of it during the mix", kVerifiedMeanwhile.figure(metrics)),
-                     lost.empty() ? "none lost" : lost);
+                     lost.empty() ? "none lost" : lost,
+                     unread > 0 ? fmt::format("; {} more could not be read", format_count(unread)) : "");
 }
 
 std::string describe_broken(const PromiseCheck& check, size_t most) {

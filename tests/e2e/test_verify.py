@@ -133,6 +133,12 @@ def test_a_check_of_nothing_is_no_pass(stoker, disk_dir):
     assert "no folder" in stoker("verify nowhere", code=2).findings["refused"]
 
 
+def test_writes_that_cannot_be_read_are_not_said_to_be_absent(witness):
+    run = witness(SYNCED, witness.mount / "data", code=RAN).doc["run_dir"]
+    said = witness("verify", run, text=True, code=3, EIO_AFTER_READS=5).out.splitlines()[0]
+    assert "could not be read" in said
+
+
 def test_it_says_when_the_results_lie_on_the_storage(stoker, disk_dir, memory_dir):
     for results, shared in ((disk_dir / "results", True), (memory_dir, False)):
         run = stoker(SAVE, disk_dir, "--results-dir", results)
