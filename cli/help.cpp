@@ -41,7 +41,7 @@ struct UsersJob {
   const char* job;
   const char* commands;  ///< empty for the workloads
 };
-constexpr std::array<UsersJob, 11> kUsersJobs = {
+constexpr std::array<UsersJob, 12> kUsersJobs = {
     {{"take a first look at a folder", "quick, doctor"},
      {"measure one WORKLOAD", ""},
      {"run many, in turn or together", "suite, mix"},
@@ -50,7 +50,8 @@ constexpr std::array<UsersJob, 11> kUsersJobs = {
      {"choose or size a system", "compare, plan"},
      {"find out why it became slower", "regress, explain"},
      {"check that no write was lost", "verify"},
-     {"prepare a submission", "init, calibrate, system collect, system show, validate, reports reportgen"},
+     {"describe a system", "system collect, system show"},
+     {"prepare a submission", "init, calibrate, validate, reports reportgen"},
      {"remove data or results", "clean, runs rm"},
      {"set up the shell", "completion, man, version"}}};
 

@@ -45,7 +45,7 @@ std::vector<Cell> ratio_cells(const compare::Row& row, double reach) {
   // An interval with no end on one side runs to the edge of the picture.
   if (ratio.low && !ratio.high) ratio.high = reach;
   if (ratio.high && !ratio.low) ratio.low = 1 / reach;
-  return {Cell::text(capitalised(shown_label(row.metric))),
+  return {Cell::text(shown_label(row.metric)),
           Cell::figure(row.base_text),
           Cell::figure(row.other_text),
           Cell::figure(format_ratio(row)),
@@ -175,13 +175,15 @@ std::string compare_page(const Comparison& comparison) {
       });
   const bool empty = comparison.matches.empty();
   const Decision decision = decision_of(comparison);
+  const bool whole = std::ranges::none_of(comparison.matches,
+                                          [](const Match& match) { return is_reduced(*match.base.back()); });
   Page page(decision.question,
             empty   ? "not comparable"
             : clear ? "compared"
                     : "unclear",
-            empty   ? Tone::warning
-            : clear ? Tone::good
-                    : Tone::neutral,
+            empty            ? Tone::warning
+            : clear && whole ? Tone::good
+                             : Tone::neutral,
             decision.answer, "From " + join(folders, ", "));
   add_reasons(page, decision);
   if (!empty) page.panels(comparison_panels(comparison));

@@ -7,6 +7,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/record/mix_evidence.h"
 #include "engine/record/mounts.h"
 #include "reporting/judge/differences.h"
 #include "reporting/judge/flaw.h"
@@ -103,14 +104,17 @@ Panel rig_panel(const std::vector<const Result*>& runs, const std::optional<Syst
 Panel assumptions_panel(const Result& run, const Answer& answer) {
   Panel panel{"What was assumed", answer.assumptions};
   for (const Fact& fact : run.facts) {
-    if (fact.label != kStorageFact) panel.facts.push_back(fact);
+    // A mix's facts quote the user's own commands.
+    const bool is_verbatim = run.run.workload == mix::kWorkloadName;
+    if (fact.label != kStorageFact)
+      panel.facts.push_back({fact.label, is_verbatim ? fact.text : without_flag_advice(fact.text)});
   }
   // A title has room for only the first few.
   std::vector<std::string> changes;
   for (const Qualifier& qualifier : qualifiers_of(run)) {
     if (qualifier.kind == Qualifier::Kind::other_load) changes.push_back(plain_settings(qualifier.label));
   }
-  if (!changes.empty()) panel.facts.push_back({"Not standard", join(changes, ", ")});
+  if (!changes.empty()) panel.facts.push_back({"This load", join(changes, ", ")});
   return panel;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "reporting/html/explain_page.h"
 #include "reporting/html/opening.h"
@@ -91,9 +92,9 @@ std::string nightly_answer(const regress::Judgement& judgement) {
     const std::optional<double> ratio = row.ratio();
     if (!row.reading().regressed() || !ratio) continue;
     const Result* first = row.first_bad();
-    return fmt::format("{} For {}, the {} has moved by {}{}.", judgement.headline,
+    return fmt::format("{} For {}, the {} has {} by {:.1f}%{}.", judgement.headline,
                        within_sentence(title_of_case(one)), within_sentence(row.metric.label),
-                       format_change(*ratio),
+                       *ratio < 1 ? "fallen" : "risen", 100 * std::abs(*ratio - 1),
                        first != nullptr ? " since " + short_time(first->run.started) : "");
   }
   return judgement.headline;

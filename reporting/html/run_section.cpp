@@ -22,7 +22,6 @@
 #include "reporting/metrics/shown_metrics.h"
 #include "reporting/metrics/verdict_word.h"
 #include "reporting/submission/report.h"
-#include "reporting/text/sentences.h"
 
 namespace stoker::html {
 namespace {
@@ -58,7 +57,7 @@ void add_figures(Page& page, const Result& run, const Answer& answer,
     if (answer.is_withdrawn) note += note.empty() ? "proves nothing" : "; proves nothing";
     if (tiles.size() < kMostTiles) {
       const std::string label = shown_label(metric);
-      tiles.push_back({label == "AU" ? "Accelerator utilization (AU)" : capitalised(label), figure, note});
+      tiles.push_back({label == "AU" ? "Accelerator utilization (AU)" : label, figure, note});
     } else {
       rest.add({shown_label(metric), figure, note});
     }

@@ -115,8 +115,8 @@ std::string SystemSummary::sentences() const {
   const std::string first = !clauses.empty() ? fmt::format("It {}.", and_list(clauses))
                             : short_of + qualified + sound == 0
                                 ? "No run here tells what it does at full size."
-                            : short_of == 0 ? "Each run's answer is below."
-                                            : "";
+                            : counts.empty() ? "Each run's answer is below."
+                                             : "";
   return std::string(trim(first + " " + rest));
 }
 
@@ -139,8 +139,9 @@ std::vector<SystemSummary> summarize_systems(const Report& report, const std::ve
   for (const auto& [name, by_load] : by_system) {
     SystemSummary& summary = summaries.emplace_back(SystemSummary{name});
     for (const auto& [load, entries] : by_load) choose_entries(entries, summary.entries);
+    std::ranges::stable_sort(summary.entries, std::greater(), telling);
     std::ranges::stable_sort(summary.entries, {}, [](const SummaryEntry& entry) {
-      return std::ranges::find(kBuyersTopics, entry.answer.topic);
+      return std::pair(std::ranges::find(kBuyersTopics, entry.answer.topic), entry.answer.topic);
     });
     for (const SummaryEntry& entry : summary.entries) {
       if (!summary.description)

@@ -146,8 +146,10 @@ std::string plain_title(const Result& result) {
     words.resize(kMostNamed + 1);
     words.push_back(fmt::format("{} more changes", changes - kMostNamed));
   }
-  const std::string title = join(words, ", ") + (result.run.action == Action::search ? " (a search)" : "");
-  return is_reduced(result) ? capitalised(size_first(result, within_sentence(title))) : title;
+  std::vector<std::string> asides;
+  if (result.run.action == Action::search) asides.emplace_back("a search");
+  if (is_reduced(result)) asides.push_back(size_label(result));
+  return join(words, ", ") + (asides.empty() ? "" : " (" + join(asides, ", ") + ")");
 }
 
 std::string plain_settings(const std::string& label) {

@@ -31,7 +31,7 @@ def test_a_scaled_run_says_so_first_everywhere(stoker, disk_dir, words, time_key
     for command in ("runs list", "runs show latest", "report results", "report results --format markdown"):
         assert "scaled to 0.0001: " in stoker(command, text=True).out, command
     stoker("report results --html page.html")
-    assert "<title>Scaled to 0.0001: " in (stoker.folder / "page.html").read_text()
+    assert " (scaled to 0.0001) on " in (stoker.folder / "page.html").read_text()
 
     (row,) = csv_rows(stoker)
     assert row["Model"].startswith("scaled to 0.0001: ") and row["Size"] == "scaled to 0.0001"

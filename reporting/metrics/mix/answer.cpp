@@ -53,7 +53,7 @@ Answer answer_for(const Result& result) {
   for (const Part& part : parts(result)) names.push_back(part.name);
   Answer answer = {
       .topic = has_events ? topic::kFailover : "Workloads together",
-      .title = fmt::format("The mix {}", result.run.model),
+      .title = fmt::format("Workloads together in “{}”", result.run.model),
       .question = has_events ? "What does a failover, or another event, cost the workloads on this storage?"
                   : names.size() > 1 ? fmt::format("Can {} share this storage?", and_list(names))
                                      : fmt::format("How does this storage serve {}?", and_list(names)),

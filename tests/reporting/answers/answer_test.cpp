@@ -249,7 +249,7 @@ TEST(Answer, TheCommandsThatSharpenItAreUnderstood) {
 TEST(Answer, TitlesAreWords) {
   EXPECT_EQ(plain_settings(", context_tokens=none duration_s=25"),
             ", default context tokens, duration 25.0 s");
-  EXPECT_EQ(plain_title(save_of(0.01)), "Scaled to 0.01: checkpoints of llama3-8b");
+  EXPECT_EQ(plain_title(save_of(0.01)), "Checkpoints of llama3-8b (scaled to 0.01)");
   EXPECT_EQ(ordinal(1) + ordinal(2) + ordinal(3) + ordinal(11) + ordinal(113) + ordinal(22),
             "1st2nd3rd11th113th22nd");
 }

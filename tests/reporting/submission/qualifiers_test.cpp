@@ -106,7 +106,7 @@ TEST(Qualifiers, APageSaysTheScaleInItsTitleAndIsNotGreen) {
   SavedRuns runs;
   runs.add(save_of_70b(0.001), kSaveSummary);
   EXPECT_THAT(html::report_page(runs.report()),
-              AllOf(HasSubstr("<title>Scaled to 0.001: checkpoints of llama3-70b"),
+              AllOf(HasSubstr("<title>Checkpoints of llama3-70b (scaled to 0.001)"),
                     HasSubstr("answer\">Projected from a scaled-down run"), Not(HasSubstr("badge good")),
                     HasSubstr("from a run at 0.001 of full size")));
 }

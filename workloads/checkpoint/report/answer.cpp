@@ -3,9 +3,11 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/shown_metrics.h"
+#include "reporting/metrics/verdict_word.h"
 #include "reporting/text/sentences.h"
 #include "workloads/checkpoint/report/report.h"
 #include "workloads/checkpoint/report/score.h"
@@ -26,12 +28,12 @@ Answer answer_for(const Result& result) {
                 : fmt::format("How long does a checkpoint of {} take to restore from this storage?", model),
       .measured = is_projection ? "The rates of saves and restores, at the smaller size."
                                 : "The time and the rate of each save and restore.",
-      .projected = is_projection ? "Every time: a whole checkpoint at the measured rate." : "",
+      .projected = is_projection ? "The times, as of a whole checkpoint at the measured rate." : "",
       .sharper = fmt::format("stoker whatif checkpointing {} run -cf {}", model, kFolderWord)};
 
   const auto bytes = metric::kCheckpointBytes.number(metrics);
   const std::string size = bytes ? fmt::format(" ({})", format_bytes(*bytes / share)) : "";
-  const std::string bound = at_most(result) + (is_projection ? "about " : "");
+  const std::string bound = is_projection && !is_lower_bound(result) ? "about " : at_most(result);
   const std::string lead = is_projection ? "projected from a scaled-down run, " : "";
   const std::string restore = bound + projected_time(metrics, metric::kReadDuration.key, share);
   const char* takes = is_projection ? "would take" : "takes";
@@ -48,12 +50,11 @@ Answer answer_for(const Result& result) {
   const auto interval_s = metric::kInterval.number(metric::kTraining.in(metrics));
   std::string cost;
   if (interval_s > 0) {
+    const std::string interval = replace_all(format_seconds(*interval_s), " min 0 s", " min");
     cost = fmt::format(", or {} of its time with one every {}",
-                       format_figure(100 * *stall_s / (*interval_s + *stall_s), Unit::percent),
-                       format_seconds(*interval_s));
-    answer.assumptions.push_back(
-        {"Interval", "A save follows every " + format_seconds(*interval_s) + " of training."});
-    answer.predicted = "The share of training time, from that interval.";
+                       format_figure(100 * *stall_s / (*interval_s + *stall_s), Unit::percent), interval);
+    answer.assumptions.push_back({"Interval", "A save follows every " + interval + " of training."});
+    answer.predicted = "The share of training time, from the assumed interval.";
   }
   if (is_asynchronous) answer.predicted += " The copy to memory, from the assumed rate.";
   answer.text = capitalised(fmt::format("{}each {}save{} {} training for {}{}.", lead,

@@ -20,10 +20,9 @@ std::string knee_sentence(const Result& result) {
   const std::string target = search::metric::kMaxP99.figure(metrics);
   const auto knee = load_curve::kKnee.number(metrics);
   // A client that is late bends the curve itself.
-  std::string text = !knee ? "Latency did not turn upward at any load that was tried"
-                     : is_lower_bound(result)
-                         ? "Latency stays low up to at least " + format_number(*knee) + " IOPS"
-                         : "Latency turns upward after " + format_number(*knee) + " IOPS";
+  std::string text = is_lower_bound(result) ? "The run was held back, so its knee may not be the storage's"
+                     : knee                 ? "Latency turns upward after " + format_number(*knee) + " IOPS"
+                                            : "Latency did not turn upward at any load that was tried";
   if (const auto held = load_curve::kMostWithinP99.number(metrics); held > 0) {
     text += fmt::format(", and 99% finish within {} up to {}{} IOPS", target, at_least(result),
                         format_number(held.value_or(0)));
@@ -56,7 +55,7 @@ Answer answer_for(const Result& result) {
     answer.question = fmt::format("How many {} does this storage serve before latency climbs?", requests);
     answer.assumptions = {{"Arrivals", "Requests arrive at random, and wait from when each was due."}};
     answer.text = fmt::format("At its peak, this storage serves {}. {}", most, knee_sentence(result));
-    answer.brief = "serves " + most;
+    answer.brief = fmt::format("serves {} over {}", most, data);
   } else {
     const std::string tail =
         fmt::format("99% finish within {}.", metric::kRequest.at(Percentile::p99).figure(metrics));
@@ -71,7 +70,7 @@ Answer answer_for(const Result& result) {
       answer.text = fmt::format("At a queue depth of {}, this storage serves {}. {}",
                                 format_count(load.depth.value_or(1)), rate, tail);
     }
-    answer.brief = "serves " + rate;
+    answer.brief = fmt::format("serves {} over {}", rate, data);
   }
   if (has_finding(result.findings, kSmallData))
     answer.caveats.push_back(fmt::format("A cache in the storage could hold all {} of the data.", data));

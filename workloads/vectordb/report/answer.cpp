@@ -86,6 +86,9 @@ Answer answer_for(const Result& result) {
                                           "stoker whatif vectordb {0} search --storage-root {1}",
                                           index, kFolderWord)};
   result.run.action == Action::search ? answer_most_queries(result, answer) : answer_queries(result, answer);
+  // The rate of a toy index is no way to sum up a system.
+  constexpr uint64_t kTellingVectors = 100'000;
+  if (count_at(result.settings, "num_vectors") < kTellingVectors) answer.brief.clear();
   if (has_finding(result.findings, kSearchedInMemory)) {
     withdraw(answer, index + " is searched in memory, so its query rate is not the storage's");
     answer.measured = "Of the storage, only the loading of the index.";
