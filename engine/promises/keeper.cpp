@@ -41,8 +41,8 @@ Task<void> KeptStorage::check(const Promise& promise) {
     reader_->checker.emplace(*reader_->storage);
   }
   // So that a hung read is seen, and a long one is not taken for hung.
-  Meter::Operation operation(meter_, Meter::Kind::transfer, promise.path);
-  const std::function<void()> progress = [&operation] { operation.read(0, 0); };
+  Meter::Operation operation(meter_, Meter::Kind::check, promise.path);
+  const std::function<void()> progress = [&operation] { operation.checked(); };
   PromiseCheck outcome;
   co_await reader_->checker->count(promise, promise.mark, progress, outcome);
   const std::lock_guard lock(keeper_.mutex);

@@ -17,6 +17,7 @@ void increase(std::atomic<uint64_t>& total, uint64_t amount) {
 Meter::Operation::Operation(Meter& meter, Kind kind, std::string_view path)
     : meter_(meter), kind_(kind), path_(path), started_(meter.loop_.now()), advanced_(started_) {
   const std::lock_guard lock(meter_.operations_mutex_);
+  if (kind_ != Kind::check) increase(meter_.own_operations_, 1);
   next_ = std::exchange(meter_.operations_, this);
   if (next_ != nullptr) {
     next_->previous_ = this;
@@ -28,13 +29,15 @@ Meter::Operation::Operation(Meter& meter, Kind kind, std::string_view path)
 Meter::Operation::~Operation() {
   if (has_moved_) meter_.transfers_.record(advanced_.load() - started_);
   // Opens and closes are no progress: they can go on finishing while the data path stands still.
-  if (kind_ != Kind::transfer && kind_ != Kind::close && meter_.timeline_.recording()) {
+  if (kind_ != Kind::transfer && kind_ != Kind::close && kind_ != Kind::check &&
+      meter_.timeline_.recording()) {
     const TimePoint now = meter_.loop_.now();
     if (kind_ == Kind::open) meter_.opens_.record(now - started_);
     if (kind_ == Kind::sync) meter_.syncs_.record(now - started_);
     if (kind_ != Kind::open) meter_.timeline_.note_progress(now);
   }
   const std::lock_guard lock(meter_.operations_mutex_);
+  if (kind_ != Kind::check) increase(meter_.own_operations_, -1);
   (previous_ != nullptr ? previous_->next_ : meter_.operations_) = next_;
   if (next_ != nullptr) next_->previous_ = previous_;
   if (meter_.operations_ == nullptr) meter_.waiting_since_.store(TimePoint::max(), std::memory_order_relaxed);
@@ -42,6 +45,13 @@ Meter::Operation::~Operation() {
 
 void Meter::Operation::read(uint64_t bytes, uint64_t requests) { advance(bytes, 0, requests); }
 void Meter::Operation::wrote(uint64_t bytes) { advance(0, bytes, 1); }
+
+void Meter::Operation::checked() {
+  still_working();
+  const auto is_waiting = [](const Meter* meter) { return meter->own_operations_ > 0; };
+  if (meter_.timeline_.recording() && std::ranges::none_of(meter_.timeline_.meters_, is_waiting))
+    meter_.timeline_.note_progress(advanced_);
+}
 
 void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes, uint64_t requests) {
   const TimePoint now = meter_.loop_.now();
@@ -105,8 +115,8 @@ void Meter::flush() {
 Meter::Totals Meter::totals() const { return {read_bytes_, write_bytes_, work_, Duration(compute_ns_)}; }
 
 std::optional<std::string> Meter::stuck_since(TimePoint moment) const {
-  constexpr const char* kNames[] = {"an open of", "a read or write of", "an fsync of", "a close of",
-                                    "a request for"};
+  constexpr const char* kNames[] = {"an open of", "a read or write of", "an fsync of",
+                                    "a close of", "a request for",      "a read-back of"};
   const std::lock_guard lock(operations_mutex_);
   if (waiting_since_.load() > moment) return std::nullopt;
   for (const Operation* operation = operations_; operation != nullptr; operation = operation->next_) {

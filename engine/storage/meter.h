@@ -67,8 +67,9 @@ class Timeline {
 /// timed phase; hung operations are watched for at all times. It must outlive the timeline's use.
 class Meter {
  public:
-  /// `transfer` is a read or a write; `other` is a stat, a removal and the like.
-  enum class Kind { open, transfer, sync, close, other };
+  /// `transfer` is a read or a write; `other` is a stat, a removal and the like. A `check` reads back what
+  /// was promised, and is not the workload's own I/O.
+  enum class Kind { open, transfer, sync, close, other, check };
 
   /// Stores hold one of these for as long as they wait for the storage.
   class Operation {
@@ -79,6 +80,8 @@ class Meter {
     /// Counts bytes that have moved. That is progress: the time-out starts again.
     void read(uint64_t bytes, uint64_t requests = 1);
     void wrote(uint64_t bytes);
+    /// A check has moved on. That ends a stall only if the workload waits for nothing else.
+    void checked();
     /// Says that the bytes to come are one request's, however many pieces they arrive in.
     void stream() { streams_ = true; }
     /// Starts the time-out again for long work of many steps. Safe from any thread.
@@ -143,6 +146,7 @@ class Meter {
   std::atomic<uint64_t> work_ = 0;
   std::atomic<uint64_t> compute_ns_ = 0;
   std::atomic<TimePoint> waiting_since_ = TimePoint::max();
+  std::atomic<uint64_t> own_operations_ = 0;  ///< in flight, less the checks
   mutable std::mutex operations_mutex_;
   Operation* operations_ = nullptr;
 };

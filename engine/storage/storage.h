@@ -40,7 +40,8 @@ struct ReadSpec {
   uint64_t offset = 0;
   uint64_t length = kToEnd;  ///< a file that ends sooner is an error, unless this is kToEnd
   /// The reference's request size; 0 is the whole range. Requests go one at a time. A direct one has a
-  /// buffer of that size; a buffered one goes in pieces of kPieceBytes, which storage cannot tell apart.
+  /// buffer of that size; a buffered one goes in pieces of kPieceBytes, which storage cannot tell apart,
+  /// unless this is kToEnd, which asks for one call.
   uint64_t request_bytes = 0;
   Sink* sink = nullptr;  ///< without one, the bytes are dropped
   /// No further piece starts after this moment; the read then returns the bytes so far.
@@ -63,9 +64,10 @@ struct WriteSpec {
   TimePoint give_up_at = TimePoint::max();  ///< as for reads; the object is then left unfinished
   uint64_t parts_at_once = 1;               ///< of a multipart upload; files ignore it
   // Objects ignore these three.
-  std::string_view draft_suffix;  ///< write under the path with this appended, and rename after the close
-  bool make_folders = false;      ///< make its missing folders first, without waiting for them to be durable
-  uint64_t reserve_bytes = 0;     ///< fallocate this much, for later overwrites
+  /// Write under the path with this appended, in whole requests, and rename after the close.
+  std::string_view draft_suffix;
+  bool make_folders = false;   ///< make its missing folders first, without waiting for them to be durable
+  uint64_t reserve_bytes = 0;  ///< fallocate this much, for later overwrites
 };
 
 struct WriteOutcome {

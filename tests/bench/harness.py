@@ -44,6 +44,9 @@ class Target:
     at_most: float | None = None
 
     def judge(self, value: float) -> str:
+        if self.at_least is not None and self.at_most is not None:
+            is_met = self.at_least <= value <= self.at_most
+            return f"target {self.at_least:.4g} to {self.at_most:.4g}: {'met' if is_met else 'MISSED'}"
         if self.at_least is not None:
             return f"target ≥ {self.at_least:.4g}: {'met' if value >= self.at_least else 'MISSED'}"
         if self.at_most is not None:

@@ -38,6 +38,22 @@ class Meters : public testing::Test {
   TaskGroup reads_{loop_};
 };
 
+Task<void> read_back(Loop& loop, Meter& meter, int pieces) {
+  Meter::Operation operation(meter, Meter::Kind::check, "/data/b");
+  for (int piece = 0; piece < pieces; ++piece) {
+    co_await loop.sleep_for(10ms);
+    operation.checked();
+  }
+}
+
+TEST_F(Meters, LetNoReadBackHideAStall) {
+  reads_.spawn(read_back(loop_, first_, 900));
+  reads_.spawn(metered_read(loop_, second_, 5s, 3s, 1));
+  run_timed();
+  EXPECT_NEAR(to_seconds(timeline_.longest_stall()), 3, 0.02);
+  EXPECT_EQ(timeline_.stalls().size(), 1);
+}
+
 TEST_F(Meters, PutBytesInTheSecondThatTheyArriveIn) {
   reads_.spawn(metered_read(loop_, first_, 0s, 400ms, 3));
   reads_.spawn(metered_read(loop_, second_, 3s, 100ms, 1));
