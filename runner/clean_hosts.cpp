@@ -98,13 +98,9 @@ Result clean_planned_folders(const Request& request, const Plan& plan) {
   if (const auto uses_server = find_workload(request.workload).uses_server;
       uses_server != nullptr && uses_server(request))
     return {};
-  return clean_planned_folders(request.options, plan, request.workload);
-}
-
-Result clean_planned_folders(const Options& options, const Plan& plan, const std::string& workload) {
   Result result;
   Removed removed;
-  for (const CleanedFolder& cleaned : clean_on_hosts(options, plan.folders, workload)) {
+  for (const CleanedFolder& cleaned : clean_on_hosts(request.options, plan.folders, request.workload)) {
     removed += cleaned.removed;
     if (!cleaned.problem) continue;
     result.verdict = Verdict::error;

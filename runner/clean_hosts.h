@@ -16,8 +16,6 @@ std::vector<CleanedFolder> clean_on_hosts(const Options& options,
 
 /// The same for the request's own data, in the folders of its plan. What had to be left makes it an error.
 Result clean_planned_folders(const Request& request, const Plan& plan);
-/// The same for all of Stoker's data there, or one workload's.
-Result clean_planned_folders(const Options& options, const Plan& plan, const std::string& workload = {});
 
 /// The other end: all that a process launched by clean_on_hosts() does.
 void serve_cleaning(bool dry_run);

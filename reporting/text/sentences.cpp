@@ -17,8 +17,8 @@ std::string and_list(std::vector<std::string> items) {
 }
 
 std::string within_sentence(std::string label) {
-  if (label.size() > 1 && std::isupper(static_cast<unsigned char>(label[1])) == 0 &&
-      std::isdigit(static_cast<unsigned char>(label[1])) == 0)
+  // "AU", "P99" and "I/O" keep their capital.
+  if (label.size() > 1 && (std::islower(static_cast<unsigned char>(label[1])) != 0 || label[1] == ' '))
     label[0] = lower(label)[0];
   return label;
 }

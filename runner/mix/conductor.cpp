@@ -327,7 +327,7 @@ void clean_up(const Mix& mix, Result& result) {
   for (const Member& member : mix.members) {
     if (!member.run.store_kind().keeps_data) continue;
     try {
-      const Result cleaned = clean_planned_folders(member.run.options, plan_request(member.run).plan);
+      const Result cleaned = clean_planned_folders(member.run, plan_request(member.run).plan);
       result.findings.insert(result.findings.end(), cleaned.findings.begin(), cleaned.findings.end());
     } catch (const Error&) {
       result.findings.push_back({kNotCleaned, member.name + ": " + describe(std::current_exception())});

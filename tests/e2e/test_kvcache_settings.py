@@ -3,15 +3,17 @@
 import pytest
 
 # As release b240189 gave them.
+# The rate of prefill that these loads once assumed. With it, their histories go on.
+FLAT = " --prefill-tokens-per-s 40000"
 HASHES = {
     "closed kvcache run": "e32bd18d5aaa0b54",
     "open kvcache run --seed 7 --trials 2 --duration 60": "68d984de5c6f1077",
     "whatif kvcache run --option 2 --scale 0.01": "f68258ceefc90761",
-    "whatif kvcache qwen3-32b run --mode serving --num-users 50 --enable-rag": "1db9e68fb26459b8",
-    "whatif kvcache run --context-tokens 5000 --o-direct": "34a6a611b89bfeb6",
+    "whatif kvcache qwen3-32b run --mode serving --num-users 50 --enable-rag" + FLAT: "1db9e68fb26459b8",
+    "whatif kvcache run --context-tokens 5000 --o-direct" + FLAT: "34a6a611b89bfeb6",
     "whatif kvcache run --option 3 --generation-mode fast --gpu-mem-gb 1.5": "f0e3ec46d4ffc211",
     "whatif kvcache run --params rag.chance=0.5 classes.batch.p95=500ms": "33fe0efcf377b457",
-    "whatif kvcache search --max-p99 200ms --probe-time 5": "c60eaf793f4931ef",
+    "whatif kvcache search --max-p99 200ms --probe-time 5" + FLAT: "c60eaf793f4931ef",
     "whatif modelload run": "b6735177984ca0d0",
     "whatif modelload run --model-size 250GB -np 8": "0f2743d70d6d2b5d",
     "whatif modelload llama3-8b-fp16 run --scale 0.01 --o-direct": "2865ea36851cf304",

@@ -8,10 +8,12 @@ import itertools
 import re
 import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
+import traced_job
 from conftest import ROOT, Stoker
 from manual_lists import generated_part, listed_keys, undeclared_metrics
 
@@ -60,6 +62,7 @@ SMALL = {
     "trace": "--scale 1e-4 --warm 10 --speed 100 --duration 0.2",
     "vectordb": "--num-vectors 300 --dimension 16",
     "modelload": "--scale 1e-5",
+    "replay": "",
     "scratch": "--duration 0.2 --working-set 4MiB",
     "io": "--size 1MiB",
     "precondition": "--size 4MiB --round-time 0.02 --max-time 0.3",
@@ -88,6 +91,11 @@ def commands_in(script):
                     break
                 command.append(word)
             yield command
+
+
+def own_words(words):
+    """Less those of the job that `capture` runs."""
+    return list(itertools.takewhile(lambda word: word != "--", words))
 
 
 def commands_of(page):
@@ -153,7 +161,7 @@ class Reader:
     def parse(self, words):
         # Flags are read from left to right, so a refusal of the last one means that the rest are sound.
         # And being refused, the command contacts nothing.
-        refusal = self.stoker("", *words, "--end-of-the-example", code=2).findings["refused"]
+        refusal = self.stoker("", *own_words(words), "--end-of-the-example", code=2).findings["refused"]
         assert "has no flag --end-of-the-example" in refusal, words
 
     def supply(self, words):
@@ -166,6 +174,12 @@ class Reader:
                 shutil.copytree(self.results, place)
             else:
                 shutil.copy(ROOT / source, place)
+
+    def capture(self, words):
+        folder = Path(words[words.index("-dd") + 1])
+        traced_job.make_data(folder)
+        job = [sys.executable, traced_job.__file__, folder]
+        self.stoker("", *own_words(words), "--", *job, text=True)
 
     def localized(self, word):
         def local(path):
@@ -217,7 +231,11 @@ class Reader:
             return
         self.supply(words)
         words = [self.localized(word) for word in words]
-        if words[0] in DIVISIONS:
+        if "job.trace" in words and words[0] != "capture" and not (self.folder / "job.trace").exists():
+            self.capture(["capture", "-dd", self.localized("/job"), "--output", "job.trace"])
+        if words[0] == "capture":
+            self.capture(words)
+        elif words[0] in DIVISIONS:
             self.run_workload(words)
         else:
             self.run(*words, *SMALL.get(words[0], "").split())

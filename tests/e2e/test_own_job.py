@@ -10,18 +10,10 @@ import time
 from pathlib import Path
 
 import pytest
+from traced_job import FILES, SIZE, make_data
 
 JOB = Path(__file__).with_name("traced_job.py")
-FILES, SIZE = 96, 50_000
 STRACE = ["strace", "-f", "-ttt", "-T", "-y", "-s", "0", "-e", "trace=%file,%desc,%process", "-o"]
-
-
-def make_data(folder):
-    (folder / "images").mkdir(parents=True)
-    (folder / "checkpoints").mkdir()
-    for number in range(FILES):
-        (folder / f"images/patient-{number}.jpg").write_bytes(b"secret" + bytes(SIZE - 6))
-    return folder
 
 
 @pytest.fixture

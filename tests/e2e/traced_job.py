@@ -8,7 +8,15 @@ import threading
 import time
 from pathlib import Path
 
-BATCH, WORKERS = 4, 2
+FILES, SIZE, BATCH, WORKERS = 96, 50_000, 4, 2
+
+
+def make_data(folder):
+    (folder / "images").mkdir(parents=True)
+    (folder / "checkpoints").mkdir()
+    for number in range(FILES):
+        (folder / f"images/patient-{number}.jpg").write_bytes(b"secret" + bytes(SIZE - 6))
+    return folder
 
 
 def load(paths, batches, room):
@@ -25,7 +33,9 @@ def load(paths, batches, room):
 def save(folder):
     (folder / "draft").mkdir()
     with open(folder / "draft/weights.pt", "wb", buffering=0) as file:
-        writers = [threading.Thread(target=os.pwrite, args=(file.fileno(), bytes(1 << 20), n << 20)) for n in (0, 1)]
+        writers = [
+            threading.Thread(target=os.pwrite, args=(file.fileno(), bytes(1 << 20), n << 20)) for n in (0, 1)
+        ]
         for writer in writers:
             writer.start()
         for writer in writers:
