@@ -243,7 +243,7 @@ TEST(Answer, TheCommandsThatSharpenItAreUnderstood) {
       ++commands;
     }
   }
-  EXPECT_EQ(commands, 9U);
+  EXPECT_EQ(commands, 10U);
 }
 
 TEST(Answer, TitlesAreWords) {

@@ -29,7 +29,7 @@ Answer answer_for(const Result& result) {
       .measured = is_projection ? "The rates of saves and restores, at the smaller size."
                                 : "The time and the rate of each save and restore.",
       .projected = is_projection ? "The times, as of a whole checkpoint at the measured rate." : "",
-      .sharper = fmt::format("stoker whatif checkpointing {} run -cf {}", model, kFolderWord)};
+      .sharper = fmt::format("stoker whatif checkpointing {} run -cf {} -ncw 2 -ncr 2", model, kFolderWord)};
 
   const auto bytes = metric::kCheckpointBytes.number(metrics);
   const std::string size = bytes ? fmt::format(" ({})", format_bytes(*bytes / share)) : "";

@@ -9,6 +9,7 @@
 #include "workloads/checkpoint/report/metrics.h"
 #include "workloads/checkpoint/report/score.h"
 #include "workloads/checkpoint/report/transfers.h"
+#include "workloads/modelload/report/answer.h"
 #include "workloads/modelload/report/metrics.h"
 
 namespace stoker::modelload {
@@ -63,7 +64,8 @@ const WorkloadReport& report() {
                                                            .qualifiers = checkpoint::model_load_qualifiers}},
                                         .submission = &submission(),
                                         .mix = &kInMixes,
-                                        .tunables = {{"repeats", Tunable::Bearing::none}}};
+                                        .tunables = {{"repeats", Tunable::Bearing::none}},
+                                        .answer = answer_for};
   return report;
 }
 

@@ -148,7 +148,7 @@ Answer answer_for(const Result& result) {
   const JobWords job(result);
   // A search can try only as many accelerators as its dataset was made for.
   const bool is_light = metric::kDemandRate.number(result.metrics) < static_cast<double>(kGiB);
-  const int most = result.verdict != Verdict::pass ? 1 : is_light ? 64 : 4;
+  const int most = result.verdict == Verdict::fail ? 1 : is_light ? 64 : 4;
   Answer answer = {
       .topic = topic::kAcceleratorsFed,
       .title = job.title(),
