@@ -109,9 +109,11 @@ std::string SystemSummary::sentences() const {
   count(scaled, "comes from a scaled-down run", "come from scaled-down runs");
   count(qualified, "has a caveat", "have caveats");
   count(unknown, "is unknown", "are unknown");
-  const std::string rest = counts.empty() ? ""
-                                          : fmt::format("Of the {} below, {}.",
-                                                        plural(entries.size(), "answer"), and_list(counts));
+  const std::string rest =
+      counts.empty() ? ""
+      : entries.size() == 1
+          ? fmt::format("The answer below{}.", counts[0].substr(1))
+          : fmt::format("Of the {} below, {}.", plural(entries.size(), "answer"), and_list(counts));
   const std::string first = !clauses.empty() ? fmt::format("It {}.", and_list(clauses))
                             : short_of + qualified + sound == 0
                                 ? "No run here tells what it does at full size."
