@@ -17,10 +17,12 @@ void parallel_for(uint64_t count, uint64_t piece, const std::function<void(uint6
   std::exception_ptr error;
   // Each thread that leads a region gets a team of its own. Twice as many are tried, since the kernel may
   // still count the last few when the team starts.
-  static thread_local bool has_team = false;
-  if (!has_team && pieces > 1 && omp_in_parallel() == 0) {
+  // True at first, to keep it out of .tbss: with only that section, mold 1.10 can begin the read-only
+  // segment in an unmapped page, and the program then cannot start.
+  static thread_local bool lacks_team = true;
+  if (lacks_team && pieces > 1 && omp_in_parallel() == 0) {
     require_threads(2 * static_cast<size_t>(omp_get_max_threads() - 1));
-    has_team = true;
+    lacks_team = false;
   }
 #pragma omp parallel for schedule(dynamic) if (pieces > 1)
   for (uint64_t i = 0; i < pieces; ++i) {
