@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/base/files.h"
 #include "engine/base/progress.h"
 #include "engine/base/units.h"
@@ -28,6 +30,12 @@ std::string choose_cache_method(const RunSettings& settings, bool direct, uint64
   // A what-if run leaves the rest of the host's cache alone: it may be someone's workstation.
   if (settings.follows_rules && may_drop) return "drop_caches";
   if (direct) return "needless: direct I/O";
+  // Here the cache is the only copy. A file system on a RAM disk has both.
+  const auto keeps_no_copy = [](const Mount& mount) {
+    return mount.type == "tmpfs" || mount.type == "ramfs";
+  };
+  if (!settings.mounts.empty() && std::ranges::all_of(settings.mounts, keeps_no_copy))
+    return "needless: in memory";
   // The rules size a dataset by nominal records. An epoch reads whole batches of real ones: a little less.
   const bool outgrows_cache = static_cast<double>(bytes) >= 0.98 * 5 * static_cast<double>(memory_bytes);
   return outgrows_cache ? "needless: 5 x memory" : "evict";

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <unordered_set>
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -63,21 +63,21 @@ Task<void> check_manifest(Session& session, const Dataset& dataset, size_t index
 }
 
 Task<void> check_every_file(Storage& storage, const Dataset& dataset, uint64_t count) {
-  std::map<std::string, std::set<std::string>> unseen;  // names, by folder
+  std::map<std::string, std::unordered_set<std::string>> unseen;  // names, by folder
   for (uint64_t nth = 0; nth < count; ++nth) {
     const std::string path = dataset.path_of(dataset.group().file(nth));
     const size_t slash = path.rfind('/');
     unseen[path.substr(0, slash)].insert(path.substr(slash + 1));
   }
   for (auto& entry : unseen) {
-    std::set<std::string>& names = entry.second;
+    std::unordered_set<std::string>& names = entry.second;
     const std::function<bool(const Entry&)> strike_off = [&names](const Entry& found) {
       names.erase(found.name);
       return !names.empty();
     };
     co_await storage.list(entry.first, strike_off);
     if (names.empty()) continue;
-    throw Refusal(fmt::format("the dataset lacks {}.", join_path(entry.first, *names.begin())),
+    throw Refusal(fmt::format("the dataset lacks {}.", join_path(entry.first, std::ranges::min(names))),
                   kFinishGenerating);
   }
 }

@@ -97,7 +97,7 @@ class PosixStorage final : public Storage, public DirectBuffers {
   Task<std::optional<Entry>> stat(std::string_view path) override {
     std::optional<Entry> entry;
     const Blocking work = [&](const std::string& file, Meter::Operation&) { entry = examine(file); };
-    co_await blocking(path, work);
+    co_await blocking(path, work, context_.mount == MountKind::memory);
     if (entry) entry->name = file_name(path);
     co_return entry;
   }
@@ -142,8 +142,9 @@ class PosixStorage final : public Storage, public DirectBuffers {
  private:
   using Blocking = std::function<void(const std::string& path, Meter::Operation& operation)>;
 
-  /// For calls that are too rare to be worth a ring's entry, or that have none.
-  Task<void> blocking(std::string_view path, Blocking work) {
+  /// For calls that are too rare to be worth a ring's entry, or that have none. One that `never_waits` costs
+  /// far less than the two thread switches of an offload.
+  Task<void> blocking(std::string_view path, Blocking work, bool never_waits = false) {
     context_.loop.throw_if_cancelled();
     const std::string terminated(path);
     Meter::Operation operation(context_.meter, Meter::Kind::other, terminated);
@@ -156,7 +157,12 @@ class PosixStorage final : public Storage, public DirectBuffers {
         throw Failure(context_.held.unpin(failure.what()), failure.fix());
       }
     };
-    co_await offload(context_.loop, bound);
+    if (never_waits) {
+      bound();
+      co_await context_.loop.yield();
+    } else {
+      co_await offload(context_.loop, bound);
+    }
   }
 
   PosixContext context_;

@@ -104,6 +104,13 @@ TEST(CacheMethod, DropsEverythingOnlyWhereTheRulesAskAndItMay) {
             "none");
 }
 
+TEST(CacheMethod, IsNeedlessOnlyIfEveryFolderIsInMemory) {
+  const Mount memory{.type = "tmpfs"};
+  const Mount disk{.type = "ext4"};
+  EXPECT_EQ(choose_cache_method({.mounts = {memory}}, false, kGiB, kGiB, false), "needless: in memory");
+  EXPECT_EQ(choose_cache_method({.mounts = {memory, disk}}, false, kGiB, kGiB, false), "evict");
+}
+
 TEST(CacheMethod, IsNeedlessForDirectIoAndForADatasetOfTheRulesSize) {
   EXPECT_EQ(choose_cache_method({}, true, kGiB, kGiB, false), "needless: direct I/O");
   EXPECT_EQ(choose_cache_method({}, false, 4 * kGiB, kGiB, false), "evict");
