@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import dlio_peer
+import elbencho_peer
 import lmcache_peer
 from harness import Bench, MissingPeer
 
@@ -27,6 +28,7 @@ def main() -> int:
     parser.add_argument(
         "--lmcache", metavar="PATH", help="an installed lmcache, or its environment (or STOKER_LMCACHE)"
     )
+    parser.add_argument("--elbencho", metavar="PATH", help="an elbencho program (or STOKER_ELBENCHO)")
     parser.add_argument(
         "--kv-trace", metavar="PATH", help="a trace of coding agents, in place of the generated one"
     )
@@ -34,6 +36,7 @@ def main() -> int:
     for variable, path, find in (
         ("STOKER_DLIO", arguments.dlio, dlio_peer.program),
         ("STOKER_LMCACHE", arguments.lmcache, lmcache_peer.program),
+        ("STOKER_ELBENCHO", arguments.elbencho, elbencho_peer.program),
     ):
         if path:
             os.environ[variable] = path
