@@ -20,7 +20,7 @@ Task<void> train_epoch(Lane& lane, Loader& loader, const StepSpec& spec, EpochTi
     const TimePoint fed = std::max(asked, read);
     if (compute_time > Duration::zero()) co_await loop.sleep_punctually_until(fed + compute_time);
     const TimePoint woke = loop.now();
-    lane.meter().add_work(spec.batch_size, compute_time);
+    lane.meter().add_work(spec.batch_size, compute_time, woke);
     if (!spec.evaluates) co_await lane.barrier();
     const TimePoint released = spec.evaluates ? woke : lane.barrier_opened();
 

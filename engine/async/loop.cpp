@@ -22,6 +22,13 @@ bool is_stop(const std::exception_ptr& cause) {
   }
 }
 
+/// A wait lies in its coroutine's frame, among the variables that it needs next.
+void prefetch_task_of(const Wait* wait) {
+  constexpr int kLine = 64;
+  for (int at = -3 * kLine; at <= 2 * kLine; at += kLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(wait) + at, 1);
+}
+
 }  // namespace
 
 bool Wait::await_ready() const { return loop_->cancelled(); }
@@ -82,6 +89,8 @@ bool Loop::fire_timers() {
   for (size_t left = timers_.size(); left > 0 && !timers_.empty(); --left) {
     const auto [deadline, wait] = *timers_.begin();
     if (deadline > started) break;
+    // Thousands of timers may fall due together, and their tasks have long left the processor's cache.
+    if (timers_.size() > 1) prefetch_task_of(std::next(timers_.begin())->second);
     lateness_.record(now() - deadline);
     wait->timed_out_ = true;
     wait->detach().resume();

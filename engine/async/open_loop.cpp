@@ -70,11 +70,12 @@ Task<void> OpenLoop::send_all() {
       in_this_turn = 0;
       co_await loop_.yield();
     } else {
-      send_delay_.record(now - std::max(due, free_since));
       current_ = {sent(), due};
       const std::coroutine_handle<> worker = free_.back();
       free_.pop_back();
       worker.resume();
+      // After a sleep this code is cold and slow, so it waits until the request is under way.
+      send_delay_.record(now - std::max(due, free_since));
       times_.advance();
     }
   }

@@ -16,10 +16,20 @@ struct LaneGroup::AllFinished {
 LaneGroup::LaneGroup(int lanes, Loop& main_loop, Backend& backend, Cluster& cluster,
                      const StorageMaker& make_storage, std::function<void(const std::exception_ptr&)> failed)
     : main_loop_(main_loop), cluster_(cluster), changed_(main_loop) {
-  const WorkerLane::Listener listener{.failed = std::move(failed),
-                                      .arrived = [this] { party_arrived(); },
-                                      .finished = [this] { main_loop_.post([this] { lane_finished(); }); }};
+  WorkerLane::Listener listener{.failed = std::move(failed),
+                                .finished = [this] { main_loop_.post([this] { lane_finished(); }); }};
   for (int index = 0; index < lanes; ++index) {
+    // A crowd arrives on all lanes in one moment, and the cores would fight over the count. So each lane
+    // adds its own at the end of the turn.
+    listener.arrived = [this, index, uncounted = uint64_t{0}]() mutable {
+      constexpr uint64_t kCrowd = 1024;
+      if (parties_ < kCrowd) return party_arrived();
+      if (uncounted++ > 0) return;
+      lanes_[index]->loop().post([this, &uncounted] {
+        arrived_ += std::exchange(uncounted, 0) - 1;
+        party_arrived();
+      });
+    };
     lanes_.push_back(
         std::make_unique<WorkerLane>(index, lanes, main_loop, backend, timeline_, make_storage, listener));
   }

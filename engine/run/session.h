@@ -52,7 +52,7 @@ class Session {
 
   /// Empties this host's cache of the files as --cache-control and the division ask. The method is
   /// recorded with the next timed phase, and returned: "drop_caches", "evict", "failed", "none",
-  /// "needless: direct I/O", "needless: 5 x memory" or "needless: no page cache".
+  /// or "needless: " and a reason, such as "direct I/O".
   /// `bytes` is how much this host reads in that phase.
   virtual Task<std::string> empty_cache(const FileList& files, uint64_t bytes) = 0;
 

@@ -59,14 +59,27 @@ void Meter::Operation::advance(uint64_t read_bytes, uint64_t write_bytes, uint64
   if (!streams_ && meter_.interval_.latency.count() == 0)
     meter_.transfers_.record(now - advanced_.load(std::memory_order_relaxed));
   advanced_.store(now, std::memory_order_relaxed);
-  increase(meter_.read_bytes_, read_bytes);
-  increase(meter_.write_bytes_, write_bytes);
-  if (!meter_.timeline_.recording()) return;
-  meter_.timeline_.note_progress(now);
-  Interval& interval = meter_.interval_at(now);
+  if (meter_.timeline_.recording()) meter_.timeline_.note_progress(now);
+  meter_.count_moved(read_bytes, write_bytes, is_transfer ? requests : 0, now);
+}
+
+void Meter::count_moved(uint64_t read_bytes, uint64_t write_bytes, uint64_t transfers, TimePoint now) {
+  increase(read_bytes_, read_bytes);
+  increase(write_bytes_, write_bytes);
+  if (!timeline_.recording()) return;
+  Interval& interval = interval_at(now);
   interval.read_bytes += read_bytes;
   interval.write_bytes += write_bytes;
-  interval.transfers += is_transfer ? requests : 0;
+  interval.transfers += transfers;
+}
+
+void Meter::add_instant_open() {
+  if (timeline_.recording()) opens_.record({});
+}
+
+void Meter::add_instant_transfer(uint64_t read_bytes, uint64_t write_bytes) {
+  if (interval_.latency.count() == 0) transfers_.record({});
+  count_moved(read_bytes, write_bytes, 1, loop_.now());
 }
 
 Meter::Meter(Loop& loop, Timeline& timeline)
@@ -88,11 +101,12 @@ void Meter::add_request(Duration latency, TimePoint now) {
   if (timeline_.recording()) interval_at(now).latency.record(latency);
 }
 
-void Meter::add_work(uint64_t work, Duration compute) {
+void Meter::add_work(uint64_t work, Duration compute) { add_work(work, compute, loop_.now()); }
+
+void Meter::add_work(uint64_t work, Duration compute, TimePoint now) {
   increase(work_, work);
   increase(compute_ns_, compute.count());
   if (!timeline_.recording()) return;
-  const TimePoint now = loop_.now();
   Interval& interval = interval_at(now);
   interval.work += work;
   // A step's compute goes to the seconds that it filled, or AU over a short window would be off by a step.

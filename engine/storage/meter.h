@@ -112,6 +112,10 @@ class Meter {
   void add_request(Duration latency, TimePoint now);
   /// Puts finished samples, tokens or queries, and the compute that they stand for, in the series.
   void add_work(uint64_t work, Duration compute = {});
+  void add_work(uint64_t work, Duration compute, TimePoint now);
+  // In place of an Operation, for a store that answers at once: there is nothing to time, or to hang.
+  void add_instant_open();
+  void add_instant_transfer(uint64_t read_bytes, uint64_t write_bytes);
   /// Hands the current second to the timeline.
   void flush();
   const std::map<std::string, Histogram>& histograms() const { return histograms_; }
@@ -130,6 +134,7 @@ class Meter {
  private:
   friend class Timeline;
   Interval& interval_at(TimePoint now);
+  void count_moved(uint64_t read_bytes, uint64_t write_bytes, uint64_t transfers, TimePoint now);
 
   Loop& loop_;
   Timeline& timeline_;

@@ -147,8 +147,8 @@ class Storage {
   /// Makes every finished write under the folder durable, for those written without `sync`.
   virtual Task<void> sync_folder(std::string_view path) = 0;
 
-  /// Open, read, close. Returns the bytes read.
-  Task<uint64_t> read(std::string_view path, const OpenSpec& how, const ReadSpec& spec);
+  /// Open, read, close. Returns the bytes read. A store may do the same at less cost.
+  virtual Task<uint64_t> read(std::string_view path, const OpenSpec& how, const ReadSpec& spec);
   /// A small object whole, or nothing if it does not exist.
   Task<std::optional<std::string>> read_text(std::string_view path);
 };

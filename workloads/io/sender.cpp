@@ -135,7 +135,7 @@ Task<void> Sender::work(std::span<std::byte> buffer) {
     const TimePoint done = loop_.now();
     (reads ? read_times_ : write_times_).record(done - due);
     meter_.add_request(done - due, done);
-    meter_.add_work(1);
+    meter_.add_work(1, {}, done);
     due = done;
   }
 }

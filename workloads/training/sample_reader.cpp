@@ -16,9 +16,18 @@
 namespace stoker::training {
 namespace {
 
+constexpr size_t kUsualPathBytes = 120;
+
+/// Python's open() and read() each examine the file. The direct readers ask for its size by its name.
+OpenSpec whole_file_spec(const ReadMode& mode) {
+  return {.direct = mode.direct,
+          .fstats = static_cast<uint8_t>(mode.direct ? 0 : 2),
+          .stat_by_path = mode.direct};
+}
+
 /// For a whole file. The reference gets an object without a Range, which a store may serve differently.
 uint64_t length_to_ask(const Storage& store, const std::string& path, uint64_t length) {
-  return is_in_bucket(path) && store.keeps_data() ? kToEnd : length;
+  return store.keeps_data() && is_in_bucket(path) ? kToEnd : length;
 }
 
 void check_length(const std::string& path, uint64_t got, uint64_t length) {
@@ -49,24 +58,39 @@ TimePoint SampleReader::record_read(TimePoint started) {
 
 Task<void> SampleReader::read(uint64_t position, uint64_t count) {
   const Dataset& data = dataset();
+  Storage& store = storage();
   std::string path;
+  path.reserve(kUsualPathBytes);
+  // Most runs only count a file's bytes, and need no second coroutine for that.
+  const bool only_counts = !mode_.verify && !mode_.ranges && !data.is_found();
+  const OpenSpec how = whole_file_spec(mode_);
   DepthMeter::Reader busy(mode_.depths);
   Duration overslept{};
   TimePoint started = loop().now();
   for (uint64_t nth = 0; nth < count; ++nth) {
     const Portion sample = schedule_.at(accelerator_, position + nth);
     data.path_of(sample.file, path);
+    std::optional<uint64_t> whole_bytes;
     if (data.format().access == formats::Access::tokens) {
       co_await read_tokens(path, sample.file, sample.first);
     } else if (data.format().access == formats::Access::mapped_tokens) {
       co_await touch_tokens(path, sample.file, sample.first);
     } else if (data.is_read_in_parts()) {
       co_await read_ranges(path, sample.file, sample.first);
+    } else if (only_counts) {
+      const uint64_t length = data.length_to_read(sample.file);
+      const ReadSpec whole{.length = length_to_ask(store, path, length),
+                           .request_bytes = mode_.request_bytes};
+      const uint64_t got = co_await store.read(path, how, whole);
+      check_length(path, got, length);
+      whole_bytes = got;
     } else {
       const uint64_t got = co_await read_whole(path, sample.file);
-      busy.add_read(got, to_seconds(loop().now() - started));
+      whole_bytes = got;
     }
-    started = record_read(started);
+    const TimePoint ended = record_read(started);
+    if (whole_bytes) busy.add_read(*whole_bytes, to_seconds(ended - started));
+    started = ended;
     if (!preprocesses()) continue;
     co_await preprocess(overslept);
     started = loop().now();
@@ -88,10 +112,7 @@ Task<uint64_t> SampleReader::read_whole(const std::string& path, uint64_t file) 
     got = co_await mode_.ranges->fetch(loop(), storage(), path, file, length, inspection.verifier.get(),
                                        inspection.checker.get());
   } else {
-    // Python's open() and read() each examine the file. The direct readers ask for its size by its name.
-    const OpenSpec how{.direct = mode_.direct,
-                       .fstats = static_cast<uint8_t>(mode_.direct ? 0 : 2),
-                       .stat_by_path = mode_.direct};
+    const OpenSpec how = whole_file_spec(mode_);
     const ReadSpec whole{.length = length_to_ask(storage(), path, length),
                          .request_bytes = mode_.request_bytes,
                          .sink = inspection.sink()};

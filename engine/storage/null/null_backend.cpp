@@ -13,19 +13,26 @@ class NullStorage final : public ForgetfulStorage {
  public:
   NullStorage(Loop& loop, Meter& meter) : loop_(loop), meter_(meter) {}
 
-  Task<std::unique_ptr<File>> open(std::string_view path, const OpenSpec&) override {
-    const Meter::Operation operation(meter_, Meter::Kind::open, path);
+  Task<std::unique_ptr<File>> open(std::string_view, const OpenSpec&) override {
+    meter_.add_instant_open();
     co_return std::make_unique<NullFile>(*this);
   }
 
-  Task<WriteOutcome> write(std::string_view path, Content& content, const WriteSpec& spec) override {
+  Task<uint64_t> read(std::string_view, const OpenSpec&, const ReadSpec& spec) override {
+    meter_.add_instant_open();
+    meter_.add_instant_transfer(bytes_of(spec), 0);
+    if (has_had_its_turn()) co_await loop_.yield();
+    co_return bytes_of(spec);
+  }
+
+  Task<WriteOutcome> write(std::string_view, Content& content, const WriteSpec& spec) override {
     const TimePoint started = loop_.now();
     WriteOutcome outcome;
     do {
       const auto piece =
           scratch_.bytes().first(std::min<uint64_t>(scratch_.size(), content.size() - outcome.bytes));
       content.fill(outcome.bytes, piece);
-      Meter::Operation(meter_, Meter::Kind::transfer, path).wrote(piece.size());
+      meter_.add_instant_transfer(0, piece.size());
       outcome.bytes += piece.size();
       co_await loop_.yield();
     } while (outcome.bytes < content.size() && loop_.now() < spec.give_up_at);
@@ -44,20 +51,19 @@ class NullStorage final : public ForgetfulStorage {
     Task<void> close() override { co_return; }
 
     Task<uint64_t> read(const ReadSpec& spec) override {
-      const uint64_t bytes = spec.length == kToEnd ? 0 : spec.length;
-      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(bytes);
-      if (has_had_its_turn()) co_await storage_.loop_.yield();
-      co_return bytes;
+      storage_.meter_.add_instant_transfer(bytes_of(spec), 0);
+      if (storage_.has_had_its_turn()) co_await storage_.loop_.yield();
+      co_return bytes_of(spec);
     }
 
     Task<void> read_at(const Extent& extent) override {
-      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(extent.into.size());
-      if (has_had_its_turn()) co_await storage_.loop_.yield();
+      storage_.meter_.add_instant_transfer(extent.into.size(), 0);
+      if (storage_.has_had_its_turn()) co_await storage_.loop_.yield();
     }
 
     Task<void> overwrite(const Extent& extent) override {
-      Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).wrote(extent.into.size());
-      if (has_had_its_turn()) co_await storage_.loop_.yield();
+      storage_.meter_.add_instant_transfer(0, extent.into.size());
+      if (storage_.has_had_its_turn()) co_await storage_.loop_.yield();
     }
 
     Task<void> flush() override {
@@ -67,20 +73,22 @@ class NullStorage final : public ForgetfulStorage {
 
     Task<void> read_batch(std::span<const Extent> extents) override {
       for (const Extent& extent : extents) {
-        Meter::Operation(storage_.meter_, Meter::Kind::transfer, {}).read(extent.into.size());
+        storage_.meter_.add_instant_transfer(extent.into.size(), 0);
       }
       co_await storage_.loop_.yield();
     }
 
    private:
-    /// Requests that never wait would starve the timers; yielding on each would double their cost.
-    bool has_had_its_turn() {
-      constexpr uint64_t kRequestsInATurn = 8;
-      return ++storage_.requests_ % kRequestsInATurn == 0;
-    }
-
     NullStorage& storage_;
   };
+
+  static uint64_t bytes_of(const ReadSpec& spec) { return spec.length == kToEnd ? 0 : spec.length; }
+
+  /// Requests that never wait would starve the timers; yielding on each would double their cost.
+  bool has_had_its_turn() {
+    constexpr uint64_t kRequestsInATurn = 32;
+    return ++requests_ % kRequestsInATurn == 0;
+  }
 
   Loop& loop_;
   Meter& meter_;
