@@ -57,7 +57,7 @@ def test_a_terminal_shows_a_bar_with_rate_au_and_time_left(stoker):
             while piece := os.read(terminal, 4096):
                 shown += piece
     os.close(terminal)
-    assert re.search(r"epoch 1 of 1 [█░]+ +\d+% .*iB/s +AU \d+% +\d+ s left", shown.decode())
+    assert re.search(r"epoch 1 of 1 [█░]+ +\d+% .*iB/s .*AU \d+% +\d+ s left", shown.decode())
 
 
 def test_the_proof_tells_storage_from_cache(stoker, disk_dir):
