@@ -197,3 +197,18 @@ def test_a_plan_takes_a_traces_demand(stoker, trace, tmp_path):
         0.8 * asked["drive_writes_per_day"]
     )
     assert "bandwidth_short" in plan.findings
+
+
+def test_ids_may_have_a_decimal_point(stoker, trace, tmp_path):
+    requests = [{**one, "hash_ids": list(map(float, one["hash_ids"]))} for one in seeded_requests(1, 150)]
+    assert stoker(SIZE, save(tmp_path / "real.jsonl", requests)).metrics == stoker(SIZE, trace).metrics
+    requests[3]["hash_ids"][0] = 0.5
+    assert "real.jsonl:4" in stoker(SIZE, save(tmp_path / "real.jsonl", requests), code=2).out
+
+
+def test_small_blocks_give_no_rate_of_loading(stoker, trace):
+    offload = stoker("whatif kvcache run null --scale 0.001 --speed 100 --trace", trace, code=(0, 4)).metrics[
+        "offload"
+    ]
+    assert offload["break_even_bytes_per_s"] > 0
+    assert offload["load_bytes_per_s"] is offload["break_even_tokens"] is None

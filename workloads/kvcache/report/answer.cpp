@@ -89,7 +89,9 @@ void answer_offload(const Result& result, const std::string& models, Answer& ans
   if (metric::kFirstTokenWith.in(metrics).is_null()) {
     withdraw(answer, "no request reached its first token");
   } else if (!metric::kLoadRate.number(metrics)) {
-    withdraw(answer, "no request loaded anything from storage in this run");
+    withdraw(answer, metric::kBreakEvenRate.number(metrics)
+                         ? "this run's blocks were scaled down too far to show the rate of loading"
+                         : "no request loaded anything from storage in this run");
   } else if (!saving_s) {
     answer.text = fmt::format(
         "Unknown at full size. In a scaled-down run, requests loaded at {}{}; whole "

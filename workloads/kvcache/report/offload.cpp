@@ -22,6 +22,9 @@ std::optional<double> break_even_tokens(const PrefillAssumed& prefill, double lo
 }
 
 std::string break_even_text(const Json& metrics) {
+  if (!metric::kLoadRate.number(metrics))
+    return fmt::format("loading pays from {}. Blocks as small as these cannot show the rate at full size",
+                       metric::kBreakEvenRate.figure(metrics));
   const std::optional<double> tokens = metric::kBreakEvenTokens.number(metrics);
   return fmt::format("loading pays from {}. Requests got {}, at which it pays {}",
                      metric::kBreakEvenRate.figure(metrics), metric::kLoadRate.figure(metrics),
@@ -62,7 +65,9 @@ void score_offload(const OffloadRecord& record, const Plan& plan, double mean_re
   const auto prefill = metric::kPrefill.in(plan.sizing).get<PrefillAssumed>();
   const double scale = lookup_number(plan.settings, "scale").value_or(1);
   const auto loaded = static_cast<double>(record.loaded_bytes);
-  const std::optional<double> load_rate = ratio(loaded, record.loading_s);
+  // The rate of shrunken blocks says something of whole ones only while bandwidth sets their time.
+  const bool rate_stands = scale == 1 || mean_read_bytes >= kMiB;
+  const std::optional<double> load_rate = rate_stands ? ratio(loaded, record.loading_s) : std::nullopt;
   const std::optional<double> break_even = ratio(loaded / scale, record.saved_compute_s);
   const double without_s = record.first_token_without.mean_s();
   const double saving_s = without_s - record.first_token.mean_s();
@@ -78,9 +83,7 @@ void score_offload(const OffloadRecord& record, const Plan& plan, double mean_re
        {metric::kBreakEvenTokens, load_rate ? break_even_tokens(prefill, *load_rate) : std::nullopt},
        {metric::kAssumes, prefill.text}}));
 
-  // The rate of shrunken blocks says something of whole ones only while bandwidth sets their time.
-  const bool rate_stands = scale == 1 || mean_read_bytes >= kMiB;
-  if (record.loading_s <= record.saved_compute_s * (rate_stands ? scale : 1) || !load_rate) return;
+  if (record.loading_s <= record.saved_compute_s * (rate_stands ? scale : 1)) return;
   const std::string cost =
       scale < 1 ? "At full size, recomputing would be faster than loading"
                 : fmt::format(
@@ -105,7 +108,7 @@ Table offload_table(const Result& result) {
                     format_figure(std::abs(metric::kSavingShare.number(metrics).value_or(0)), Unit::percent),
                     metric::kFreed.figure(metrics));
   }
-  if (metric::kLoadRate.number(metrics)) {
+  if (metric::kLoadRate.number(metrics) || metric::kBreakEvenRate.number(metrics)) {
     table.notes.push_back(fmt::format("Break-even: {}.", break_even_text(metrics)));
   } else if (metric::kFreed.number(metrics) == 0) {
     table.caption = "No request loaded anything from storage, so it saved nothing.";

@@ -126,6 +126,10 @@ void add_facts(const Reader& reader, const TraceRows& rows, Planned& planned) {
           ? "storage alone; --gpu-mem-gb and --cpu-mem-gb put tiers above it"
           : fmt::format("{} on the GPU and {} in memory, for each copy", plural(spec.rules.gpu, "block"),
                         format_count(spec.rules.memory));
+  const std::string rates = survey.span_s > 0
+                                ? fmt::format("{} of reads and {} of writes", metric::kReadRate.figure(own),
+                                              metric::kWriteRate.figure(own))
+                                : "no rate, since all its requests have one timestamp";
   planned.plan.facts = {
       {"Trace", trace},
       {"Replay", fmt::format("{} at {:g} × speed: {} in {}{}", plural(spec.copies, "copy"), spec.speed,
@@ -136,8 +140,7 @@ void add_facts(const Reader& reader, const TraceRows& rows, Planned& planned) {
       {"Blocks", describe_blocks(planned, rows)},
       {"Tiers", tiers},
       {"It asks for",
-       fmt::format("{} of reads and {} of writes, and {} of space; {} of prompt tokens hit",
-                   metric::kReadRate.figure(own), metric::kWriteRate.figure(own), metric::kSpace.figure(own),
+       fmt::format("{}, and {} of space; {} of prompt tokens hit", rates, metric::kSpace.figure(own),
                    format_figure(100 * metric::kTokenHitRate.number(own).value_or(0), Unit::percent))}};
 }
 

@@ -59,7 +59,11 @@ struct Record {
     if (!list->is_array()) refuse("hash_ids must be a list.");
     std::vector<IdRun> runs;
     for (const Json& item : *list) {
-      if (!item.is_number_integer() && !item.is_string()) refuse("hash_ids must be whole numbers or text.");
+      // Data frames write 12 as 12.0, which is exact only below 2^53.
+      const double real = item.is_number_float() ? item.get<double>() : -1;
+      const bool is_whole =
+          item.is_number_integer() || (real >= 0 && real < 0x1p53 && real == std::floor(real));
+      if (!is_whole && !item.is_string()) refuse("hash_ids must be whole numbers or text.");
       const uint64_t id =
           item.is_string() ? derive_seed(0, item.get_ref<const std::string&>()) : item.get<uint64_t>();
       if (runs.empty() || runs.back().first + runs.back().count != id) runs.push_back({id, 0});
