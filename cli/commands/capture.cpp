@@ -117,12 +117,19 @@ Outcome run_profile(const Invocation& invocation) {
   const capture::OpenedTrace trace(invocation.operands, flags.data_dir.optional());
   const capture::Survey survey = capture::survey(trace.path());
   require_calls(survey, invocation.operands[0]);
+  if (const double job_s = static_cast<double>(survey.end.duration_ns) / 1e9;
+      flags.step.optional().value_or(0) > job_s)
+    flags.step.refuse(
+        fmt::format("is {}, but the whole job took {}.", format_seconds(*flags.step), format_seconds(job_s)),
+        "Give its unit, as in 80ms, or capture more steps.");
   const capture::Profile profile =
       capture::profile(trace.path(), survey,
                        {flags.step.optional(), flags.batch_size.optional(), flags.accelerators.optional()});
   if (flags.output.given() && profile.workload.empty())
     flags.output.refuse("has no workload to write: no read of a dataset was seen.",
-                        "Leave it out to see what the job did. A replay repeats any trace.");
+                        survey.mapped_bytes > 0
+                            ? "Reads through mmap cannot be seen. Capture the job with mmap turned off."
+                            : "Leave it out to see what the job did. A replay repeats any trace.");
   outputs.write(flags.output, [&] { return workload_yaml(profile, model_name_of(*flags.output)); });
   outputs.write(flags.html, [&] { return profile_page(profile, file_name(invocation.operands[0])); });
 

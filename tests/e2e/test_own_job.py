@@ -1,6 +1,7 @@
 """capture, profile and replay, with real jobs, strace and the witness."""
 
 import json
+import math
 import os
 import random
 import signal
@@ -85,7 +86,8 @@ def test_a_profile_finds_the_loader_and_its_workload_runs(stoker, data, disk_dir
     assert given["train.computation_time"] == {"value": 0.01, "origin": "given"}
     stoker("whatif training job.yaml datagen -dd", disk_dir)
     run = stoker("whatif training job.yaml run -dd", disk_dir, code=(0, 1, 4))
-    assert run.metrics["read_bytes"] == FILES * SIZE
+    # Generated samples are square, as the reference's are.
+    assert run.metrics["read_bytes"] == FILES * math.isqrt(SIZE) ** 2
     with open(tmp_path / "job.yaml", "a") as edited:
         edited.write("metric: {au: 0.5}\n")
     stoker("profile job.trace --output job.yaml", code=2)
@@ -112,6 +114,7 @@ def test_straces_log_gives_the_same_calls(stoker, peers, data, disk_dir):
         ("cd images && dd if=patient-1.jpg of=../copy bs=7k status=none", SIZE, SIZE),
         ("cp --reflink=never images/patient-1.jpg copy && mv copy moved && rm moved", SIZE, SIZE),
         ("tar cf - images | cat >/dev/null", FILES * SIZE, 0),
+        ("sed -i -e '' images/patient-1.jpg", SIZE, SIZE),
     ],
 )
 def test_common_programs_are_seen_through_a_link(stoker, data, tmp_path, disk_dir, script, read, written):
@@ -221,3 +224,82 @@ def test_dftracers_logs_give_the_same_reads(stoker, peers, data, disk_dir):
     assert totals(logged) == [FILES + 1, FILES * SIZE, 2 << 20]
     assert logged.metrics["workload"]["dataset.record_length_bytes"]["value"] == SIZE
     assert totals(replay(stoker, "logs", disk_dir)) == totals(logged)
+
+
+def written_trace(path, calls):
+    """Takes (op, thread, start in ms, name, handle, offset, length, result)."""
+    lines, numbers = ['{"format":"stoker-trace","format_version":1}'], {}
+    for op, thread, ms, name, *rest in calls:
+        if name not in numbers:
+            lines.append(f"file\t0\t{len(numbers)}\t{name}")
+            numbers[name] = len(numbers) + 1
+        lines.append("\t".join(map(str, [op, thread, round(ms * 1000), 5, numbers[name], *rest])))
+    path.write_text("\n".join([*lines, f"end\t{round(calls[-1][2] * 1000) + 5}\t0\n"]))
+    return path
+
+
+def training_calls(steps, after_step=lambda step: [], threads=1):
+    """Batches of 8 and steps of 20 ms. `after_step` gives (pause in ms, name, sizes of writes)."""
+    calls, ms, handle, chance = [], 0, 0, random.Random(1)
+    for step in range(steps):
+        for sample in range(8):
+            ms, handle = ms + 0.02, handle + 1
+            thread = handle - 1 if handle <= threads else chance.randrange(threads)
+            file = (f"{step}-{sample}.jpg", handle)
+            calls += [
+                ("open", thread, ms, *file, 0, 900, 0),
+                ("read", thread, ms + 0.01, *file, 0, 900, 900),
+            ]
+        ms += 20
+        for pause, name, sizes in after_step(step):
+            handle += 1
+            calls.append(("open", 0, ms, name, handle, 7, 0, 0))
+            for number, size in enumerate(sizes):
+                ms += pause
+                calls.append(("write", 0, ms, name, handle, sum(sizes[:number]), size, size))
+            calls.append(("close", 0, ms, name, handle, 0, 0, 0))
+    return calls
+
+
+def derived(run, *keys):
+    return [run.metrics["workload"][key]["value"] for key in keys]
+
+
+@pytest.mark.parametrize(
+    ("every", "files"),
+    [
+        (5, [(0, "last.pt", [2 << 20] * 3)]),
+        (20, [(300, "slow{}.pt", [2 << 20] * 3)]),
+        (20, [(300, "model{}.pt", [2 << 20]), (900, "optimizer{}.pt", [4 << 20])]),
+    ],
+)
+def test_checkpoints_are_told_apart_from_each_other_and_from_a_log(stoker, tmp_path, every, files):
+    def after_step(step):
+        saved = [(pause, name.format(step), sizes) for pause, name, sizes in files]
+        return [(0, "log.txt", [100]), *(saved if step % every == every - 1 else [])]
+
+    run = stoker("profile", written_trace(tmp_path / "job.trace", training_calls(60, after_step)))
+    assert derived(run, "model.model_size_bytes", "checkpoint.steps_between_checkpoints") == [6 << 20, every]
+
+
+def test_a_pool_of_threads_shares_its_batches(stoker, tmp_path):
+    run = stoker("profile", written_trace(tmp_path / "job.trace", training_calls(30, threads=4)))
+    assert derived(run, "reader.batch_size", "reader.read_threads", "dataset.record_length_bytes") == [
+        8,
+        4,
+        900,
+    ]
+    assert derived(run, "train.computation_time", "reader.preprocess_time") == pytest.approx(
+        [0.02, 0], abs=3e-4
+    )
+    assert "80ms" in stoker("profile job.trace --step-time 80", code=2).out
+
+
+def test_a_job_that_maps_its_data_gives_no_workload(stoker, tmp_path):
+    calls = [
+        ("open", 0, 1, "config.json", 1, 0, 900, 0),
+        ("read", 0, 2, "config.json", 1, 0, 900, 900),
+        ("open", 0, 3, "tokens.bin", 2, 0, 1 << 30, 0),
+        ("map", 0, 4, "tokens.bin", 2, 0, 1 << 30, 0),
+    ]
+    assert "mmap" in stoker("profile -o job.yaml", written_trace(tmp_path / "job.trace", calls), code=2).out

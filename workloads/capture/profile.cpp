@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "engine/base/statistics.h"
 #include "engine/base/text.h"
@@ -19,7 +20,7 @@ const FindingKind kStepUnseen{
     "step_time_unseen", Effect::informs,
     "A job's readers never waited for its accelerator, so its step time is at most the one inferred."};
 const FindingKind kPartlyDerived{"workload_partial", Effect::informs,
-                                 "The derived workload leaves out some of a job's reads."};
+                                 "The derived workload differs from the job in some of its reads."};
 
 double seconds_of(int64_t ns) { return static_cast<double>(ns) / 1e9; }
 
@@ -31,6 +32,7 @@ struct Dataset {
   double bytes = 0;
   double read_bytes = 0;
   double opens = 0;
+  bool is_mapped = false;
 
   Dataset(const std::string& trace, const Survey& survey) : holds(survey.files.size()) {
     std::map<std::string, std::pair<uint64_t, std::vector<uint32_t>>> kinds;
@@ -54,6 +56,7 @@ struct Dataset {
     read_bytes = static_cast<double>(most.first);
     for (const uint32_t file : most.second) {
       holds[file] = true;
+      is_mapped = is_mapped || survey.files[file].mapped;
       bytes += sizes.emplace_back(survey.files[file].size);
       opens += std::max(1U, survey.files[file].opens);
     }
@@ -64,19 +67,56 @@ struct Dataset {
   }
 };
 
-struct WriteBurst {
+/// What the job wrote through one open of a file, or in one checkpoint.
+struct Written {
+  double first_s = 0;
   double last_s = 0;
+  double calls_s = 0;
   double bytes = 0;
+  double reads_before = 0;  ///< of the dataset
+  double reads_after = 0;
+  uint32_t file = 0;
+  bool from_start = false;
   bool flushed = false;
+
+  /// A log is small, or grows slowly.
+  bool is_log() const { return bytes < 16 * kKiB || bytes < (last_s - first_s - calls_s) * kMiB; }
 };
+
+/// Files belong to one checkpoint if they follow each other closely, or if the reading stands still between
+/// them. A file that is written anew begins the next.
+std::vector<Written> saves_of(std::vector<Written> files, bool reads_throughout) {
+  constexpr double kLongestLull = 0.2;
+  std::ranges::sort(files, {}, &Written::first_s);
+  std::vector<Written> saves;
+  std::set<uint32_t> begun;
+  for (const Written& file : files) {
+    const bool follows =
+        !saves.empty() && (file.first_s - saves.back().last_s <= kLongestLull ||
+                           (reads_throughout && file.reads_before <= saves.back().reads_after));
+    if (!follows || (file.from_start && begun.contains(file.file))) {
+      saves.emplace_back();
+      begun.clear();
+    }
+    if (file.from_start) begun.insert(file.file);
+    Written& save = saves.back();
+    save.last_s = std::max(save.last_s, file.last_s);
+    save.reads_after = std::max(save.reads_after, file.reads_after);
+    save.bytes += file.bytes;
+    save.flushed = save.flushed || file.flushed;
+  }
+  std::erase_if(saves, [](const Written& save) { return save.bytes < kMiB; });
+  return saves;
+}
 
 /// The second pass.
 struct Activity {
   std::vector<ReaderTrack> by_files;
   std::vector<ReaderTrack> by_bytes;
+  ReaderTrack together;  ///< all threads as one, by files
   double reads = 0;
   double jumps = 0;  ///< reads that do not go on where the thread's last one ended
-  std::vector<WriteBurst> saves;
+  std::vector<Written> saves;
 
   Activity(const std::string& trace, const Survey& survey, const Dataset& dataset, Profile& profile)
       : by_files(survey.last_calls.size()), by_bytes(survey.last_calls.size()) {
@@ -93,11 +133,12 @@ struct Activity {
           std::min(kIntervals - 1, static_cast<size_t>(seconds_of(call->end_ns()) / profile.interval_s));
       if (call->op == Op::read) profile.read_rates[interval] += bytes / profile.interval_s;
       if (call->op == Op::write) profile.write_rates[interval] += bytes / profile.interval_s;
-      note_save(*call);
+      note_write(*call);
       // A job often stats all its files long before it reads one.
       if (!dataset.holds[call->file] || (call->op == Op::stat && by_files[call->thread].first_s < 0))
         continue;
       by_files[call->thread].add(*call, call->op == Op::open ? 1 : 0);
+      together.add(*call, call->op == Op::open ? 1 : 0);
       by_bytes[call->thread].add(*call, call->op == Op::read ? bytes : 0);
       if (call->op != Op::read) continue;
       ++reads;
@@ -105,19 +146,9 @@ struct Activity {
           call->offset != 0)
         ++jumps;
     }
-    std::erase_if(saves, [](const WriteBurst& burst) { return burst.bytes < kMiB; });
-  }
-
-  void note_save(const Call& call) {
-    constexpr double kLongestLull = 0.2;
-    if (call.op != Op::write && call.op != Op::sync) return;
-    if (call.op == Op::write &&
-        (saves.empty() || seconds_of(call.start_ns) - saves.back().last_s > kLongestLull))
-      saves.emplace_back();
-    if (saves.empty()) return;
-    saves.back().last_s = seconds_of(call.end_ns());
-    saves.back().bytes += static_cast<double>(call.result);
-    saves.back().flushed = saves.back().flushed || call.op == Op::sync;
+    for (const auto& [handle, file] : open_)
+      if (!file.is_log()) closed_.push_back(file);
+    saves = saves_of(std::move(closed_), together.last_s - together.first_s > duration_s / 4);
   }
 
   /// Without those that only looked at a file or two.
@@ -129,6 +160,37 @@ struct Activity {
     }
     return found;
   }
+
+ private:
+  void note_write(const Call& call) {
+    const auto found = open_.find(call.handle);
+    if (call.op == Op::write) {
+      const Written first{.first_s = seconds_of(call.start_ns),
+                          .reads_before = reads,
+                          .file = call.file,
+                          .from_start = call.offset == 0};
+      Written& file = open_.try_emplace(call.handle, first).first->second;
+      file.last_s = seconds_of(call.end_ns());
+      file.calls_s += seconds_of(call.duration_ns);
+      file.bytes += static_cast<double>(call.result);
+      file.reads_after = reads;
+      file.flushed = file.flushed || synced_.contains(call.handle);
+    } else if (call.op == Op::open && (call.offset & kSynced) != 0) {
+      synced_.insert(call.handle);
+    } else if (call.op == Op::sync && found != open_.end()) {
+      found->second.flushed = true;
+    } else if (call.op == Op::sync && !closed_.empty()) {
+      // Some jobs open a file again to flush it.
+      closed_.back().flushed = closed_.back().flushed || closed_.back().file == call.file;
+    } else if (call.op == Op::close && found != open_.end()) {
+      if (!found->second.is_log()) closed_.push_back(found->second);
+      open_.erase(found);
+    }
+  }
+
+  std::map<uint64_t, Written> open_;  ///< by handle
+  std::set<uint64_t> synced_;
+  std::vector<Written> closed_;
 };
 
 uint64_t most_at_once(const std::vector<const ReaderTrack*>& readers) {
@@ -160,6 +222,7 @@ class Derivation {
     file_is_sample_ = dataset.is_read_whole() && !is_shard;
     if (file_is_sample_) rhythm_ = find_rhythm(activity.readers(true));
     readers_ = static_cast<double>(most_at_once(activity.readers(false)));
+    if (file_is_sample_ && accelerators_ == 1) look_for_a_pool();
     add_samples();
     add_steps();
     add_saves();
@@ -178,6 +241,25 @@ class Derivation {
   void add_time(const char* key, const char* label, double seconds, const char* origin) {
     add(key, label, std::round(std::max(0.0, seconds) * 1e7) / 1e7, format_seconds(std::max(0.0, seconds)),
         origin);
+  }
+
+  /// The threads of a pool share each batch, so its rhythm shows only in the pauses that they all make.
+  void look_for_a_pool() {
+    if (readers_ == 1 || (rhythm_.batch > 0 && rhythm_.reads_ahead)) return;
+    const Rhythm all = find_rhythm({&activity_.together});
+    const double pause_s = all.first_wait_s + all.waiting_s;
+    if (all.batch < 2 * readers_ || pause_s < all.period_s / 2) return;
+    rhythm_ = {.batch = all.batch,
+               .period_s = all.period_s * readers_,
+               .working_s = (all.working_s - all.first_wait_s) * readers_,
+               .waiting_s = pause_s * readers_};
+    if (all.reads_ahead) return;
+    profile_.findings.emplace_back(
+        kPartlyDerived,
+        fmt::format("The job's {0} readers all stop for each step. If each is an accelerator's own, give "
+                    "--num-accelerators {0}. Otherwise use a replay: the workload reads ahead, so it "
+                    "suffers less from slow storage than the job.",
+                    std::llround(readers_)));
   }
 
   void add_samples() {
@@ -209,7 +291,9 @@ class Derivation {
     add_count("dataset.num_samples_per_file", "Samples a file", samples, origin);
     // Each member of a tar has a header, and on average half a block of padding.
     add_bytes("dataset.record_length_bytes", "A sample",
-              std::max(1024.0, file_bytes_ / samples - (format == "tar" ? 768 : 0)), origin);
+              format == "tar" ? std::max(1024.0, file_bytes_ / samples - 768)
+                              : std::max(1.0, file_bytes_ / samples),
+              origin);
     if (file_is_sample_)
       add_bytes("dataset.record_length_bytes_stdev", "Its deviation", population_deviation(dataset_.sizes),
                 "seen");
@@ -244,18 +328,20 @@ class Derivation {
     add_time("reader.preprocess_time", "A reader's work on a sample", working_s * units_a_sample_,
              "inferred");
     if (hints_.step_s || in_line || rhythm_.waiting_s > 0.05 * rhythm_.period_s) return;
-    profile_.findings.emplace_back(kStepUnseen,
-                                   fmt::format("The readers never waited, so they set the job's pace, and a "
-                                               "step takes {} at most. Give --step-time and --batch-size.",
-                                               format_seconds(step_s)));
+    profile_.findings.emplace_back(
+        kStepUnseen,
+        fmt::format("The readers never waited, so they set the job's pace, and a "
+                    "step takes {} at most. Give --step-time and --batch-size{}.",
+                    format_seconds(step_s),
+                    workers > 1 && !hints_.accelerators ? ", and --num-accelerators if it had several" : ""));
   }
 
   void add_saves() {
     const auto saves = static_cast<double>(activity_.saves.size());
     if (saves == 0) return;
     double bytes = 0;
-    for (const WriteBurst& save : activity_.saves) bytes += save.bytes;
-    add("workflow.checkpoint", "Checkpoints", true, format_number(saves), "seen");
+    for (const Written& save : activity_.saves) bytes += save.bytes;
+    add("workflow.checkpoint", "Checkpoints", true, format_count(activity_.saves.size()), "seen");
     add_bytes("model.model_size_bytes", "A checkpoint", bytes / saves, "seen");
     add("checkpoint.fsync", "Flushed", activity_.saves.back().flushed,
         activity_.saves.back().flushed ? "yes" : "no", "seen");
@@ -314,7 +400,11 @@ Profile profile(const std::string& trace, const Survey& survey, const JobHints& 
   const Dataset dataset(trace, survey);
   const Activity activity(trace, survey, dataset, found);
   metric::kCheckpoints.slot(found.metrics) = activity.saves.size();
-  if (dataset.bytes == 0) return found;
+  // A job that maps its data still reads a few headers or settings, which are no dataset.
+  constexpr double kFewReads = 256;
+  const bool maps_its_data = static_cast<double>(survey.mapped_bytes) > 100 * dataset.read_bytes &&
+                             (activity.reads < kFewReads || dataset.is_mapped);
+  if (dataset.bytes == 0 || maps_its_data) return found;
   const Derivation derivation(dataset, activity, hints, found);
   for (const JobValue& value : found.workload)
     metric::kWorkload.slot(found.metrics)[value.key] = {{"value", value.value}, {"origin", value.origin}};

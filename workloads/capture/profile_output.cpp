@@ -33,7 +33,7 @@ Table calls_table(const Json& metrics) {
 
 Table workload_table(const Profile& profile) {
   if (profile.workload.empty())
-    return {.caption = "It read no files that were there before it, so it has no training workload."};
+    return {.caption = "No read of a dataset was seen, so it has no training workload."};
   Table table{{"As a training workload", "", ""}};
   for (const JobValue& value : profile.workload) table.add({value.label, value.text, value.origin});
   return table;

@@ -85,8 +85,10 @@ void ReaderTrack::add(const Call& call, double more_progress) {
   const double start_s = static_cast<double>(call.start_ns) / 1e9;
   if (first_s < 0) first_s = last_s = start_s;
   if (start_s - last_s >= kShortestPause) pauses.push_back({start_s - last_s, progress, start_s, calls_s});
-  last_s = static_cast<double>(call.end_ns()) / 1e9;
-  calls_s += last_s - start_s;
+  // The calls of several threads overlap.
+  const double from_s = std::max(start_s, last_s);
+  last_s = std::max(from_s, static_cast<double>(call.end_ns()) / 1e9);
+  calls_s += last_s - from_s;
   progress += more_progress;
 }
 

@@ -181,6 +181,14 @@ HOOK(int, __open_2, (const char* path, int flags), OPEN(AT_FDCWD, flags, path, f
 HOOK(int, __open64_2, (const char* path, int flags), OPEN(AT_FDCWD, flags, path, flags))
 HOOK(int, __openat_2, (int folder, const char* path, int flags), OPEN(folder, flags, folder, path, flags))
 HOOK(int, __openat64_2, (int folder, const char* path, int flags), OPEN(folder, flags, folder, path, flags))
+// These open their file past the shim.
+#define TEMPORARY(flags, ...) OPEN(AT_FDCWD, O_RDWR | O_CREAT | (flags), __VA_ARGS__)
+HOOK_64(int, mkstemp, (char* path), TEMPORARY(0, path))
+HOOK_64(int, mkostemp, (char* path, int flags), TEMPORARY(flags, path, flags))
+HOOK_64(int, mkstemps, (char* path, int suffix), TEMPORARY(0, path, suffix))
+HOOK_64(int, mkostemps, (char* path, int suffix, int flags), TEMPORARY(flags, path, suffix, flags))
+HOOK(char*, mkdtemp, (char* path),
+     TIMED(real(path), report_by_path(timing.call(Op::mkdir, result != nullptr ? 0 : -1), AT_FDCWD, path)))
 
 HOOK(int, close, (int fd), const Watched closed = forget(fd); if (closed.handle == 0) return real(fd);
      TIMED(real(fd), report_close(timing, closed)))
