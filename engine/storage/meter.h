@@ -47,6 +47,7 @@ class Timeline {
   friend class Meter;
   void note_progress(TimePoint now);
   Duration stall_between(TimePoint progress, TimePoint now) const;
+  void note_write(TimePoint waiting_since, TimePoint now);
   void keep_stall(Duration length, TimePoint end);
   void add(int64_t second, const Interval& interval);
 
@@ -55,6 +56,7 @@ class Timeline {
   std::atomic<bool> recording_ = false;
   std::optional<TimePoint> origin_;
   std::atomic<TimePoint> last_progress_{};
+  std::atomic<TimePoint> last_write_{};
   std::atomic<int64_t> longest_stall_ns_ = 0;
   mutable std::mutex mutex_;  ///< guards what follows
   Series series_;
@@ -116,6 +118,9 @@ class Meter {
   // In place of an Operation, for a store that answers at once: there is nothing to time, or to hang.
   void add_instant_open();
   void add_instant_transfer(uint64_t read_bytes, uint64_t write_bytes);
+  /// A write has finished, and this loop has had writes waiting since then. Writes that stand still are a
+  /// stall, even while reads go on.
+  void note_write(TimePoint waiting_since, TimePoint now) { timeline_.note_write(waiting_since, now); }
   /// Hands the current second to the timeline.
   void flush();
   const std::map<std::string, Histogram>& histograms() const { return histograms_; }

@@ -39,11 +39,26 @@ void Timeline::note_progress(TimePoint now) {
     keep_stall(stall_between(before, now), now);
 }
 
+void Timeline::note_write(TimePoint waiting_since, TimePoint now) {
+  TimePoint before = last_write_.load(std::memory_order_relaxed);
+  if (!recording() || now - before < kProgressGrain || !last_write_.compare_exchange_strong(before, now))
+    return;
+  const Duration length = now - std::max(before, waiting_since);
+  if (length >= kShortestListedStall) keep_stall(length, now);
+}
+
 void Timeline::keep_stall(Duration length, TimePoint end) {
   const std::lock_guard lock(mutex_);
   longest_stall_ns_ = std::max(longest_stall(), length).count();
   if (length < kShortestListedStall) return;
-  stalls_.push_back({to_seconds(end - length - origin()), to_seconds(length)});
+  Stall stall{to_seconds(end - length - origin()), to_seconds(length)};
+  // A stall of the writes may hold stalls of all I/O.
+  for (; !stalls_.empty() && stalls_.back().start_s + stalls_.back().length_s > stall.start_s + 1e-6;
+       stalls_.pop_back()) {
+    const double earlier_s = std::max(0.0, stall.start_s - stalls_.back().start_s);
+    stall = {stall.start_s - earlier_s, stall.length_s + earlier_s};
+  }
+  stalls_.push_back(stall);
   if (stalls_.size() > kMostListedStalls) {
     stalls_.erase(std::min_element(stalls_.begin(), stalls_.end(),
                                    [](const Stall& a, const Stall& b) { return a.length_s < b.length_s; }));

@@ -128,7 +128,12 @@ Task<void> Sender::work(std::span<std::byte> buffer) {
                   buffer.subspan(at, std::min<size_t>(Storage::kPieceBytes, buffer.size() - at)));
       }
       if (!arrivals_) due = loop_.now();  // Making the bytes is not the storage's time.
+      if (load.reads() && writes_waiting_++ == 0) writes_waiting_since_ = loop_.now();
       co_await write_block(place, generation, buffer);
+      if (load.reads()) {
+        --writes_waiting_;
+        meter_.note_write(writes_waiting_since_, loop_.now());
+      }
       if (promises_ != nullptr) note_promise(place);
     }
     if (is_virtual && !arrivals_ && loop_.now() == due) co_await loop_.sleep_for(kLeastVirtualRequest);

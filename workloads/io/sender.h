@@ -90,6 +90,8 @@ class Sender {
   KeptStorage* kept_;
   BlockTable* promises_;  ///< null unless each write is one
   TimePoint end_{};
+  uint64_t writes_waiting_ = 0;
+  TimePoint writes_waiting_since_{};
   std::shared_ptr<Buffer> buffers_;
   std::vector<HeldFile> held_;
   std::optional<OpenLoop> arrivals_;

@@ -46,6 +46,23 @@ Task<void> read_back(Loop& loop, Meter& meter, int pieces) {
   }
 }
 
+Task<void> slow_write(Loop& loop, Meter& meter, Duration idle, Duration time) {
+  co_await loop.sleep_for(idle);
+  const TimePoint began = loop.now();
+  co_await loop.sleep_for(time);
+  meter.note_write(began, loop.now());
+}
+
+TEST_F(Meters, CountWritesThatStandStillWhileReadsGoOn) {
+  reads_.spawn(metered_read(loop_, first_, 0s, 10ms, 300));
+  reads_.spawn(metered_read(loop_, first_, 3s, 1s, 1));
+  reads_.spawn(slow_write(loop_, second_, 2s, 3s));
+  run_timed();
+  ASSERT_EQ(timeline_.stalls().size(), 1);
+  EXPECT_DOUBLE_EQ(timeline_.stalls()[0].start_s, 2);
+  EXPECT_DOUBLE_EQ(timeline_.stalls()[0].length_s, 3);
+}
+
 TEST_F(Meters, LetNoReadBackHideAStall) {
   reads_.spawn(read_back(loop_, first_, 900));
   reads_.spawn(metered_read(loop_, second_, 5s, 3s, 1));

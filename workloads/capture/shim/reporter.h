@@ -26,11 +26,11 @@ struct Watched {
 };
 
 inline constexpr int kMostDescriptors = 1 << 20;
-inline Watched watched[kMostDescriptors];
+inline Watched watched[kMostDescriptors] = {};
 inline std::atomic<int> highest_watched;
-inline Ring* ring;
-inline pid_t own_process;
-[[gnu::tls_model("initial-exec")]] inline thread_local uint32_t own_thread;
+inline Ring* ring = nullptr;
+inline pid_t own_process = 0;
+[[gnu::tls_model("initial-exec")]] inline thread_local uint32_t own_thread = 0;
 
 inline int64_t now_ns() {
   timespec time{};
