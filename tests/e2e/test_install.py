@@ -69,7 +69,7 @@ def test_the_deb_depends_on_its_libraries_and_on_no_compiler(packages):
     assert "-dev" not in depends
 
 
-def test_the_packaged_program_runs_quick_as_an_ordinary_user_from_any_folder(packages):
+def test_the_packaged_program_runs_as_an_ordinary_user_from_any_folder(packages):
     program = packages / "deb" / "usr" / "bin" / "stoker"
     assert bytes(ROOT / "configs") not in program.read_bytes()
     data, temporary = packages / "data", packages / "temporary"
@@ -86,6 +86,21 @@ def test_the_packaged_program_runs_quick_as_an_ordinary_user_from_any_folder(pac
     assert {run["workload"] for run in report["runs"]} >= {"training", "checkpointing", "vectordb", "kvcache"}
     assert Path(report["results_dir"]).parent == temporary
     assert not list(data.iterdir())
+
+    def metrics(words):
+        command, _, job = words.partition(" -- ")
+        line = [program, *command.split(), "--json", *(["--", "sh", "-c", job] if job else [])]
+        done = subprocess.run(line, cwd=temporary, env=environment, capture_output=True, text=True, **user)
+        assert done.returncode in (0, 1, 4), done.stderr
+        return json.loads(done.stdout)["metrics"]
+
+    metrics(f"whatif io datagen -dd {data} --size 1MiB")
+    assert metrics(f"whatif io run -dd {data} --size 1MiB --duration 0.1")["iops"] > 0
+    chat = "--trace chat --scale 1e-4 --speed 100 --duration 0.5"
+    assert metrics(f"whatif kvcache run --cache-dir {data} {chat}")["trace"]["written_blocks"] > 0
+    assert metrics(f"capture -dd {data} -o job.trace -- cp /etc/passwd {data}")["write_bytes"] > 0
+    metrics(f"whatif replay datagen --trace job.trace -dd {data}")
+    assert metrics(f"whatif replay run --trace job.trace -dd {data}")["write_bytes"] > 0
 
 
 def completions(stoker, line):
