@@ -324,7 +324,7 @@ double Change::slowdown() const {
 }
 
 std::string Change::amount() const {
-  const std::string figures = format_figure(bad, unit) + " against " + format_figure(good, unit);
+  std::string figures = format_figure(bad, unit) + " against " + format_figure(good, unit);
   if (good <= 0 || bad <= 0) return figures;
   if (bad >= 2 * good) return fmt::format("{} times as high ({})", format_number(bad / good), figures);
   return fmt::format("{:.0f}% {} ({})", 100 * std::abs(bad / good - 1), bad < good ? "lower" : "higher",

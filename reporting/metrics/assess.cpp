@@ -149,7 +149,8 @@ void put_worst_first(std::vector<Finding>& findings) {
     std::stable_partition(findings.begin(), findings.end(),
                           [&](const Finding& finding) { return effect_of(finding) == effect; });
   }
-  std::ranges::stable_partition(findings, [](const Finding& finding) { return finding.is(kDataLost); });
+  std::stable_partition(findings.begin(), findings.end(),
+                        [](const Finding& finding) { return finding.is(kDataLost); });
 }
 
 }  // namespace

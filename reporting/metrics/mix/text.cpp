@@ -113,7 +113,7 @@ std::string errors_cell(const Json& figures) {
 
 /// With what the phase cost: "1.2 GiB/s (-40%)" or "12 ms (×3.0)".
 std::string cell_against(const Json& healthy, const Json& figures, const ShownFigure& figure) {
-  const std::string cell = shown_cell(figures, figure);
+  std::string cell = shown_cell(figures, figure);
   const auto factor =
       ratio(figure.metric.number(figures).value_or(-1), figure.metric.number(healthy).value_or(0));
   if (!factor || *factor < 0 || figure.metric.unit == Unit::percent || &figures == &healthy) return cell;
