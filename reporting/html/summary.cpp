@@ -12,6 +12,7 @@
 #include "engine/base/units.h"
 #include "reporting/judge/flaw.h"
 #include "reporting/metrics/power_metrics.h"
+#include "reporting/metrics/promises.h"
 #include "reporting/metrics/qualifiers.h"
 #include "reporting/metrics/verdict_word.h"
 #include "reporting/text/sentences.h"
@@ -39,8 +40,12 @@ auto telling(const SummaryEntry& entry) {
 void choose_entries(const std::vector<SummaryEntry>& entries, std::vector<SummaryEntry>& chosen) {
   const auto best = std::ranges::max_element(entries, {}, telling);
   chosen.push_back(*best);
-  const auto failed = std::find_if(
-      entries.begin(), best, [](const SummaryEntry& entry) { return entry.run->verdict != Verdict::pass; });
+  const auto lost = std::ranges::find_if(
+      entries, [](const SummaryEntry& entry) { return has_finding(entry.run->findings, kDataLost); });
+  const auto failed =
+      lost != entries.end() ? lost : std::find_if(entries.begin(), best, [](const SummaryEntry& entry) {
+        return entry.run->verdict != Verdict::pass;
+      });
   if (failed != best) chosen.push_back(*failed);
 }
 
@@ -91,8 +96,11 @@ std::string SystemSummary::sentences() const {
   size_t short_of = 0;
   size_t qualified = 0;
   size_t sound = 0;
+  const char* loss = "";
   for (const Entry& entry : entries) {
     const Answer& answer = entry.answer;
+    if (has_finding(entry.run->findings, kDataLost))
+      loss = "This storage lost data that it had acknowledged. ";
     ++(answer.is_withdrawn                   ? unknown
        : is_reduced(*entry.run)              ? scaled
        : entry.run->verdict != Verdict::pass ? short_of
@@ -119,7 +127,7 @@ std::string SystemSummary::sentences() const {
                                 ? "No run here tells what it does at full size."
                             : counts.empty() ? "Each run's answer is below."
                                              : "";
-  return std::string(trim(first + " " + rest));
+  return loss + std::string(trim(first + " " + rest));
 }
 
 std::vector<SystemSummary> summarize_systems(const Report& report, const std::vector<const Result*>& newest) {

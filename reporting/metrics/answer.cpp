@@ -35,6 +35,13 @@ Answer workloads_own_answer(const Result& result) {
   if (own != nullptr && runs_a_load(result) && !result.settings.empty()) return own(result);
   const std::string name(trim(run.workload + " " + run.model));
   if (name.empty()) return {.topic = "Other", .title = "An unknown run", .question = "What did it measure?"};
+  if (run.action == Action::datasize) {
+    return {.topic = "Sizing",
+            .title = "Sizing " + name,
+            .question = fmt::format("How much storage does {} need?", name),
+            .text = "The figures below are calculated. No storage was measured.",
+            .predicted = "Every figure."};
+  }
   if (!runs_a_load(result)) {
     return {.topic = "Preparation",
             .title = "Preparing " + name,

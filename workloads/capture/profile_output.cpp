@@ -15,7 +15,8 @@ namespace {
 
 std::string summary_of(const Json& metrics) {
   return fmt::format(
-      "In {} the job read {} and wrote {}. It asks storage for {} of reads, {} of writes and {} opens a "
+      "In {} the job read {} and wrote {}. From its first call to its last, it asks for {} of reads, {} of "
+      "writes and {} opens a "
       "second.",
       metric::kDuration.figure(metrics), metric::kReadBytes.figure(metrics),
       metric::kWriteBytes.figure(metrics), metric::kReadRate.figure(metrics),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/units.h"
+#include "reporting/metrics/mix/failover.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
 #include "reporting/metrics/promises.h"
@@ -80,6 +81,8 @@ Answer answer_for(const Result& result) {
                                    : "no workload had an outage";
     clauses.insert(clauses.begin(), outage);
     answer.text = fmt::format("{}. {}", capitalised(scaled + and_list(clauses)), writes_sentence(result));
+    if (has_finding(result.findings, kNoEffect))
+      answer.text += " But an event changed nothing that could be seen, so it may have missed this storage.";
     if (outage_s > 0 && mishaps_of(result).empty())
       answer.brief = fmt::format("comes through its events with an outage of {}{}", at_most(result),
                                  format_seconds(outage_s));

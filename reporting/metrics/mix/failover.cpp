@@ -21,8 +21,6 @@ namespace {
 const FindingKind kPhaseUnfinished{
     "phase_unfinished", Effect::fails,
     "A mix ended before the `until` of a phase succeeded, or before all its events had come."};
-const FindingKind kNoEffect{"event_had_no_effect", Effect::informs,
-                            "An event of a mix changed nothing that its workloads could see."};
 const FindingKind kNoHealthyLevel{
     "no_healthy_level", Effect::informs,
     "A workload of a mix has no healthy level to hold a phase against, so its recovery is unknown."};

@@ -6,6 +6,9 @@
 // What a mix's result says of its events.
 namespace stoker::mix {
 
+inline const FindingKind kNoEffect{"event_had_no_effect", Effect::informs,
+                                   "An event of a mix changed nothing that its workloads could see."};
+
 /// Adds the outage and the recovery to a workload's figures in a phase.
 void add_service_in_phase(Json& figures, const Service& service, const NamedSpan& phase, bool follows_event);
 /// For each event that repeats, by its name: the spread of the workload's outages and recoveries.

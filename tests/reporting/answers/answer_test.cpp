@@ -305,6 +305,20 @@ TEST(Page, ASummaryDoesNotHideANewerFailure) {
               AllOf(HasSubstr("1 falls short of its goal"), HasSubstr("No. This storage keeps 4")));
 }
 
+TEST(Page, ASummaryOpensWithLostData) {
+  Result lost = failover();
+  lost.verdict = Verdict::fail;
+  lost.findings = {{kDataLost, ""}};
+  EXPECT_THAT(page_of({twelve_fed(), lost}),
+              HasSubstr("This storage lost data that it had acknowledged. It feeds 12 B200s"));
+}
+
+TEST(Answer, AnEventThatChangedNothingProvesNothing) {
+  Result run = failover();
+  run.findings = {Finding::named("event_had_no_effect", "")};
+  EXPECT_THAT(answer_of(run).text, HasSubstr("it may have missed this storage"));
+}
+
 TEST(Page, TwoSystemsGetADecision) {
   std::vector<Result> runs;
   for (int night = 0; night < 6; ++night) {

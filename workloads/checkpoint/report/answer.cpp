@@ -44,8 +44,9 @@ Answer answer_for(const Result& result) {
   }
   const std::optional<double> stall_s = stall_at_full_size(result);
   if (!stall_s) return answer;
-  const std::string stall = bound + format_seconds(*stall_s);
   const bool is_asynchronous = metric::kAsyncCopy.number(metrics).has_value();
+  // The rate of its copy is assumed, so an asynchronous stall bounds nothing.
+  const std::string stall = (is_asynchronous ? "about " : bound) + format_seconds(*stall_s);
   const bool is_synced = lookup(result.settings, "checkpoint.fsync") != false;
   const auto interval_s = metric::kInterval.number(metric::kTraining.in(metrics));
   std::string cost;
@@ -62,6 +63,9 @@ Answer answer_for(const Result& result) {
                                         : is_synced     ? ""
                                                         : "unflushed ",
                                         size, is_projection ? "would stall" : "stalls", stall, cost));
+  if (is_asynchronous)
+    answer.text += fmt::format(" Writing it {} {}{}.", takes, bound,
+                               projected_time(metrics, metric::kWriteDuration.key, share));
   if (metric::kReadDuration.number(metrics)) answer.text += fmt::format(" A restore {} {}.", takes, restore);
   if (!is_synced) {
     answer.caveats.emplace_back("The saves were not flushed, so they ended before the storage had the data.");

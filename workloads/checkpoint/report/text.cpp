@@ -58,8 +58,12 @@ std::optional<double> stall_at_full_size(const Result& result) {
   const auto copy_s = metric::kAsyncCopy.number(result.metrics);
   if (!copy_s) return *save_s / share;
   // Each process copies its own state, so the copy of a subset takes as long as the whole job's.
-  return *copy_s / scale_of_files(result) +
-         std::max(0.0, *save_s / share - metric::kInterval.number(cost).value_or(0));
+  const double copy = *copy_s / scale_of_files(result);
+  const double by_the_mean =
+      copy + std::max(0.0, *save_s / share - metric::kInterval.number(cost).value_or(0));
+  // One slow save holds up the next, even if their mean fits the interval.
+  return std::max(by_the_mean,
+                  metric::kStall.number(metric::kTrainingAtFullSize.in(result.metrics)).value_or(0));
 }
 
 Tables describe_checkpoints(const Result& result) {

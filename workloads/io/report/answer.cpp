@@ -70,7 +70,10 @@ Answer answer_for(const Result& result) {
       answer.text = fmt::format("At a queue depth of {}, this storage serves {}. {}",
                                 format_count(load.depth.value_or(1)), rate, tail);
     }
-    answer.brief = fmt::format("serves {} over {}", rate, data);
+    // A light load says nothing of what the storage can do.
+    answer.brief = fmt::format(
+        "serves {} over {}{}", rate, data,
+        load.rate ? ", all that was asked" : fmt::format(" at a queue depth of {}", load.depth.value_or(1)));
   }
   if (has_finding(result.findings, kSmallData))
     answer.caveats.push_back(fmt::format("A cache in the storage could hold all {} of the data.", data));

@@ -133,7 +133,11 @@ void answer_run(const Result& result, const JobWords& job, Answer& answer) {
       floor ? fmt::format(", {} {:g}% is needed", fed ? "where" : "but", *floor) : "");
   const char* word = is_reduced(result) ? "Unknown at full size" : fed ? "Yes" : "No";
   answer.text = fmt::format("{}. {} {}.", word, storage_does(result, "keeps", "kept"), kept);
-  if (metric::kDemandRate.number(metrics) && (!fed || is_reduced(result))) {
+  if (busy < *au) {
+    answer.text +=
+        fmt::format(" That is what the reads keep up; reading ahead lifted this short run's AU to {}.",
+                    metric::kAu.figure(metrics));
+  } else if (metric::kDemandRate.number(metrics) && (!fed || is_reduced(result))) {
     answer.text += fmt::format(" The demand was {}, and it delivered {}.",
                                metric::kDemandRate.figure(metrics), metric::kReadRate.figure(metrics));
   }

@@ -17,12 +17,11 @@ std::string explain_shortfall(const Evidence& evidence, const Json& metrics) {
   const Histogram reads = evidence.latency("sample_read");
   const double opening = 100 * ratio(evidence.latency("open").total_s(), reads.total_s()).value_or(0);
   return fmt::format(
-      "AU is {}, under the floor of {}. The accelerators asked for {} ({} samples/s), and got {} ({}). Their "
+      "AU is {}, under the floor of {}. The accelerators asked for {}, and got {} over whole epochs. Their "
       "time went {} to compute, {} to waiting for data, {} to waiting for each other and {} to late timers. "
       "A sample took {} to read on average, {:.0f}% of it in the open.",
       metric::kAu.figure(metrics), metric::kAuFloor.figure(metrics), metric::kDemandRate.figure(metrics),
-      format_number(metric::kDemandSampleRate.number(metrics).value_or(0)), metric::kReadRate.figure(metrics),
-      format_number(metric::kSampleRate.number(metrics).value_or(0)), metric::kComputeTime.figure(metrics),
+      metric::kReadRate.figure(metrics), metric::kComputeTime.figure(metrics),
       metric::kDataWaitTime.figure(metrics), metric::kBarrierWaitTime.figure(metrics),
       metric::kLateTime.figure(metrics), format_seconds(reads.mean_s()), std::min(opening, 100.0));
 }
