@@ -80,7 +80,8 @@ def test_two_nights_share_their_data_and_their_histories(stoker, rig):
     assert rig.run_cron_job().startswith(("CANNOT JUDGE", "REGRESSION"))
     assert rig.data_files() == first_night
     histories = stoker("regress", rig.results, code=(1, CANNOT_JUDGE)).doc["histories"]
-    assert len(histories) == 6
+    # A part of the fingerprint is listed only if noise made it fall.
+    assert len([one for one in histories if "fingerprint" not in one["title"]]) == 6
     assert not [one for one in histories if one["reason"] in ("broken", "invalid", "missing")]
     assert ET.parse(rig.results / "nightly.xml").findall(".//testcase")
 

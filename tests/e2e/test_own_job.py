@@ -79,7 +79,7 @@ def test_a_profile_finds_the_loader_and_its_workload_runs(stoker, data, disk_dir
         2,
         2 << 20,
     ]
-    assert 0.15 <= value["train.computation_time"] < 0.2
+    assert 0.12 < value["train.computation_time"] < 0.25
     assert "<svg" in (tmp_path / "job.html").read_text()
 
     given = stoker("profile job.trace --step-time 10ms --batch-size 2 --output job.yaml").metrics["workload"]

@@ -108,8 +108,12 @@ TEST_F(KvTrace, AReplayMakesThePlannedTransfersAndKeepsToItsCapacity) {
       if (operation.kind == Kind::write && operation.bytes > kMiB)
         written += static_cast<double>(operation.bytes);
       if (operation.kind == Kind::create) files.emplace(operation.path);
-      if (operation.kind == Kind::remove) EXPECT_EQ(files.erase(std::string(operation.path)), 1);
-      if (operation.kind == Kind::open) EXPECT_TRUE(files.contains(operation.path)) << rules;
+      if (operation.kind == Kind::remove) {
+        EXPECT_EQ(files.erase(std::string(operation.path)), 1);
+      }
+      if (operation.kind == Kind::open) {
+        EXPECT_TRUE(files.contains(operation.path)) << rules;
+      }
       most_files = std::max(most_files, files.size());
       return Duration();
     };

@@ -217,7 +217,7 @@ Tables describe_sizes(const Result& result) {
 
 std::string headline(const Result& result) {
   const Json& own = metric::kTrace.in(result.metrics);
-  const std::string rates =
+  std::string rates =
       fmt::format("read {}, write {}", metric::kReadRate.figure(own), metric::kWriteRate.figure(own));
   if (is_reduced(result) || kvcache::metric::kFirstTokenWith.in(result.metrics).is_null()) return rates;
   return fmt::format("first token P95 {} ({} without storage), {}",
