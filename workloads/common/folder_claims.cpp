@@ -45,6 +45,16 @@ Task<void> publish_claim(Storage& storage, const Claim& claim, const char* file,
   co_await KeptStorage::plain(storage).publish(path, text);
 }
 
+Task<std::exception_ptr> try_claim(Storage& storage, const Claim& claim,
+                                   const std::optional<Claim>& present) {
+  try {
+    co_await publish_claim(storage, claim, kClaimFile, present);
+  } catch (const Failure&) {
+    co_return std::current_exception();
+  }
+  co_return std::exception_ptr();
+}
+
 /// Earlier runs' promises end here, unless the data stays as it is and is only added to.
 FolderMark next_mark(const std::optional<Claim>& earlier, const Json& details, bool removes) {
   if (!earlier) return first_mark(details);
@@ -135,11 +145,13 @@ Task<void> FolderClaims::take(Session& session, const Details& details, const Cl
     claim.mark = next_mark(folder.claim, claim.details, remove_earlier != nullptr);
     if (folder.claim && remove_earlier) co_await remove_earlier(session, *folder.claim);
     const std::optional<Claim> present = std::exchange(folder.claim, claim);
-    try {
-      co_await publish_claim(storage, claim, kClaimFile, present);
-    } catch (const Failure&) {
-      // Where nothing can be replaced, a claim that is right but for its mark must do.
-      if (!say_the_same(present, claim)) throw;
+    const std::exception_ptr failure = co_await try_claim(storage, claim, present);
+    if (failure) {
+      if (!say_the_same(present, claim)) std::rethrow_exception(failure);
+      // Where nothing can be replaced, a claim that is right but for its mark must do. If a second try works,
+      // the first was a fault of the storage.
+      const std::exception_ptr again = co_await try_claim(storage, claim, present);
+      if (!again) std::rethrow_exception(failure);
       folder.claim = present;
     }
     record_folder(storage, *folder.claim);
