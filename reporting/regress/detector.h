@@ -5,7 +5,8 @@
 #include <optional>
 #include <vector>
 
-// Decides, from numbers alone, whether a metric changed. docs/reference/compare-and-regress.md gives the method.
+// Decides, from numbers alone, whether a metric changed. docs/reference/compare-and-regress.md gives the
+// method.
 namespace stoker::regress {
 
 inline constexpr size_t kLeastHistory = 5;  ///< earlier runs needed to know the noise

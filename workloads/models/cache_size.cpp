@@ -8,7 +8,8 @@
 namespace stoker::models {
 namespace {
 
-constexpr const char* kDescribeCache = "Give the cache's shape in a YAML file: see docs/reference/kv-cache.md.";
+constexpr const char* kDescribeCache =
+    "Give the cache's shape in a YAML file: see docs/reference/kv-cache.md.";
 
 /// Parts of the names of keys that change the cache in ways that Stoker does not know.
 constexpr const char* kOtherCaches =
