@@ -35,7 +35,7 @@ Json parse_count(const Value& typed, const Field& field) {
 }
 
 Json parse_figure(const Value& typed, const Field& field) {
-  if (const std::string_view text = trim(typed.text()); field.argument == "PERCENT" && text.ends_with('%')) {
+  if (const std::string text(trim(typed.text())); field.argument == "PERCENT" && text.ends_with('%')) {
     if (const std::optional<double> percent = parse_number(trim(text.substr(0, text.size() - 1))))
       return within_range(*percent, typed, field.range, plain_number);
   }
