@@ -52,7 +52,7 @@ Task<std::exception_ptr> try_claim(Storage& storage, const Claim& claim,
   } catch (const Failure&) {
     co_return std::current_exception();
   }
-  co_return std::exception_ptr();
+  co_return nullptr;
 }
 
 /// Earlier runs' promises end here, unless the data stays as it is and is only added to.
