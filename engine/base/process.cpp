@@ -13,31 +13,12 @@
 
 #include "engine/base/error.h"
 #include "engine/base/signals.h"
+#include "engine/base/spawn.h"
 #include "engine/base/threads.h"
 #include "engine/base/time.h"
 
 namespace stoker {
 namespace {
-
-std::vector<char*> c_strings(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> environment_with(std::vector<std::string> entries) {
-  const size_t added = entries.size();
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string_view entry = *inherited;
-    const std::string_view name = entry.substr(0, entry.find('=') + 1);
-    bool replaced = false;
-    for (size_t i = 0; i < added; ++i) replaced = replaced || entries[i].starts_with(name);
-    if (!replaced) entries.emplace_back(entry);
-  }
-  return entries;
-}
 
 std::string captured_text(const Descriptor& file, size_t offset = 0) {
   std::string text;
@@ -64,19 +45,7 @@ Process::Process(const ProcessSpec& spec)
   if (spec.input >= 0) posix_spawn_file_actions_adddup2(&actions, spec.input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
   if (errors_) posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
-  sigset_t defaults;
-  sigemptyset(&defaults);
-  sigaddset(&defaults, SIGPIPE);
-  sigaddset(&defaults, SIGXFSZ);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigdefault(&attributes, &defaults);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-
-  const std::vector<std::string> environment = environment_with(spec.environment);
-  const int error = posix_spawnp(&pid_, spec.arguments.at(0).c_str(), &actions, &attributes,
-                                 c_strings(spec.arguments).data(), c_strings(environment).data());
-  posix_spawnattr_destroy(&attributes);
+  const int error = spawn(pid_, spec.arguments, spec.environment, {.files = &actions, .own_session = true});
   posix_spawn_file_actions_destroy(&actions);
   if (error == EAGAIN || error == ENOMEM) {
     throw Failure(fmt::format("cannot start {}: {}.", spec.arguments[0], errno_text(error)),

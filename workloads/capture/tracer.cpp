@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/spawn.h"
 #include "engine/base/text.h"
 #include "engine/base/time.h"
 #include "engine/base/units.h"
@@ -109,35 +109,13 @@ class Drain {
   std::string paths_;
 };
 
-pid_t start_job(std::vector<std::string> command, std::vector<std::string> environment,
+pid_t start_job(const std::vector<std::string>& command, const MemoryFile& shim, const MemoryFile& ring,
                 const sigset_t& mask) {
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (text.starts_with("LD_PRELOAD=")) {
-      environment[0] += fmt::format(":{}", text.substr(text.find('=') + 1));
-    } else if (!text.starts_with(kRingVariable)) {
-      environment.emplace_back(text);
-    }
-  }
-  const auto pointers = [](std::vector<std::string>& words) {
-    std::vector<char*> list(words.size() + 1);
-    for (size_t i = 0; i < words.size(); ++i) list[i] = words[i].data();
-    return list;
-  };
-  // Stoker ignores these two, and a child would inherit that.
-  sigset_t restored;
-  sigemptyset(&restored);
-  sigaddset(&restored, SIGPIPE);
-  sigaddset(&restored, SIGXFSZ);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &mask);
-  posix_spawnattr_setsigdefault(&attributes, &restored);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  std::string preload = "LD_PRELOAD=" + shim.path();
+  if (const char* earlier = std::getenv("LD_PRELOAD")) preload += fmt::format(":{}", earlier);
   pid_t job = 0;
-  const int error = posix_spawnp(&job, command[0].c_str(), nullptr, &attributes, pointers(command).data(),
-                                 pointers(environment).data());
-  posix_spawnattr_destroy(&attributes);
+  const int error =
+      spawn(job, command, {preload, fmt::format("{}={}", kRingVariable, ring.path())}, {.blocked = &mask});
   if (error != 0)
     throw Refusal(fmt::format("cannot run {}: {}.", printable(command[0]), errno_text(error)),
                   "Check the command after `--`.");
@@ -190,8 +168,7 @@ Captured run_traced(const std::vector<std::string>& command, const std::string& 
     sigaddset(&awaited, number);
   pthread_sigmask(SIG_BLOCK, &awaited, &before);
   Drain drain(ring, trace);
-  const pid_t job = start_job(
-      command, {"LD_PRELOAD=" + shim.path(), fmt::format("{}={}", kRingVariable, shared.path())}, before);
+  const pid_t job = start_job(command, shim, shared, before);
 
   int status = 0;
   while (waitpid(job, &status, WNOHANG) == 0) {
