@@ -24,6 +24,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   endif()
   # Collecting its garbage less often saves g++ a tenth of its time.
   add_compile_options(--param=ggc-min-heapsize=524288)
+elseif(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # Raised inside libstdc++ 12's stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(STOKER_WERROR)
   add_compile_options(-Werror)
@@ -32,8 +35,7 @@ if(STOKER_SANITIZE)
   add_compile_options(-fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOKER_SANITIZE})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    # With this check, clang 14 cannot assemble coroutines that are inline.
-    add_compile_options(-fno-sanitize=function)
+    add_compile_options(-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt)
   endif()
 endif()
 
@@ -56,11 +58,11 @@ find_package(nlohmann_json REQUIRED)
 
 # stoker_headers(NAME LIBRARIES library... HEADERS header...)
 #
-# Precompiles headers, for stoker_use_headers(TARGET NAME). Only for g++: clang's hold absolute paths, which
-# ccache would hand to another checkout.
+# Precompiles headers, for stoker_use_headers(TARGET NAME). clang refuses them at another level of optimisation,
+# and an optimised build has two, so it gets them only in a debug build.
 function(stoker_headers name)
   cmake_parse_arguments(set "" "" "LIBRARIES;HEADERS" ${ARGN})
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     return()
   endif()
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
@@ -68,12 +70,17 @@ function(stoker_headers name)
   target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${set_LIBRARIES})
   target_precompile_headers(${name} PRIVATE <algorithm> <atomic> <chrono> <coroutine> <deque> <functional> <map>
                             <mutex> <optional> <set> <span> <fmt/core.h> <nlohmann/json.hpp> ${set_HEADERS})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # clang's hold absolute paths, which ccache would hand to another checkout.
+    set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+    target_compile_options(${name} PRIVATE -Xclang -fno-pch-timestamp)
+  endif()
 endfunction()
 
 function(stoker_use_headers target name)
   if(TARGET ${name})
     target_precompile_headers(${target} REUSE_FROM ${name})
-    target_compile_options(${target} PRIVATE -fpch-preprocess)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   endif()
 endfunction()
 

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export STOKER_PEERS=${STOKER_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/stoker/peers}
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root} CCACHE_NOHASHDIR=1
 
-say() { printf '\n== %s\n' "$*" >&2; }
+say() { printf '\n== %(%T)T %s\n' -1 "$*" >&2; }
 
 # install_packages SECTION...: installs those of packages.txt that are missing.
 install_packages() {
@@ -67,3 +67,11 @@ install_peers() {
 
 # A compiler takes up to 2 GiB.
 build_jobs() { awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 2000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo; }
+
+# build_sanitized asan|tsan: the unit tests that run under that sanitizer.
+build_sanitized() {
+  install_packages checks
+  say "Building for $1"
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "$(build_jobs)"
+}

@@ -37,7 +37,7 @@ def passes(build: Path, entry: dict[str, str]) -> bool:
     if mark.exists():
         return True
     own_files = f"^{re.escape(str(ROOT))}/(accelerators|cli|engine|reporting|runner|tests|workloads)/"
-    command = ["clang-tidy", "--quiet", f"-p={build}", f"--header-filter={own_files}", entry["file"]]
+    command = ["clang-tidy-22", "--quiet", f"-p={build}", f"--header-filter={own_files}", entry["file"]]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode == 0:
         mark.touch()

@@ -24,6 +24,12 @@ foreach(folder IN LISTS test_folders)
   set_tests_properties(${test_program} PROPERTIES TIMEOUT 1800)
 endforeach()
 
+# Those that run under ThreadSanitizer.
+set(threaded test_contract test_engine_cluster test_engine_power test_engine_run test_engine_s3 test_faults
+             test_workloads_vectordb)
+add_custom_target(threaded_tests DEPENDS ${threaded})
+set_tests_properties(${threaded} PROPERTIES LABELS threaded)
+
 # End-to-end tests and benchmarks look for the witness beside the program, so it is built with the program.
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3>=3.12)
 add_executable(stoker_witness witness/witness.cpp)

@@ -75,7 +75,7 @@ std::optional<std::string> write_quick_page(const QuickReport& report, const Qui
   std::vector<Result> runs;
   runs.reserve(report.runs.size());
   for (const Execution& run : report.runs) runs.push_back(run.result);
-  const std::string path = flags.html.value_or(
+  std::string path = flags.html.value_or(
       join_path(report.results_dir, "quick-" + folder_stamp(runs[0].run.started) + ".html"));
   try {
     const auto render = [&] { return html::report_page(Report(runs)); };

@@ -22,7 +22,7 @@ Json typed_settings(const Value& value) {
     return map;
   }
   if (value.kind() != Value::Kind::scalar) return {};
-  const std::string text = value.text();
+  std::string text = value.text();
   if (const auto number = parse_number(text)) return *number;
   if (const auto bytes = parse_bytes(text)) return *bytes;
   if (const auto seconds = parse_seconds(text)) return *seconds;

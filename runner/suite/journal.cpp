@@ -45,7 +45,7 @@ void write_journal(const Suite& suite, const Journal& journal) {
 }
 
 std::optional<std::string> recorded_run_folder(const Suite& suite, const std::string& recorded) {
-  const std::string folder = join_path(suite.system_folder(), recorded);
+  std::string folder = join_path(suite.system_folder(), recorded);
   const bool is_inside = absolute_path(folder).starts_with(absolute_path(suite.system_folder()) + "/");
   if (!is_inside || !parse_time(file_name(folder)) || !is_folder(folder)) return std::nullopt;
   return folder;

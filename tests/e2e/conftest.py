@@ -145,6 +145,14 @@ class Peers:
             return listener.getsockname()[1]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Side by side, the tests of a file stay with one worker and its servers; so do all of the lab's."""
+    for item in items:
+        group = "lab" if item.path.parent.name == "lab" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture
 def stoker(tmp_path):
     return Stoker(tmp_path)

@@ -149,7 +149,7 @@ std::optional<DatasetSpec> look_at_dataset(const Site& site, const TrainingSetti
                                            const TrainingSettings& stated, Config& config) {
   const std::string& folder = config.folders[site.rank][0];
   if (const auto manifest = site.peek(join_path(folder, kManifestFile))) {
-    const DatasetSpec made = spec_of(parse_claim(folder, kManifestFile, *manifest));
+    DatasetSpec made = spec_of(parse_claim(folder, kManifestFile, *manifest));
     adopt_dataset(made, overrides, config.keys);
     return made;
   }

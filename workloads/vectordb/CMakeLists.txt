@@ -24,7 +24,8 @@ else()
 endif()
 
 # These choose instruction sets for themselves; Highway does so by including its file again.
-set_source_files_properties(kernels.cpp code_scores.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
+set_source_files_properties(kernels.cpp code_scores.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS -O2)
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")
   # Unoptimised, building even a small index would take minutes of every test run.
   set_source_files_properties(ground_truth.cpp native/hnsw_graph.cpp native/quantizer.cpp native/searchers.cpp
