@@ -95,9 +95,7 @@ std::vector<CleanedFolder> clean_on_hosts(const Options& options,
 
 Result clean_planned_folders(const Request& request, const Plan& plan) {
   // A server's folder is the user's, and whatever Stoker keeps below it is of other runs.
-  if (const auto uses_server = find_workload(request.workload).uses_server;
-      uses_server != nullptr && uses_server(request))
-    return {};
+  if (is_served(request)) return {};
   Result result;
   Removed removed;
   for (const CleanedFolder& cleaned : clean_on_hosts(request.options, plan.folders, request.workload)) {

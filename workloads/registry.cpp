@@ -49,4 +49,9 @@ const Workload& find_workload(std::string_view name) {
   throw Refusal(fmt::format("unknown workload '{}'.", printable(name)), suggest(name, names));
 }
 
+bool is_served(const Request& request) {
+  const auto uses_server = find_workload(request.workload).uses_server;
+  return uses_server != nullptr && uses_server(request);
+}
+
 }  // namespace stoker

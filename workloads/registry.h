@@ -13,4 +13,7 @@ const std::vector<Workload>& all_workloads();
 /// Refuses an unknown name, with the nearest.
 const Workload& find_workload(std::string_view name);
 
+/// Whether a server keeps the request's data.
+bool is_served(const Request& request);
+
 }  // namespace stoker

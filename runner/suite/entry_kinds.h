@@ -34,8 +34,6 @@ Entry rehearsal_of(const Request& run, const Defaults& defaults);
 Step request_step(std::string title, const Request& request);
 /// A what-if run is saved beside a submission's tree, where the suite's journal does not follow it.
 Step outside_the_tree(Step step);
-/// Whether a server keeps its data.
-bool is_served(const Request& request);
 /// Removes the request's data, and the folders that the suite made up for it.
 Step clean_step(const Request& request, const Defaults& defaults);
 /// The request with its data in a subfolder of each of its folders, where nothing else's is.

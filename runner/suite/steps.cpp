@@ -36,11 +36,6 @@ Step outside_the_tree(Step step) {
   return step;
 }
 
-bool is_served(const Request& request) {
-  const auto uses_server = find_workload(request.workload).uses_server;
-  return uses_server != nullptr && uses_server(request);
-}
-
 Step clean_step(const Request& request, const Defaults& defaults) {
   if (defaults.rehearses && is_served(request)) {
     return {.title = "clean", .run = [request](Launcher&) {
