@@ -25,9 +25,10 @@ constexpr unsigned kFlagTaskWork = 1U << 9;
 constexpr unsigned kTaskWorkWaits = 1U << 2;
 
 constexpr unsigned kSubmissionEntries = 64;
-/// Storage often ends many requests at once, and then idles until it gets more. So after a sleep the first
-/// few are replaced at once. The batches then double, and a loop that never sleeps submits few, large ones.
+/// Storage often ends many requests at once, and then idles until it gets more. So after a sleep they are
+/// replaced a few at a time. Batches grow slowly, and only a loop that never sleeps submits large ones.
 constexpr unsigned kFirstBatch = 2;
+constexpr unsigned kCompletionsToGrowByOne = 12;
 constexpr unsigned kFileSlots = 256;
 constexpr uint64_t kMostCompletionEntries = 65536;
 /// A cached read is copied inside the submit call, so each turn submits little, and timers stay punctual.
@@ -89,16 +90,16 @@ class UringDriver final : public Driver {
 
   bool exchange() override {
     fill_submissions();
-    if (io_uring_sq_ready(&ring_) > 0 ||
-        (IO_URING_READ_ONCE(*ring_.sq.kflags) & (kTaskWorkWaits | IORING_SQ_CQ_OVERFLOW)) != 0) {
+    const bool kernel_has_more =
+        (IO_URING_READ_ONCE(*ring_.sq.kflags) & (kTaskWorkWaits | IORING_SQ_CQ_OVERFLOW)) != 0;
+    if (io_uring_sq_ready(&ring_) > 0 || (kernel_has_more && io_uring_cq_ready(&ring_) == 0))
       check(io_uring_submit(&ring_));
-    }
     const bool copied = deliver_copies();
     return deliver() || copied || (!queued_.empty() && started_ < capacity_);
   }
 
   void wait(std::optional<TimePoint> deadline) override {
-    batch_ = kFirstBatch;
+    delivered_awake_ = 0;
     io_uring_cqe* first = nullptr;
     __kernel_timespec timeout{};
     if (deadline) {
@@ -199,14 +200,16 @@ class UringDriver final : public Driver {
 
   bool deliver() {
     io_uring_cqe* events[kSubmissionEntries];
-    const unsigned count = io_uring_peek_batch_cqe(&ring_, events, batch_);
+    const auto batch =
+        std::min<uint64_t>(kFirstBatch + delivered_awake_ / kCompletionsToGrowByOne, kSubmissionEntries);
+    const unsigned count = io_uring_peek_batch_cqe(&ring_, events, batch);
     Call* calls[kSubmissionEntries];
     for (unsigned i = 0; i < count; ++i) {
       calls[i] = static_cast<Call*>(io_uring_cqe_get_data(events[i]));
       if (calls[i] != nullptr) calls[i]->result = events[i]->res;
     }
     io_uring_cq_advance(&ring_, count);
-    if (count == batch_) batch_ = std::min(2 * batch_, kSubmissionEntries);
+    delivered_awake_ += count;
     for (unsigned i = 0; i < count; ++i) {
       if (calls[i] == nullptr) {
         eventfd_t ignored = 0;
@@ -233,7 +236,7 @@ class UringDriver final : public Driver {
   bool wakeup_armed_ = false;
   std::deque<Call*> queued_;
   std::vector<Call*> copies_;
-  unsigned batch_ = kFirstBatch;  ///< the most completions that the next turn delivers
+  uint64_t delivered_awake_ = 0;  ///< completions since the last sleep
   uint64_t started_ = 0;
   uint64_t capacity_ = 0;
 };
