@@ -15,17 +15,22 @@ def generate(bench: Bench, model: str, folder: Path, files: int) -> Path:
 def generate_linked(bench: Bench, folder: Path, distinct: int, files: int) -> Path:
     """RetinaNet files that are hard links to fewer, so that a long epoch fits in memory."""
     train = generate(bench, "retinanet", folder, distinct)
+    multiply_by_links(train, files)
+    return train
+
+
+def multiply_by_links(train: Path, files: int) -> None:
+    """Makes a dataset whose files have one size into a larger one."""
     originals = sorted(train.iterdir())
     for number in range(files):
-        name = f"img_{number:0{len(str(files))}}_of_{files}.jpeg"
-        (train / name).hardlink_to(originals[number % distinct])
+        name = f"img_{number:0{len(str(files))}}_of_{files}{originals[0].suffix}"
+        (train / name).hardlink_to(originals[number % len(originals)])
     for original in originals:
         original.unlink()
     manifest = train.parent / "stoker-manifest.json"
     stated = json.loads(manifest.read_text())
     stated["details"]["files"] = files
     manifest.write_text(json.dumps(stated))
-    return train
 
 
 def bare_loop(bench: Bench, train: Path, threads: int = 1) -> Figures:

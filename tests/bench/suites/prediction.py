@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import dlio_peer
+from datasets import multiply_by_links
 from harness import Bench, MissingPeer
 from suites.parity import print_row, witness_of
 
@@ -19,6 +20,7 @@ class Load:
     limits: Sequence[Mapping[str, str]]
     most_points: float
     most_points_uncalibrated: float | None = None
+    distinct_files: int | None = None  # where all would not fit in memory
 
 
 def unet3d(divisor: int) -> dlio_peer.Keys:
@@ -51,6 +53,18 @@ LOADS = {
         [{"OPEN_MS": "90"}, {"MIB_PER_S": "830"}],
         most_points=4,
     ),
+    "UNet3D, whole": Load(
+        "unet3d",
+        {
+            "dataset.record_length_bytes_stdev": 0,
+            "dataset.num_files_train": 168,
+            "reader.read_threads": 2,
+            "train.computation_time": 1,
+        },
+        [{"OPEN_MS": "200"}, {"MIB_PER_S": "760"}],
+        most_points=4,
+        distinct_files=14,
+    ),
 }
 
 
@@ -62,7 +76,11 @@ class Rig:
         self.keys = {**load.keys, "train.epochs": 1}
         self.prefix = [witness_of(bench), folder / "backing", folder / "mount", folder / "counts.json"]
         datagen = f"whatif training {load.model} datagen -dd"
-        bench.stoker(datagen, folder / "backing", *dlio_peer.params(self.keys))
+        files = int(str(load.keys["dataset.num_files_train"]))
+        generated = {**self.keys, "dataset.num_files_train": load.distinct_files or files}
+        bench.stoker(datagen, folder / "backing", *dlio_peer.params(generated))
+        if load.distinct_files:
+            multiply_by_links(folder / "backing" / load.model / "train", files)
         self.dlio({}, calibrates=True)
 
     def dlio(self, limits: Mapping[str, str], calibrates: bool = False) -> float:
@@ -87,7 +105,9 @@ def compare_under(rig: Rig, load: Load, title: str, limits: Mapping[str, str]) -
     real: list[float] = []
     bounds = {True: load.most_points, False: load.most_points_uncalibrated}
     predicted: dict[bool, list[float]] = {calibrated: [] for calibrated in bounds}
-    for _ in range(rig.bench.rounds):
+    for turn in range(rig.bench.rounds):
+        # The order of unlike files moves a short epoch's AU by points, and one seed would repeat its luck.
+        rig.keys["train.seed"] = 123 + turn
         real.append(rig.dlio(limits))
         for calibrated in (each for each, bound in bounds.items() if bound is not None):
             metrics = rig.stoker(limits, calibrated)

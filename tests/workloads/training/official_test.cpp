@@ -27,9 +27,18 @@ TEST(EpochModel, TheMainThreadsWorkAddsToEveryStep) {
 
 TEST(EpochModel, AReadersWorkAddsToALatencyAndHidesBehindAFullLink) {
   const ModelledEpoch epoch{
-      .readers = 8, .batch_size = 10, .steps = 100'000, .compute_s = 0.01, .reader_s = 0.04};
+      .readers = 8, .batch_size = 10, .steps = 100'000, .compute_s = 0.01, .batch_s = 0.04};
   EXPECT_NEAR(modelled_step_s(epoch, {.unloaded_s = 0.02}), (0.2 + 0.04) / 8, 1e-4);
   EXPECT_NEAR(modelled_step_s(epoch, {.unloaded_s = 0.0025, .full_at = 1}), 0.025, 5e-4);
+}
+
+TEST(EpochModel, TwoReadersKeepALinkFullWhileTheyFaultInTheirBuffers) {
+  ModelledEpoch epoch{.readers = 2, .batch_size = 7, .steps = 100'000, .compute_s = 0.1, .file_s = 0.04};
+  const ServiceCurve link{.unloaded_s = 0.08, .full_at = 1};
+  EXPECT_NEAR(modelled_step_s(epoch, link), 7 * 0.08, 1e-3);
+  EXPECT_NEAR(modelled_step_s(epoch, {.unloaded_s = 0.08}), 7 * 0.12 / 2, 1e-3);
+  epoch.readers = 1;
+  EXPECT_NEAR(modelled_step_s(epoch, link), 7 * 0.12, 1e-3);
 }
 
 TEST(EpochModel, NoStepIsFasterThanItsComputeOrItsReaders) {

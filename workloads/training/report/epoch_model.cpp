@@ -5,6 +5,7 @@
 #include <limits>
 #include <queue>
 
+#include "engine/base/json.h"
 #include "engine/base/random.h"
 #include "engine/base/units.h"
 
@@ -16,6 +17,13 @@ uint64_t batches_dealt_ahead(const ModelledEpoch& epoch) {
   return epoch.readers * (epoch.prefetch_size == 0 ? 2 : divide_up(epoch.prefetch_size, epoch.readers));
 }
 
+/// Of a reader's time for one file.
+double file_variation_of(const ModelledEpoch& epoch, const ServiceCurve& storage) {
+  const double reading_s = storage.seconds(1);
+  return std::lerp(storage.variation, epoch.size_variation,
+                   ratio(epoch.file_s, epoch.file_s + reading_s).value_or(0));
+}
+
 /// One playing of an epoch. A few accelerators stand for all, and their readers share the storage evenly.
 class Playing {
  public:
@@ -23,6 +31,7 @@ class Playing {
       : epoch_(epoch),
         storage_(storage),
         seed_(seed),
+        file_variation_(file_variation_of(epoch, storage)),
         each_(std::max<uint64_t>(epoch.readers, 1)),
         ahead_(batches_dealt_ahead(epoch)),
         readers_(accelerators * each_),
@@ -58,16 +67,17 @@ class Playing {
     uint64_t dealt = 0;
     uint64_t done = 0;
     bool idle = false;  ///< it has started, and has nothing to read
-    double draw = 0;    ///< how large its batch is, in deviations
   };
   /// Readers or accelerators, by when they finish.
   using Agenda =
       std::priority_queue<std::pair<double, size_t>, std::vector<std::pair<double, size_t>>, std::greater<>>;
 
-  /// Log-normal, with a mean of 1.
-  double batch_factor(double file_variation, double draw) const {
+  /// How large a batch is. Log-normal, with a mean of 1.
+  double batch_factor(size_t accelerator, uint64_t batch) const {
+    if (seed_ == 0) return 1;
+    const double draw = Random(derive_seed(derive_seed(seed_, accelerator), batch)).normal(0, 1);
     const double variance =
-        std::log1p(file_variation * file_variation / static_cast<double>(epoch_.batch_size));
+        std::log1p(file_variation_ * file_variation_ / static_cast<double>(epoch_.batch_size));
     return std::exp(std::sqrt(variance) * draw - variance / 2);
   }
 
@@ -76,9 +86,7 @@ class Playing {
     reader.idle = reader.done == reader.dealt;
     if (reader.idle) return;
     const uint64_t batch = reader.done * each_ + index % each_;
-    if (seed_ != 0) reader.draw = Random(derive_seed(derive_seed(seed_, index / each_), batch)).normal(0, 1);
-    const double files = static_cast<double>(epoch_.batch_size) *
-                         (seed_ != 0 ? batch_factor(storage_.variation, reader.draw) : 1);
+    const double files = static_cast<double>(epoch_.batch_size) * batch_factor(index / each_, batch);
     reading_.emplace(files_each_ + files, index);
   }
 
@@ -113,7 +121,8 @@ class Playing {
     double& known = file_s_[reading_.size()];
     const double stands_for = static_cast<double>(epoch_.accelerators) / static_cast<double>(waiting_.size());
     if (known == 0)
-      known = std::max(1e-12, storage_.seconds(static_cast<double>(reading_.size()) * stands_for));
+      known = std::max(
+          1e-12, storage_.turnaround_s(static_cast<double>(reading_.size()) * stands_for, epoch_.file_s));
     return known;
   }
 
@@ -132,8 +141,7 @@ class Playing {
     now_ = next;
     if (next == read_at) {
       const size_t index = take(reading_);
-      const double factor = seed_ != 0 ? batch_factor(epoch_.size_variation, readers_[index].draw) : 1;
-      working_.emplace(now_ + epoch_.reader_s * factor, index);
+      working_.emplace(now_ + epoch_.batch_s, index);
     } else if (next == first(starting_)) {
       read_on(take(starting_));
     } else if (next == first(working_)) {
@@ -152,6 +160,7 @@ class Playing {
   const ModelledEpoch& epoch_;
   const ServiceCurve& storage_;
   uint64_t seed_;  ///< 0 if all batches are alike
+  double file_variation_;
   uint64_t each_;  ///< readers of an accelerator
   uint64_t ahead_;
   std::vector<Reader> readers_;
@@ -177,7 +186,7 @@ double modelled_step_s(const ModelledEpoch& epoch, const ServiceCurve& storage) 
   const auto batch = static_cast<double>(epoch.batch_size);
   const double deepest_s = storage.seconds(static_cast<double>(epoch.accelerators * (epoch.readers + 1)));
   const double deviation_s =
-      (batch * deepest_s * storage.variation + epoch.reader_s * epoch.size_variation) / std::sqrt(batch);
+      std::sqrt(batch) * (deepest_s * storage.variation + epoch.file_s * epoch.size_variation);
   const bool varies = deviation_s > 0.02 * epoch.compute_s;
 
   const uint64_t ahead = std::clamp<uint64_t>(batches_dealt_ahead(epoch), 1, epoch.steps);

@@ -20,8 +20,9 @@ struct ModelledEpoch {
   double start_s = 0;         ///< from one reader's start to the next's
   double delivery_s = 0;      ///< the main thread's, for each batch
   double barrier_s = 0;       ///< after each step
-  double reader_s = 0;        ///< a reader's for each batch, beside the storage's
-  double size_variation = 0;  ///< of one file, and so of that time
+  double file_s = 0;          ///< a reader's for each file, spread over its reads
+  double batch_s = 0;         ///< a reader's for each batch, after its reads
+  double size_variation = 0;  ///< of one file, and so of `file_s`
   double exit_s = 0;          ///< after the last step
 };
 

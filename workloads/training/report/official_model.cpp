@@ -92,7 +92,7 @@ OfficialModel::OfficialModel(const Evidence& evidence, const EpochTimes& times, 
     window_ = reads_in_flight_each(plan) / static_cast<double>(std::max<uint64_t>(run_.readers, 1));
   } else {
     batch_bytes_ *= batch;
-    run_.reader_s = batch * setting("reader.preprocess_time");
+    run_.batch_s = batch * setting("reader.preprocess_time");
   }
   copy_s_per_byte_ = copy_cost(evidence);
   storage_ = fit_service_curve(reads_of_all_ranks(evidence, accelerators), file_bytes_,
@@ -112,18 +112,18 @@ double OfficialModel::tolerance() const {
   return is_calibrated() && window_ == 0 && new_share_ < 0.1 && run_.size_variation == 0 ? 2 : 4;
 }
 
-/// A reader reads each file into a buffer of its own, and copies a batch of dummies into shared memory.
-double OfficialModel::reader_s() const {
+/// A reader reads each file into a buffer of its own, whose pages it faults in as the bytes arrive.
+double OfficialModel::file_s() const {
   // In units of new memory's cost, from timers in DLIO's readers. The direct reader also clears its buffer
   // first.
-  constexpr double kSharedMemory = 2;
   constexpr double kBuffer = 1.15;
   constexpr double kClearing = 0.85;
   const double buffer = kBuffer * new_share_ + (direct_ ? kClearing * std::max(new_share_, 0.5) : 0);
-  return static_cast<double>(run_.batch_size) *
-             (client_.file_s + file_bytes_ * buffer * client_.new_memory_s_per_byte) +
-         batch_bytes_ * kSharedMemory * client_.new_memory_s_per_byte;
+  return client_.file_s + file_bytes_ * buffer * client_.new_memory_s_per_byte;
 }
+
+/// It then copies a batch of dummies into shared memory, at twice the cost of new memory.
+double OfficialModel::batch_s() const { return 2 * batch_bytes_ * client_.new_memory_s_per_byte; }
 
 uint64_t OfficialModel::readers_of(const Load& load) const {
   return readers_of_reference(load.readers, host_cores_, divide_up(load.accelerators, hosts_));
@@ -135,7 +135,8 @@ ModelledEpoch OfficialModel::epoch_of(const Load& load) const {
   epoch.readers = readers_of(load);
   if (load.long_epoch) epoch.steps = std::max(epoch.steps, DatasetSizing::kLeastSteps);
   epoch.cut_short = cut_short_ && !load.long_epoch;
-  epoch.reader_s += reader_s();
+  epoch.file_s = file_s();
+  epoch.batch_s += batch_s();
   if (load.readers == 0) return epoch;
   const auto count = static_cast<double>(load.accelerators);
   epoch.delivery_s = client_.step_s;
@@ -175,8 +176,8 @@ double OfficialModel::au_percent(const Load& load) const {
 }
 
 double OfficialModel::cores() const {
-  const double copying_s = static_cast<double>(run_.batch_size) * file_bytes_ * copy_s_per_byte_;
-  return static_cast<double>(run_.accelerators) * (client_.step_s + reader_s() + copying_s) /
+  const double files_s = static_cast<double>(run_.batch_size) * (file_s() + file_bytes_ * copy_s_per_byte_);
+  return static_cast<double>(run_.accelerators) * (client_.step_s + batch_s() + files_s) /
          (run_.compute_s + client_.step_s);
 }
 

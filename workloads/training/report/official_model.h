@@ -40,7 +40,8 @@ class OfficialModel {
   ModelledEpoch epoch_of(const Load& load) const;
   double window_step_s(const Load& load) const;
   uint64_t readers_of(const Load& load) const;
-  double reader_s() const;
+  double file_s() const;
+  double batch_s() const;
 
   ClientProfile client_;
   ServiceCurve storage_;

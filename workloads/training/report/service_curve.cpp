@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace stoker::training {
 namespace {
@@ -31,6 +32,15 @@ double ServiceCurve::seconds(double depth) const {
   const double near_knee = std::pow(std::min(fullness, 1 / fullness), sharpness);
   return unloaded_s * std::max(fullness, 1.0) * std::pow(1 + near_knee, 1 / sharpness) *
          std::max(depth / full_at, 1.0);
+}
+
+/// While some readers work, the others have the storage to themselves.
+double ServiceCurve::turnaround_s(double readers, double own_s) const {
+  for (double reading_s = seconds(readers);;) {
+    const double reading = readers * ratio(reading_s, reading_s + own_s).value_or(1);
+    const double before_s = std::exchange(reading_s, seconds(std::max(reading, 1.0)));
+    if (reading_s >= 0.9999 * before_s) return reading_s + own_s;
+  }
 }
 
 ServiceCurve fit_service_curve(const std::vector<ReadsAtDepth>& all_bins, double file_bytes, double open_s) {

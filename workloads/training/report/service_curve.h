@@ -16,6 +16,8 @@ struct ServiceCurve {
   double variation = 0;   ///< of one file's time at one depth: its deviation ÷ its mean
 
   double seconds(double depth) const;
+  /// From one file to the next, for so many readers that each work for `own_s` on every file.
+  double turnaround_s(double readers, double own_s) const;
 };
 
 /// The bins' depths count the readers of all ranks. The curve is for files of `file_bytes`, whose opens
