@@ -14,6 +14,7 @@
 #include "workloads/training/report/evidence.h"
 #include "workloads/training/report/metrics.h"
 #include "workloads/training/report/official_metrics.h"
+#include "workloads/training/report/score.h"
 #include "workloads/training/workload.h"
 
 // First the saturated rate, from runs without compute. It tells where to look for the most accelerators.
@@ -260,15 +261,23 @@ class TrainingSearch final : public Strategy {
 
   bool holds(Prober& prober, const char* kind, uint64_t accelerators) {
     const bool confirms = kind == std::string_view(kConfirm);
-    const uint64_t steps = std::max(
-        {static_cast<uint64_t>(std::ceil(probe_s_ / compute_s_)), 4 * batches_ahead_, kLeastStepsOfAProbe});
-    return holds_on_repeat([&] {
-      const Request request = !confirms ? shortened(accelerators, steps, 1)
-                              : run_.is_whatif()
-                                  ? shortened(accelerators, kConfirmingLength * steps, confirming_epochs_)
-                                  : by_the_rules(accelerators);
+    const auto run = [&](const Request& request) {
       return prober.run(request, kind, accelerators,
                         [&](const Execution& execution, Probe& probe) { read_au(execution, probe); });
+    };
+    if (confirms && !run_.is_whatif())
+      return holds_on_repeat([&] { return run(by_the_rules(accelerators)); });
+
+    uint64_t steps = std::max(
+        {static_cast<uint64_t>(std::ceil(probe_s_ / compute_s_)), 4 * batches_ahead_, kLeastStepsOfAProbe});
+    if (confirms) steps *= kConfirmingLength;
+    const uint64_t longest = std::min(steps_with(accelerators), DatasetSizing::kLeastSteps);
+    return holds_on_repeat([&] {
+      // An epoch that was too short to tell has not shown that the storage misses.
+      for (;; steps = std::min(4 * steps, longest)) {
+        Probe probe = run(shortened(accelerators, steps, confirms ? confirming_epochs_ : 1));
+        if (steps >= longest || find_finding(probe.findings, kEpochTooShort) == nullptr) return probe;
+      }
     });
   }
 

@@ -174,6 +174,17 @@ TEST(HeldUp, AMissIsInvalidOnlyIfThatExplainsIt) {
   EXPECT_EQ(verdict(users, {.bytes_per_s = 1e10}, 1), Verdict::invalid);
 }
 
+TEST(UnevenStart, LeavesAShortEpochUndecidedAndFailsAWholeOne) {
+  const auto started_unevenly = [](int steps) {
+    Evidence evidence = simulate(training::toy_epoch(2, steps, ""), {}).evidence;
+    for (Json& times : evidence.ranks[0].workload["epochs"][0]) times["first_barrier_s"] = 0.05 * steps;
+    return assess(evidence);
+  };
+  EXPECT_EQ(started_unevenly(4).verdict, Verdict::invalid);
+  EXPECT_THAT(training::finding_text(started_unevenly(4), "epoch_too_short"), HasSubstr("first batches"));
+  EXPECT_EQ(started_unevenly(500).verdict, Verdict::fail);
+}
+
 /// A minute of queries of 1 ms, but of 3 s in these seconds, with a client that was paused from 21 to 24 s.
 Verdict paused_mix(const std::vector<int>& slow_seconds) {
   RankEvidence rank = {.phases = {{.duration_s = 60,

@@ -54,6 +54,14 @@ TEST(TrainingSearch, ThePrefetchOfAnEpochOfFortyStepsPassesNoLoad) {
   EXPECT_NEAR(number_at(third, "sustained_au_percent"), 100 * 2.65 / 3, 1);
 }
 
+TEST(TrainingSearch, AProbeTooShortToTellIsRunAgainLonger) {
+  // Four readers keep up an AU of 95, but only 87 over 22 steps, whose last two they read alone.
+  const Result result =
+      search_training({.open_time = milliseconds(105)}, "--max-accelerators=2 --probe-time=2.15");
+  EXPECT_EQ(result.metrics["max_accelerators"], 2);
+  for (const Json& point : result.metrics["curve"]) EXPECT_EQ(point["passed"], true);
+}
+
 TEST(TrainingSearch, RatesASystemTooSmallForOneAccelerator) {
   const Result result = search_training({.bytes_per_s = 0.4 * kDemand});
   EXPECT_EQ(result.verdict, Verdict::fail);

@@ -77,8 +77,17 @@ void judge_floor(const Evidence& evidence, const FloorEvidence& seen, Score& sco
   const Hindrance hindrance = hindrance_of(evidence);
   bool explained = std::max(without_loss(at_best, hindrance.share), at_best + seen.late_points) >= floor;
   if (au_is_short) {
+    const double credited = credited_mean(seen.au_percent, seen, hindrance);
+    if (explained && credited < floor && without_loss(credited, seen.start_share) >= floor) {
+      score.findings.push_back(
+          {kEpochTooShort,
+           explain_shortfall(evidence, metrics) +
+               " But for the wait for the first batches, which weighs less in a longer epoch, "
+               "it may have passed. Use more files."});
+      return;
+    }
     score.findings.push_back({kAuBelowFloor, explain_shortfall(evidence, metrics)});
-    explained = explained && credited_mean(seen.au_percent, seen, hindrance) >= floor;
+    explained = explained && credited >= floor;
   } else {
     const std::string slow_reads =
         explain_slow_reads(metrics, mean(sustained) / 100 * seen.demand_bytes_per_s);

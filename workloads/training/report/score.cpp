@@ -83,6 +83,14 @@ double points_lost_to_client(const Tally& tally) {
   return tally.percent_of(times.lateness_s + share * times.barrier_wait_s);
 }
 
+/// All wait for the last accelerator's first batch, once an epoch.
+double share_lost_to_start(const Tally& tally) {
+  const double steps = static_cast<double>(tally.times.steps) /
+                       std::max(tally.accelerators * static_cast<double>(tally.epochs.size()), 1.0);
+  return tally.percent_of(tally.times.first_barrier_s) / 100 *
+         std::max(0.0, 1 - steps / DatasetSizing::kLeastSteps);
+}
+
 /// The demand in bytes a second, but no more than the run's own draws asked for.
 double drawn_demand(const Evidence& evidence, const Tally& tally, const Json& metrics) {
   const auto setting = [&](const char* key) {
@@ -233,7 +241,8 @@ Score score_run(const Evidence& evidence) {
   metric::kReference.slot(score.metrics).update(evaluated);
   if (demand) {
     judge_floor(evidence,
-                {au, deliveries, drawn_demand(evidence, tally, score.metrics), points_lost_to_client(tally)},
+                {au, deliveries, drawn_demand(evidence, tally, score.metrics), points_lost_to_client(tally),
+                 share_lost_to_start(tally)},
                 score);
   }
   // AU may be high for no better reason than reading ahead.
