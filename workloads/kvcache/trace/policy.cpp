@@ -1,6 +1,7 @@
 #include "workloads/kvcache/trace/policy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace stoker::kvcache::trace {
 
@@ -54,15 +55,31 @@ void RecencyList::insert(uint64_t key, uint64_t number) {
   unused_.pop_back();
   nodes_[place] = {key, number};
   link(place);
+  set_place(key, place);
+}
+
+void RecencyList::set_place(uint64_t key, Place place) {
   if (dense_keys_) {
     if (key >= dense_places_.size()) dense_places_.resize(key + 1);
     dense_places_[key] = place;
   } else {
-    places_.emplace(key, place);
+    places_[key] = place;
   }
 }
 
+/// Reused places scatter a prompt's blocks, until each step along the list misses the processor's cache.
+void RecencyList::put_in_order() {
+  const std::vector<Node> scattered = std::exchange(nodes_, std::vector<Node>(1));
+  nodes_.reserve(scattered.size());
+  unused_.clear();
+  removed_since_ordered_ = 0;
+  for (Place place = scattered[kAbsent].newer; place != kAbsent; place = scattered[place].newer)
+    insert(scattered[place].key, scattered[place].number);
+}
+
 RecencyList::Node RecencyList::remove_oldest() {
+  constexpr uint64_t kTurnoversBetweenOrderings = 8;
+  if (++removed_since_ordered_ > kTurnoversBetweenOrderings * nodes_.size()) put_in_order();
   const Place place = nodes_[kAbsent].newer;
   unlink(place);
   if (dense_keys_) {

@@ -60,17 +60,21 @@ class RecencyList {
   void find(std::span<const uint64_t> keys, std::vector<Place>& places) const;
   void touch(Place place);
   void insert(uint64_t key, uint64_t number);
+  /// May move the others to new places.
   Node remove_oldest();
   /// In rising order.
   std::vector<uint64_t> numbers() const;
 
  private:
   Place place_of(uint64_t key) const;
+  void set_place(uint64_t key, Place place);
+  void put_in_order();
   void link(Place place);
   void unlink(Place place);
 
   std::vector<Node> nodes_{1};  ///< a ring, whose ends meet at kAbsent
   std::vector<Place> unused_;
+  uint64_t removed_since_ordered_ = 0;
   bool dense_keys_;
   absl::flat_hash_map<uint64_t, Place> places_;
   std::vector<Place> dense_places_;
