@@ -113,7 +113,7 @@ std::string format_interval(const Row& row) {
 }
 
 std::string describe_match(const Match& match) {
-  return fmt::format("{} against {}{}", plural(match.other.size(), "run"), match.base.size(),
+  return fmt::format("{} and {}{}", plural(match.base.size(), "run"), plural(match.other.size(), "run"),
                      match.tunables.empty() ? "" : ", " + setup_clause(match));
 }
 

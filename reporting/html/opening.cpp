@@ -119,7 +119,9 @@ Panel assumptions_panel(const Result& run, const Answer& answer) {
 }
 
 Panel sources_panel(const Answer& answer) {
-  const auto or_nothing = [](const std::string& text) { return text.empty() ? "Nothing." : text; };
+  // A withdrawn run's details still show what was projected and predicted from it.
+  const std::string nothing = answer.is_withdrawn ? answer.measured : "Nothing.";
+  const auto or_nothing = [&](const std::string& text) { return text.empty() ? nothing : text; };
   return {"Which figures are which",
           {{"Measured", or_nothing(answer.measured)},
            {"Projected", or_nothing(answer.projected)},

@@ -72,11 +72,26 @@ class RunKinds {
   std::map<std::string, Runs> namesakes_;
 };
 
-Badge overall_badge(const Report& report, const Runs& chosen, const Runs& kinds) {
+Verdict worst_verdict(const Report& report, const Runs& chosen) {
   Verdict verdict = Verdict::pass;
   for (const Result* run : chosen) verdict = worse(verdict, run->verdict);
   // A set falls short if any of its runs did, not only its newest.
   for (const ReportRow& row : report.rows()) verdict = worse(verdict, row.set.verdict);
+  return verdict;
+}
+
+/// A badge such as FAIL above a good answer would be a riddle.
+std::string why_that_badge(const Report& report, const Runs& chosen) {
+  const Verdict verdict = worst_verdict(report, chosen);
+  if (verdict == Verdict::pass) return {};
+  const Result* worst = worst_run(chosen);
+  return worst->verdict != verdict
+             ? " The badge is the worst verdict of any set of runs; see the results tables."
+             : fmt::format(" The badge is the worst run's verdict: {}.", stoker::plain_title(*worst));
+}
+
+Badge overall_badge(const Report& report, const Runs& chosen, const Runs& kinds) {
+  const Verdict verdict = worst_verdict(report, chosen);
   if (verdict != Verdict::pass) return {std::string(name_of(verdict)), tone_of(verdict)};
   if (std::ranges::any_of(chosen, [](const Result* run) { return flaw_of(*run) != Flaw::none; }))
     return {"caution", Tone::warning};
@@ -127,8 +142,8 @@ Page open_summary(const Report& report, const Runs& chosen, const Runs& kinds) {
   const std::vector<SystemSummary> systems = summarize_systems(report, kinds);
   const Badge badge = overall_badge(report, chosen, kinds);
   const std::string span =
-      fmt::format("From {}, {} to {}", plural(runs.size(), "run"), short_time(runs.front().run.started),
-                  short_time(runs.back().run.started));
+      fmt::format("From {}, {} to {}.{}", plural(runs.size(), "run"), short_time(runs.front().run.started),
+                  short_time(runs.back().run.started), why_that_badge(report, chosen));
   const auto open = [&](const std::string& question, const std::string& answer) {
     return Page(question, badge.words, badge.tone, answer, span);
   };

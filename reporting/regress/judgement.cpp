@@ -101,8 +101,8 @@ void conclude_case(Case& one) {
   } else if (std::all_of(one.rows.begin(), one.rows.end(), unknown)) {
     one.status = Status::cannot_judge;
     one.reason = "too_little_history";
-    one.message = fmt::format("It has {} before the newest, and needs {} to know its noise.",
-                              plural(one.rows.front().runs.size() - 1, "sound run"), kLeastHistory);
+    one.message = fmt::format("Knowing its noise takes {} valid runs before the newest, and it has {}.",
+                              kLeastHistory, one.rows.front().runs.size() - 1);
   }
 }
 

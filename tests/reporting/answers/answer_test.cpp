@@ -302,7 +302,8 @@ TEST(Page, ASummaryDoesNotHideANewerFailure) {
   failed.run.started += 1000;
   const std::string page = page_of({twelve_fed(), failed});
   EXPECT_THAT(page.substr(0, page.find("The runs")),
-              AllOf(HasSubstr("1 falls short of its goal"), HasSubstr("No. This storage keeps 4")));
+              AllOf(HasSubstr("1 falls short of its goal"), HasSubstr("No. This storage keeps 4"),
+                    HasSubstr("The badge is the worst run")));
 }
 
 TEST(Page, ASummaryOpensWithLostData) {

@@ -69,7 +69,7 @@ TEST(Copies, AreNoNightsOfAHistory) {
   const regress::Archive archive = regress::make_archive(runs);
   const regress::Judgement judgement = regress::judge(archive, {}, {.now = kFirstNight + 3.1 * kDay});
   EXPECT_EQ(judgement.cases.at(0).reason, "too_little_history");
-  EXPECT_THAT(judgement.cases[0].message, testing::HasSubstr("3 sound runs"));
+  EXPECT_THAT(judgement.cases[0].message, testing::HasSubstr("and it has 3."));
   EXPECT_TRUE(has_finding(judgement.notes, kCopiedRun));
 }
 
