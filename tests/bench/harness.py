@@ -78,12 +78,15 @@ class Bench:
         self.binary = binary
         self.rounds = rounds
         self.missed = 0
+        self.only_matched = not only
         self._disk = disk
         self._only = only.lower()
 
     def wants(self, title: str) -> bool:
         """Whether --only leaves this measurement in; ask before an expensive set-up."""
-        return self._only in title.lower()
+        is_wanted = self._only in title.lower()
+        self.only_matched |= is_wanted
+        return is_wanted
 
     @contextmanager
     def folder(self, memory: bool = False) -> Iterator[Path]:

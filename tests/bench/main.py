@@ -56,6 +56,8 @@ def main() -> int:
             importlib.import_module(f"suites.{name}").run(bench)
         except MissingPeer as missing:
             print(f"not measured: {missing}")
+    if not bench.only_matched:
+        parser.error(f"no measurement that can run here has '{arguments.only}' in its title")
     return 1 if bench.missed else 0
 
 

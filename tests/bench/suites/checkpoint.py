@@ -8,7 +8,9 @@ from harness import GIB, Bench, Figures, Measured, Target, touch_free_memory
 PROCESSES = 4
 CHECKPOINT_BYTES = 2 * GIB
 LLAMA3_8B_BYTES = 112_425_623_552
-RUN = "run --cache-control evict --params checkpoint.time_between_checkpoints=0"
+# During the usual wait before a save, the hypervisor would take the touched memory back.
+NO_WAIT = "--params checkpoint.time_between_checkpoints=0"
+RUN = f"run --cache-control evict {NO_WAIT}"
 
 
 def figures(saved: Measured, save_rate: float, restored: Measured, restore_rate: float) -> Figures:

@@ -66,25 +66,30 @@ def curve(bench: Bench) -> Figures:
     return {"seconds": run.wall_s, "million references": run.json["metrics"]["trace"]["blocks"] / 1e6}
 
 
-def curve_memory(bench: Bench, times: int) -> Figures:
+def curve_cost(bench: Bench, times: int) -> Figures:
     """The curve ends with a cache that holds every block, so ten times the agents hold ten times as many."""
     with bench.folder(memory=True) as folder:
         agents = folder / "agents.yaml"
         agents.write_text(AGENTS.read_text().replace("conversations: 37", f"conversations: {37 * times}"))
         run = bench.stoker(SIZE, agents)
+    trace = run.json["metrics"]["trace"]
     return {
-        "bytes for each block held": run.peak_memory_bytes / run.json["metrics"]["trace"]["written_blocks"]
+        "bytes for each block held": run.peak_memory_bytes / trace["written_blocks"],
+        "CPU µs for each reference": run.cpu_s / trace["blocks"] * 1e6,
     }
 
 
-def replay_memory(bench: Bench, times: int) -> Figures:
+def replay_cost(bench: Bench, times: int) -> Figures:
     """About the requests and blocks of an hour of chat, `times` over, through a cache of one size."""
     with bench.folder(memory=True) as folder:
         prompts = [range(24 * (n // 2), 24 * (n // 2 + 1)) for n in range(12_000 * times)]
         trace = save_trace(folder / "trace.jsonl", prompts, 512)
         words = "whatif kvcache run null --capacity-blocks 10000 --scale 1e-5 --speed 2000 --trace"
         run = bench.stoker(words, trace)
-    return {"peak MiB": run.peak_memory_bytes / MIB}
+    return {
+        "peak MiB": run.peak_memory_bytes / MIB,
+        "CPU µs for each request": run.cpu_s / len(prompts) * 1e6,
+    }
 
 
 def run(bench: Bench) -> None:
@@ -94,16 +99,16 @@ def run(bench: Bench) -> None:
         {"seconds": Target(at_most=5), "million references": Target()},
     )
     bench.compare(
-        "Memory of a curve, ten times the agents against the usual",
-        partial(curve_memory, bench, 10),
-        partial(curve_memory, bench, 1),
-        {"bytes for each block held": Target(at_most=1.2)},
+        "A curve, ten times the agents against the usual",
+        partial(curve_cost, bench, 10),
+        partial(curve_cost, bench, 1),
+        {"bytes for each block held": Target(at_most=1.2), "CPU µs for each reference": Target(at_most=1.25)},
     )
     bench.compare(
-        "Memory of a replay, ten times the requests against the usual",
-        partial(replay_memory, bench, 10),
-        partial(replay_memory, bench, 1),
-        {"peak MiB": Target(at_most=1.2)},
+        "A replay, ten times the requests against the usual",
+        partial(replay_cost, bench, 10),
+        partial(replay_cost, bench, 1),
+        {"peak MiB": Target(at_most=1.2), "CPU µs for each request": Target(at_most=1.25)},
     )
     lmcache_peer.program()
     for direct, where in ((False, "buffered on tmpfs"), (True, "direct on the disk")):

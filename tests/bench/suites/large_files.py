@@ -5,7 +5,7 @@ from pathlib import Path
 
 import elbencho_peer
 from harness import GIB, MIB, Bench, Figures, Measured, Target, start_cold, touch_free_memory
-from suites.checkpoint import CHECKPOINT_BYTES, LLAMA3_8B_BYTES
+from suites.checkpoint import CHECKPOINT_BYTES, LLAMA3_8B_BYTES, NO_WAIT
 
 FILES = 28  # four steps
 READERS = 4
@@ -63,6 +63,7 @@ def elbencho_reads(bench: Bench, files: list[Path], direct: bool) -> Figures:
 
 def stoker_writes(bench: Bench, direct: bool) -> Figures:
     flags = ["-np", READERS, "--scale", CHECKPOINT_BYTES / LLAMA3_8B_BYTES] + ["--o-direct"] * direct
+    flags += NO_WAIT.split()
     with bench.folder() as folder:
         touch_free_memory(2 * CHECKPOINT_BYTES)
         run = bench.stoker("whatif checkpointing llama3-8b run -ncw 1 -ncr 0 -cf", folder, *flags)

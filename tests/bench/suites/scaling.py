@@ -6,8 +6,10 @@ from functools import partial
 
 from harness import MIB, Bench, Figures, Measured, Target
 from suites.live import watched
+from suites.own_job import write_trace
 
 TRAINING = "whatif training retinanet run null -p train.epochs=1 train.computation_time=0"
+REPLAY = "whatif replay run null -rd {folder}/results --trace"
 
 
 def cost(run: Measured, work: float) -> Figures:
@@ -59,6 +61,24 @@ def served(bench: Bench, seconds: int, ranks: int) -> Figures:
     return cost(run, seconds * ranks)
 
 
+def captured(bench: Bench, calls: int) -> Figures:
+    """The job's own reads are counted too."""
+    with bench.folder(memory=True) as folder:
+        data = folder / "data"
+        data.mkdir()
+        (data / "file").write_bytes(bytes(calls))
+        job = ["dd", f"if={data}/file", "of=/dev/null", "bs=1"]
+        run = bench.measure([bench.binary, "capture", "-dd", data, "-o", folder / "job.trace", "--", *job])
+    return cost(run, calls)
+
+
+def traced(bench: Bench, command: str, calls: int) -> Figures:
+    with bench.folder(memory=True) as folder:
+        write_trace(folder / "job.trace", calls)
+        words = command.format(folder=folder).split()
+        return cost(bench.measure([bench.binary, *words, folder / "job.trace"], codes=(0, 1, 4)), calls)
+
+
 def meter_log(bench: Bench, lines: int) -> Figures:
     """A line a second, up to the end of a run."""
     with bench.folder(memory=True) as folder:
@@ -94,6 +114,9 @@ def run(bench: Bench) -> None:
         ),
         "files to verify": (lambda times: verified_files(bench, 10_000 * times), 10),
         "blocks to verify": (lambda times: verified_blocks(bench, times), 10),
+        "calls captured": (lambda times: captured(bench, 300_000 * times), 1.1),
+        "calls profiled": (lambda times: traced(bench, "profile", 400_000 * times), 1.1),
+        "calls replayed": (lambda times: traced(bench, REPLAY, 400_000 * times), 1.1),
         "seconds served live": (lambda times: served(bench, 6 * times, 1), 1.1),
         "ranks served live": (lambda times: served(bench, 5, 2 * times), 10),
     }
