@@ -99,6 +99,7 @@ void ProbeRecorder::record(const std::stop_token& stop) {
           command.asked_s = now_s;
           ProcessSpec spec = shell_command(command.text);
           spec.capture_errors = true;
+          spec.ends_its_group = true;
           command.process = std::make_unique<Process>(spec);
         }
       } catch (const std::exception&) {

@@ -37,7 +37,8 @@ ProcessSpec shell_command(const std::string& command) { return {.arguments = {"/
 // Output goes to files in memory rather than pipes: a child never blocks on it, and a daemon that
 // the child leaves behind cannot keep us waiting.
 Process::Process(const ProcessSpec& spec)
-    : output_(memfd_create("output", MFD_CLOEXEC)),
+    : ends_its_group_(spec.ends_its_group),
+      output_(memfd_create("output", MFD_CLOEXEC)),
       errors_(spec.capture_errors ? memfd_create("errors", MFD_CLOEXEC) : -1) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -66,8 +67,12 @@ Process::~Process() {
 std::optional<ProcessOutcome> Process::poll(double seconds) {
   const TimePoint deadline = std::chrono::steady_clock::now() + from_seconds(seconds);
   while (!outcome_) {
-    int status = 0;
-    if (waitpid(pid_, &status, WNOHANG) != 0) {
+    // Until the child is reaped, no other group can have its number.
+    if (siginfo_t ended{};
+        waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) {
+      if (ends_its_group_ && ended.si_pid != 0) send_signal(SIGKILL);
+      int status = 0;
+      waitpid(pid_, &status, WNOHANG);
       outcome_ =
           ProcessOutcome{.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
                          .output = captured_text(output_, output_start_),

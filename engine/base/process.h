@@ -13,6 +13,7 @@ struct ProcessSpec {
   std::vector<std::string> environment;  ///< "NAME=value" entries added to ours
   bool capture_errors = false;           ///< otherwise its standard error is ours
   int input = -1;                        ///< a descriptor to be its standard input; otherwise it has none
+  bool ends_its_group = false;           ///< what it left running in the background is killed when it ends
 };
 
 /// A command line that the user wrote, for /bin/sh. Never build one from other text.
@@ -49,6 +50,7 @@ class Process {
 
  private:
   int pid_ = -1;
+  bool ends_its_group_;
   Descriptor output_;
   Descriptor errors_;
   size_t output_start_ = 0;

@@ -236,6 +236,18 @@ def test_a_full_pipe_a_silent_scraper_and_bad_probes_cost_the_run_nothing(stoker
     assert (row["probe:hung"], row["probe:words"], row["probe:good"]) == ("", "", "3")
 
 
+def test_what_a_probe_leaves_in_the_background_ends_with_it(stoker, tmp_path):
+    def is_running(pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return "zombie" not in Path("/proc", pid, "status").read_text()
+        return False
+
+    stoker(training(1.2), "--probe", "untidy=sleep 60 & echo $! >>pids; echo 3", code=RAN)
+    left = (tmp_path / "pids").read_text().split()
+    assert left and not any(map(is_running, left))
+    assert rows_of(stoker, "results")[0]["probe:untidy"] == "3"
+
+
 def test_a_run_outlives_its_reader(stoker, tmp_path):
     with started(stoker, training(2.4), "--live", "-", text=True) as process:
         assert json.loads(process.stdout.readline())["t_s"] == 1
