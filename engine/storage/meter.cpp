@@ -36,6 +36,10 @@ Meter::Operation::~Operation() {
     if (kind_ == Kind::sync) meter_.syncs_.record(now - started_);
     if (kind_ != Kind::open) meter_.timeline_.note_progress(now);
   }
+  // With the last of them, the time at which the waiting began is forgotten.
+  if (previous_ == nullptr && next_ == nullptr && advanced_.load() == started_ &&
+      meter_.timeline_.recording())
+    meter_.timeline_.note_stall(meter_.loop_.now());
   const std::lock_guard lock(meter_.operations_mutex_);
   if (kind_ != Kind::check) increase(meter_.own_operations_, -1);
   (previous_ != nullptr ? previous_->next_ : meter_.operations_) = next_;

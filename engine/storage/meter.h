@@ -25,7 +25,7 @@ class Timeline {
   TimePoint origin() const { return origin_.value_or(TimePoint{}); }
   /// How long I/O has been waiting with none finishing; zero if none waits.
   Duration current_stall(TimePoint now) const;
-  /// Keeps a stall that ends now, or that the run ends in.
+  /// Keeps a stall that ends without progress, as when the run ends in it.
   void note_stall(TimePoint now);
 
   Series series() const;
@@ -46,6 +46,7 @@ class Timeline {
  private:
   friend class Meter;
   void note_progress(TimePoint now);
+  void note_wait(TimePoint progress, TimePoint now);
   Duration stall_between(TimePoint progress, TimePoint now) const;
   void note_write(TimePoint waiting_since, TimePoint now);
   void keep_stall(Duration length, TimePoint end);

@@ -30,13 +30,17 @@ Duration Timeline::current_stall(TimePoint now) const {
   return recording() ? stall_between(last_progress_, now) : Duration::zero();
 }
 
-void Timeline::note_stall(TimePoint now) { note_progress(now); }
+void Timeline::note_stall(TimePoint now) { note_wait(last_progress_.load(std::memory_order_relaxed), now); }
 
 void Timeline::note_progress(TimePoint now) {
   TimePoint before = last_progress_.load(std::memory_order_relaxed);
   if (now - before < kProgressGrain || !last_progress_.compare_exchange_strong(before, now)) return;
-  if (now - before > std::min(longest_stall(), kShortestListedStall))
-    keep_stall(stall_between(before, now), now);
+  note_wait(before, now);
+}
+
+void Timeline::note_wait(TimePoint progress, TimePoint now) {
+  if (now - progress > std::min(longest_stall(), kShortestListedStall))
+    keep_stall(stall_between(progress, now), now);
 }
 
 void Timeline::note_write(TimePoint waiting_since, TimePoint now) {

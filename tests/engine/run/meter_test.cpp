@@ -95,6 +95,19 @@ TEST_F(Meters, CountAStallOnlyWhileSomethingWaits) {
   EXPECT_THAT(timeline_.stalls(), testing::ElementsAre(testing::FieldsAre(60, 10)));
 }
 
+Task<void> slow_open(Loop& loop, Meter& meter, Duration idle, Duration time) {
+  co_await loop.sleep_for(idle);
+  const Meter::Operation operation(meter, Meter::Kind::open, "/data/a");
+  co_await loop.sleep_for(time);
+}
+
+TEST_F(Meters, CountAStallOfOpensThatNoTransferFollows) {
+  reads_.spawn(slow_open(loop_, first_, 1s, 9s));
+  reads_.spawn(slow_open(loop_, second_, 2s, 9s));
+  run_timed();
+  EXPECT_THAT(timeline_.stalls(), testing::ElementsAre(testing::FieldsAre(1, 10)));
+}
+
 TEST_F(Meters, CountNoStallWhileAnotherLoopIsServed) {
   reads_.spawn(metered_read(loop_, first_, 0s, 10s, 1));
   reads_.spawn(metered_read(loop_, second_, 0s, 100ms, 70));
