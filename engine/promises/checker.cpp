@@ -158,6 +158,11 @@ Task<std::shared_ptr<PromiseChecker::Opened>> PromiseChecker::open(const std::st
   co_return opened;
 }
 
+Task<void> PromiseChecker::hold(const std::string& path) {
+  const std::shared_ptr<Opened> opened = co_await open(path);
+  if (opened && direct_) files_of_blocks_[path] = opened;
+}
+
 Task<std::optional<BrokenPromise>> PromiseChecker::check(const Promise& promise, const FolderMark& now,
                                                          const std::function<void()>& progress) {
   constexpr size_t kMostOpen = 64;
@@ -167,7 +172,7 @@ Task<std::optional<BrokenPromise>> PromiseChecker::check(const Promise& promise,
     opened = found->second;
   if (!opened) opened = co_await open(promise.path);
   if (!opened) co_return judge.broken(Loss::missing, "there is no such file");
-  if (promise.offset && direct_) {
+  if (promise.offset && direct_ && !files_of_blocks_.contains(promise.path)) {
     if (files_of_blocks_.size() >= kMostOpen) files_of_blocks_.clear();
     files_of_blocks_[promise.path] = opened;
   }

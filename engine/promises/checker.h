@@ -19,6 +19,8 @@ class PromiseChecker {
   /// each piece. What cannot be read is counted apart, since an outage is no loss.
   Task<void> count(const Promise& promise, const FolderMark& now, const std::function<void()>& progress,
                    PromiseCheck& tally);
+  /// Opens a file now for the checks of its blocks, if it can be read directly.
+  Task<void> hold(const std::string& path);
 
  private:
   struct Opened {

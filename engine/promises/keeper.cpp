@@ -34,17 +34,21 @@ Storage& KeptStorage::plain(Storage& storage) {
   return kept == nullptr ? storage : *kept->store_;
 }
 
-Task<void> KeptStorage::check(const Promise& promise) {
+PromiseChecker& KeptStorage::checker() {
   if (!reader_) {
     reader_ = std::make_unique<Reader>();
     reader_->storage = make_(loop_, reader_->meter.emplace(loop_, reader_->untimed));
     reader_->checker.emplace(*reader_->storage);
   }
+  return *reader_->checker;
+}
+
+Task<void> KeptStorage::check(const Promise& promise) {
   // So that a hung read is seen, and a long one is not taken for hung.
   Meter::Operation operation(meter_, Meter::Kind::check, promise.path);
   const std::function<void()> progress = [&operation] { operation.checked(); };
   PromiseCheck outcome;
-  co_await reader_->checker->count(promise, promise.mark, progress, outcome);
+  co_await checker().count(promise, promise.mark, progress, outcome);
   const std::lock_guard lock(keeper_.mutex);
   keeper_.checked.merge(outcome, PromiseKeeper::kMostNamed);
   if (keeper_.is_timing) keeper_.checked.meanwhile_bytes += promise.bytes;

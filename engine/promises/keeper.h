@@ -48,6 +48,13 @@ class KeptStorage final : public Storage, public DirectBuffers {
   Task<void> retire_under(const std::string& folder);
   /// Reads it back, and counts the outcome. None of that is the workload's I/O.
   Task<void> check(const Promise& promise);
+  /// For a file that the workload keeps open. After an NFS server's restart its I/O goes on, while a
+  /// check's open would hold it up for the whole grace period.
+  Task<void> open_for_checks(const std::string& path) { return checker().hold(path); }
+  /// Later checks open their files anew, and so see one that was removed or replaced.
+  void close_checked_files() {
+    if (reader_) reader_->checker.emplace(*reader_->storage);
+  }
 
   bool keeps_data() const override { return store_->keeps_data(); }
   Task<std::unique_ptr<File>> open(std::string_view path, const OpenSpec& spec) override;
@@ -73,6 +80,7 @@ class KeptStorage final : public Storage, public DirectBuffers {
     std::unique_ptr<Storage> storage;
     std::optional<PromiseChecker> checker;
   };
+  PromiseChecker& checker();
   Task<std::unique_ptr<File>> open_to_change(std::string_view path, const OpenSpec& spec);
 
   PromiseKeeper& keeper_;
@@ -80,7 +88,7 @@ class KeptStorage final : public Storage, public DirectBuffers {
   Loop& loop_;
   Meter& meter_;
   std::unique_ptr<Storage> store_;
-  std::unique_ptr<Reader> reader_;  ///< made at the first check
+  std::unique_ptr<Reader> reader_;  ///< made when it is first needed
 };
 
 }  // namespace stoker

@@ -32,6 +32,7 @@ Task<void> check_in_turn(Lane& lane, const std::vector<Promise>& promises, std::
 
 Task<void> check_on_lane(Lane& lane, const std::vector<Promise>& promises, std::atomic<size_t>& next) {
   constexpr int kAtOnce = 8;
+  KeptStorage::of(lane.storage())->close_checked_files();
   TaskGroup group(lane.loop());
   for (int task = 0; task < kAtOnce; ++task) group.spawn(check_in_turn(lane, promises, next));
   co_await group.join();

@@ -208,6 +208,21 @@ def test_a_file_that_shrinks_while_it_is_open_is_short_and_not_unreadable(stoker
     assert run.metrics["unreadable"] == 0
 
 
+def test_a_file_that_is_removed_while_it_is_open_is_missing(stoker, tmp_path, disk_dir):
+    remove = f"sleep 0.5; find {disk_dir} -name '*.bin' -delete"
+    write_mix(tmp_path, [OLTP], duration="2s", events=[{"at": "1s", "run": remove}])
+    assert stoker("mix m.yaml --storage-dir", disk_dir, code=1).metrics["missing"] > 0
+
+
+def test_slow_opens_after_an_event_hold_up_no_workload_whose_files_are_open(witness, tmp_path):
+    """As in an NFS server's grace period. The witness delays only opens for reading, such as a check's."""
+    events = [{"at": "1s", "phase": "failover", "run": "true"}]
+    write_mix(tmp_path, [OLTP | {"rate": 100, "max_depth": 4}], duration="4s", events=events)
+    run = witness("mix m.yaml --storage-dir", witness.mount, code=RAN, OPEN_MS=2500)
+    assert run.metrics["verified_meanwhile_bytes"] > 0
+    assert run.metrics["longest_stall_s"] < 2
+
+
 def test_a_mix_says_that_writes_without_a_flush_are_not_covered(stoker, tmp_path, disk_dir):
     workloads = [OLTP, OLTP | {"name": "lazy", "sync": False}]
     write_mix(tmp_path, workloads, events=[{"at": "1s", "run": "true"}])

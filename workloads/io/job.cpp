@@ -309,6 +309,7 @@ Task<void> IoJob::prepare_lane(Lane& lane, uint64_t lanes, uint64_t seed) {
 
 Task<void> IoJob::prepare_writes(Session& session) {
   send_.first_generation = co_await dataset_->begin_overwrites(session);
+  send_.in_mix = session.is_in_mix();
   KeptStorage* const kept = KeptStorage::of(session.storage());
   if (kept == nullptr) co_return;
   PromiseKeeper& keeper = kept->keeper();

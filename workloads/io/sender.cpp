@@ -66,6 +66,7 @@ Task<void> Sender::prepare() {
     const std::string path = dataset_.path_of(index);
     std::unique_ptr<File> file = co_await lane_.storage().open(path, spec);
     held_.push_back({std::move(file), dataset_.content_of(index), enter_in_record(index)});
+    if (promises_ != nullptr && plan_.in_mix) co_await kept_->open_for_checks(path);
   }
 }
 
@@ -129,7 +130,10 @@ Task<void> Sender::work(std::span<std::byte> buffer) {
       }
       if (!arrivals_) due = loop_.now();  // Making the bytes is not the storage's time.
       if (load.reads() && writes_waiting_++ == 0) writes_waiting_since_ = loop_.now();
-      co_await write_block(place, generation, buffer);
+      const Extent extent{place.offset, buffer};
+      Task<void> write = held_.empty() || load.sync ? write_block(place, generation, buffer)
+                                                    : held_[place.file].file->overwrite(extent);
+      co_await write;
       if (load.reads()) {
         --writes_waiting_;
         meter_.note_write(writes_waiting_since_, loop_.now());

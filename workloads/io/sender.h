@@ -33,6 +33,7 @@ struct SendPlan {
   bool whole_objects = false;  ///< a write replaces an object, and no file stays open
   bool on_device = false;
   bool verify = false;
+  bool in_mix = false;  ///< where events may put writes at risk
   uint64_t first_generation = 1;
 };
 
