@@ -25,7 +25,11 @@ class PosixFile final : public File {
     const int flags = (spec.writable ? O_RDWR | O_NOFOLLOW : O_RDONLY) | (direct_ ? O_DIRECT : 0);
     const int fd = co_await context_.open(path_, flags);
     file_ = Descriptor(fd);
-    if (spec.busy) slot_ = context_.driver.enlist(fd);
+    if (spec.busy) {
+      slot_ = context_.driver.enlist(fd);
+      // Each read would weigh updating the access time. Only the owner may turn that off, and others go on.
+      fcntl(fd, F_SETFL, flags | O_NOATIME);
+    }
     if (direct_) alignment_ = context_.held.direct_alignment(path_, fd);
     if (spec.fstats > 0 || spec.stat_by_path) co_await examine(spec.fstats, spec.stat_by_path);
     if (spec.drop_cache) co_await advise(Call::Code::drop_cache);

@@ -25,10 +25,10 @@ constexpr unsigned kFlagTaskWork = 1U << 9;
 constexpr unsigned kTaskWorkWaits = 1U << 2;
 
 constexpr unsigned kSubmissionEntries = 64;
-/// Storage often ends many requests at once, and then idles until it gets more. So after a sleep they are
-/// replaced a few at a time. Batches grow slowly, and only a loop that never sleeps submits large ones.
+/// Storage often ends many requests at once, and then idles until it gets more. So after a sleep the first
+/// few are replaced at once. Batches then grow with the work that storage has been given meanwhile.
 constexpr unsigned kFirstBatch = 2;
-constexpr unsigned kCompletionsToGrowByOne = 12;
+constexpr unsigned kCompletionsToGrowByOne = 2;
 constexpr unsigned kFileSlots = 256;
 constexpr uint64_t kMostCompletionEntries = 65536;
 /// A cached read is copied inside the submit call, so each turn submits little, and timers stay punctual.

@@ -27,7 +27,6 @@ def ours(bench: Bench, folder: Path, way: str, depth: int, seconds: float) -> Fi
 
 
 def fio(bench: Bench, folder: Path, way: str, depth: int, batch: int, seconds: float) -> Figures:
-    """On a copy of the same files, since Stoker would no longer know its own after fio had written them."""
     files = ":".join(map(str, sorted(folder.rglob("*.bin"))))
     untimed = (f"--iodepth_batch_submit={batch}", f"--iodepth_batch_complete_max={depth}", "--gtod_reduce=1")
     run = bench.fio(
@@ -81,7 +80,9 @@ def beside_fio(bench: Bench) -> None:
         for folder in (own, copy):
             bench.stoker("whatif io datagen --size 512MiB -dd", folder)
         for title, (way, depth, batch) in cases.items():
-            sides = (partial(ours, bench, own, way, depth), partial(fio, bench, copy, way, depth, batch))
+            # Two sets of files can differ by 3% in speed. But Stoker would not know its own after fio's writes.
+            fios = own if way == "read" else copy
+            sides = (partial(ours, bench, own, way, depth), partial(fio, bench, fios, way, depth, batch))
             first, second = (partial(less_start, side) for side in sides)
             bench.compare(title, first, second, rates if depth > 1 else latencies)
 
