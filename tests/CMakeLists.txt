@@ -23,6 +23,8 @@ foreach(folder IN LISTS test_folders)
   add_test(NAME ${test_program} COMMAND ${test_program} --gtest_brief=1)
   set_tests_properties(${test_program} PROPERTIES TIMEOUT 1800)
 endforeach()
+# It takes longest, so it starts first.
+set_tests_properties(test_faults PROPERTIES COST 100)
 
 # Those that run under ThreadSanitizer.
 set(threaded test_contract test_engine_cluster test_engine_power test_engine_run test_engine_s3 test_faults

@@ -12,12 +12,12 @@ namespace stoker {
 std::unique_ptr<Backend> make_kept_files_backend(std::function<void()> before_each);
 
 /// From one operation that is made to fail to the next. An unoptimised build is thirty times slower, so it
-/// fails about twenty of a job's operations, and the optimised one fails them all.
+/// fails about eight of a job's operations, and the optimised one fails them all.
 inline uint64_t failure_stride([[maybe_unused]] uint64_t operations) {
 #ifdef NDEBUG
   return 1;
 #else
-  return operations / 20 + 1;
+  return operations / 8 + 1;
 #endif
 }
 
