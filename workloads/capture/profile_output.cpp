@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "reporting/html/opening.h"
 #include "reporting/html/page.h"
 #include "reporting/text/table.h"
 #include "workloads/capture/metrics.h"
@@ -40,6 +41,21 @@ Table workload_table(const Profile& profile) {
   return table;
 }
 
+std::vector<html::Panel> opening_panels(const Profile& profile) {
+  html::Panel assumed{"What was assumed"};
+  for (const JobValue& value : profile.workload) {
+    if (value.origin == std::string_view("assumed")) assumed.facts.push_back({value.label, value.text});
+  }
+  if (assumed.facts.empty()) assumed.facts.push_back({"Values", "None."});
+  return {{"What it ran on",
+           {{"Storage", "Where the job was traced. If that held it back, it would ask for more elsewhere."}}},
+          assumed,
+          html::sources_panel({.measured = "The calls, bytes and times in the trace.",
+                               .projected = profile.workload.empty()
+                                                ? ""
+                                                : "The workload's values that are marked as inferred."})};
+}
+
 }  // namespace
 
 std::string profile_text(const Profile& profile) {
@@ -52,6 +68,7 @@ std::string profile_page(const Profile& profile, const std::string& name) {
   html::Page page("What does this job ask of storage?", "traced", html::Tone::neutral, summary_of(metrics),
                   name);
   for (const Finding& finding : profile.findings) page.notice(finding.message, html::Tone::warning);
+  page.panels(opening_panels(profile));
   page.tiles({{"Reads", metric::kReadRate.figure(metrics), plural(metric::kReads.count(metrics), "call")},
               {"Writes", metric::kWriteRate.figure(metrics),
                plural(metric::kCheckpoints.count(metrics), "checkpoint")},
