@@ -54,6 +54,14 @@ Verdict verdict_on(const Verification& found) {
   return is_empty && has_finding(found.findings, kRecordCutShort) ? Verdict::invalid : Verdict::pass;
 }
 
+/// A mix checks what it is about to overwrite, so a loss that it found may have left no trace.
+std::optional<Finding> loss_found_by_run(const std::string& run_dir) {
+  if (!path_exists(join_path(run_dir, kResultFile))) return std::nullopt;
+  const Result result = load_result(run_dir);
+  const Finding* const loss = find_finding(result.findings, kDataLost);
+  return loss == nullptr ? std::nullopt : std::optional(loss->prefixed("During the run: "));
+}
+
 Outcome run_verify(const Invocation& invocation) {
   constexpr size_t kMostShown = 20;
   const std::string& run_dir = invocation.operands.front();
@@ -72,6 +80,11 @@ Outcome run_verify(const Invocation& invocation) {
   assess_promises(found.check, metrics, outcome.findings);
   if (!found.strange_folders.empty()) outcome.findings.push_back({kUnverified, strange + "\n" + kFix});
   outcome.verdict = verdict_on(found);
+  const auto earlier_loss = outcome.verdict == Verdict::pass ? loss_found_by_run(run_dir) : std::nullopt;
+  if (earlier_loss) {
+    outcome.verdict = Verdict::fail;
+    outcome.findings.insert(outcome.findings.begin(), *earlier_loss);
+  }
   const bool proves_nothing = outcome.verdict == Verdict::pass && found.check.promised == 0;
   if (proves_nothing && found.check.superseded == 0) {
     outcome.findings.insert(
@@ -81,7 +94,8 @@ Outcome run_verify(const Invocation& invocation) {
          "needs --sync. Data that the run only read is in the record of the run that wrote it."});
   }
   outcome.document = {{"run_dir", run_dir}, {"metrics", metrics}, {"broken", found.check.broken}};
-  outcome.text = fmt::format("{}  {}.\n{}", proves_nothing ? "DONE" : verdict_badge(outcome.verdict),
+  outcome.text = fmt::format("{}  {}{}.\n{}", proves_nothing ? "DONE" : verdict_badge(outcome.verdict),
+                             earlier_loss ? "The run found a loss. Of what is there now, " : "",
                              describe_promises(metrics), describe_broken(found.check, kMostShown));
   if (found.check.losses() > kMostShown)
     outcome.text +=

@@ -268,3 +268,4 @@ def test_a_loss_fails_the_mix_although_the_data_was_overwritten_or_removed_since
     assert "acknowledged at" in run.findings["data_lost"]
     assert run.doc["findings"][0]["id"] == "data_lost"
     assert "event_had_no_effect" not in run.findings
+    assert "data_lost" in stoker("verify", run.doc["run_dir"], code=1).findings
