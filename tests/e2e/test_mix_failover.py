@@ -38,6 +38,15 @@ def test_errors_are_the_witnesss_own_in_count_and_length(stoker, witness, tmp_pa
     assert figures["together"]["read_bytes"] <= run.counts["bytes_read"]
 
 
+def test_an_slo_that_a_break_missed_names_no_figure_that_met_it(stoker, tmp_path, disk_dir):
+    empty = f"find {disk_dir} -name '*.bin' | xargs truncate -s 0"
+    reads = LIGHT | {"slos": ["stall < 2s"]}
+    write_mix(tmp_path, [reads], duration="4s", events=[{"at": "1s", "phase": "failover", "run": empty}])
+    run = stoker("mix m.yaml --storage-dir", disk_dir, code=1)
+    assert "workload_broke" in run.findings
+    assert "at worst" not in run.findings["slo_missed"]
+
+
 def test_no_fault_is_made_on_storage_that_is_failing_already(witness, tmp_path):
     write_mix(tmp_path, [SCRATCH], duration="1h", events=[{"at": "4s", "run": "touch ran"}])
     run = witness("mix m.yaml --storage-dir", witness.mount, code=3, EIO_AFTER_READS=4)

@@ -292,9 +292,11 @@ class MixScoring {
     ++slos_missed_;
     if (hindrance_explains(record_, member, slo, verdict)) ++misses_explained_;
     const auto worst = lookup_number(verdict, verdict["worst_window"].is_null() ? "value" : "worst_window");
+    // A workload that broke misses every SLO, whatever its figures were until then.
+    const bool shows_miss = worst && !slo.admits(*worst);
     fall_short(kSloMissed,
                fmt::format("{} missed `{}` from {}{}.", name, slo.text, describe_misses(verdict["missed"]),
-                           worst ? "; at worst " + slo.format(worst) : ""));
+                           shows_miss ? "; at worst " + slo.format(worst) : ""));
   }
 
   void fall_short(const FindingKind& kind, const std::string& message) {
