@@ -19,6 +19,8 @@
 namespace stoker {
 namespace {
 
+const FindingKind kChildrenLeft{"children_left", Effect::informs,
+                                "A captured command ended before its children did."};
 const FindingKind kNothingCaptured{"nothing_captured", Effect::informs,
                                    "No call of a job was seen, and the likely reason."};
 
@@ -88,6 +90,11 @@ Outcome run_capture(const Invocation& invocation) {
     if (captured.exit_code == 0) outcome.exit_code.reset();
   } else if (captured.calls == 0) {
     outcome.findings.emplace_back(kNothingCaptured, "No call was seen. " + captured.why_nothing);
+  }
+  if (captured.left_children) {
+    outcome.findings.emplace_back(kChildrenLeft,
+                                  "The command ended while processes that it started still ran, so the trace "
+                                  "lacks their later calls. Have it `wait` for them.");
   }
   if (std::error_code ignored;
       std::filesystem::is_regular_file(path, ignored) && captured.write_error.empty()) {

@@ -80,7 +80,8 @@ def test_a_profile_finds_the_loader_and_its_workload_runs(stoker, data, disk_dir
         2 << 20,
     ]
     assert 0.12 < value["train.computation_time"] < 0.25
-    assert "<svg" in (tmp_path / "job.html").read_text()
+    page = (tmp_path / "job.html").read_text()
+    assert page.index("What was assumed") < page.index("Which figures are which") < page.index("<svg")
 
     given = stoker("profile job.trace --step-time 10ms --batch-size 2 --output job.yaml").metrics["workload"]
     assert given["train.computation_time"] == {"value": 0.01, "origin": "given"}
@@ -154,6 +155,13 @@ def test_what_cannot_be_seen_is_said(stoker, peers, data):
     static = capture(stoker, data, peers.program("busybox"), "ls", "-d", "/nowhere", code=1)
     assert "linked statically" in static.err
     assert "no calls" in stoker("profile job.trace", code=2).out
+
+
+def test_children_that_outlive_the_command_are_told_of(stoker, data):
+    reads = "cat data/images/* >/dev/null"
+    assert "children_left" in capture(stoker, data, "sh", "-c", f"sleep 5 >&- 2>&- & {reads}").findings
+    waited = capture(stoker, data, "sh", "-c", f"(true &); {reads} & wait; exit 5", code=5)
+    assert "children_left" not in waited.findings
 
 
 def test_capture_replaces_no_file_but_a_trace(stoker, data):
@@ -280,6 +288,15 @@ def test_checkpoints_are_told_apart_from_each_other_and_from_a_log(stoker, tmp_p
 
     run = stoker("profile", written_trace(tmp_path / "job.trace", training_calls(60, after_step)))
     assert derived(run, "model.model_size_bytes", "checkpoint.steps_between_checkpoints") == [6 << 20, every]
+
+
+def test_a_synced_log_counts_as_flushes_and_flushes_no_checkpoint(stoker, data):
+    script = (
+        "cat data/images/* >/dev/null; dd if=/dev/zero of=data/model.pt bs=1M count=2 status=none;"
+        "dd if=/dev/zero of=data/log bs=32k count=3 oflag=dsync status=none"
+    )
+    assert capture(stoker, data, "sh", "-c", script).metrics["flushes"] == 3
+    assert derived(stoker("profile job.trace"), "checkpoint.fsync") == [False]
 
 
 def test_a_pool_of_threads_shares_its_batches(stoker, tmp_path):

@@ -17,7 +17,7 @@ inline const ListedMetric kReads{kGroup, {"reads", "Reads"}, "Calls and bytes"};
 inline const ListedMetric kReadBytes{kGroup, {"read_bytes", "Read", Unit::bytes}};
 inline const ListedMetric kWrites{kGroup, {"writes", "Writes"}};
 inline const ListedMetric kWriteBytes{kGroup, {"write_bytes", "Written", Unit::bytes}};
-inline const ListedMetric kFlushes{kGroup, {"flushes", "Flushes"}};
+inline const ListedMetric kFlushes{kGroup, {"flushes", "Flushes"}, "With writes under `O_SYNC` or `O_DSYNC`"};
 inline const ListedMetric kMetadataCalls{
     kGroup,
     {"metadata_calls", "Metadata calls"},

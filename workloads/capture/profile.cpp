@@ -77,8 +77,9 @@ struct Written {
   double reads_after = 0;
   uint32_t file = 0;
   bool from_start = false;
-  bool flushed = false;
+  double flushed_bytes = 0;
 
+  bool is_flushed() const { return flushed_bytes > bytes / 2; }
   /// A log is small, or grows slowly.
   bool is_log() const { return bytes < 16 * kKiB || bytes < (last_s - first_s - calls_s) * kMiB; }
 };
@@ -103,7 +104,7 @@ std::vector<Written> saves_of(std::vector<Written> files, bool reads_throughout)
     save.last_s = std::max(save.last_s, file.last_s);
     save.reads_after = std::max(save.reads_after, file.reads_after);
     save.bytes += file.bytes;
-    save.flushed = save.flushed || file.flushed;
+    save.flushed_bytes += file.flushed_bytes;
   }
   std::erase_if(saves, [](const Written& save) { return save.bytes < kMiB; });
   return saves;
@@ -174,14 +175,14 @@ struct Activity {
       file.calls_s += seconds_of(call.duration_ns);
       file.bytes += static_cast<double>(call.result);
       file.reads_after = reads;
-      file.flushed = file.flushed || synced_.contains(call.handle);
+      if (synced_.contains(call.handle)) file.flushed_bytes = file.bytes;
     } else if (call.op == Op::open && (call.offset & kSynced) != 0) {
       synced_.insert(call.handle);
     } else if (call.op == Op::sync && found != open_.end()) {
-      found->second.flushed = true;
+      found->second.flushed_bytes = found->second.bytes;
     } else if (call.op == Op::sync && !closed_.empty()) {
       // Some jobs open a file again to flush it.
-      closed_.back().flushed = closed_.back().flushed || closed_.back().file == call.file;
+      if (closed_.back().file == call.file) closed_.back().flushed_bytes = closed_.back().bytes;
     } else if (call.op == Op::close && found != open_.end()) {
       if (!found->second.is_log()) closed_.push_back(found->second);
       open_.erase(found);
@@ -343,8 +344,8 @@ class Derivation {
     for (const Written& save : activity_.saves) bytes += save.bytes;
     add("workflow.checkpoint", "Checkpoints", true, format_count(activity_.saves.size()), "seen");
     add_bytes("model.model_size_bytes", "A checkpoint", bytes / saves, "seen");
-    add("checkpoint.fsync", "Flushed", activity_.saves.back().flushed,
-        activity_.saves.back().flushed ? "yes" : "no", "seen");
+    const bool flushed = activity_.saves.back().is_flushed();
+    add("checkpoint.fsync", "Flushed", flushed, flushed ? "yes" : "no", "seen");
     if (saves > epochs_) {
       add_count("checkpoint.steps_between_checkpoints", "Steps between them",
                 std::max(1.0, std::floor(steps_ * epochs_ / saves)), "inferred");

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -122,6 +124,25 @@ pid_t start_job(const std::vector<std::string>& command, const MemoryFile& shim,
   return job;
 }
 
+/// Also reaps the job's orphans, which become children of this process.
+bool has_ended(pid_t job, int& status) {
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) != 0;) {
+    if (ended == job || ended < 0) return true;
+  }
+  return false;
+}
+
+/// Helpers such as Python's resource tracker end just after their parent.
+bool orphans_run_on() {
+  const int64_t deadline_ns = monotonic_ns() + 500'000'000;
+  for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (ended > 0) continue;
+    if (monotonic_ns() > deadline_ns) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
+
 std::string reason_for_nothing(const Ring& ring, const std::string& folder, int exit_code) {
   const char* strace = "strace can trace such a job, and `stoker profile` reads its log";
   if (ring.processes == 0)
@@ -168,10 +189,11 @@ Captured run_traced(const std::vector<std::string>& command, const std::string& 
     sigaddset(&awaited, number);
   pthread_sigmask(SIG_BLOCK, &awaited, &before);
   Drain drain(ring, trace);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t job = start_job(command, shim, shared, before);
 
   int status = 0;
-  while (waitpid(job, &status, WNOHANG) == 0) {
+  while (!has_ended(job, status)) {
     const timespec tick{0, 20'000'000};
     siginfo_t sent{};
     const int number = sigtimedwait(&awaited, &sent, &tick);
@@ -184,7 +206,7 @@ Captured run_traced(const std::vector<std::string>& command, const std::string& 
   drain.finish();
 
   Captured captured{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), trace.calls(),
-                    ring.lost};
+                    ring.lost, orphans_run_on()};
   captured.write_error = drain.error;
   if (captured.calls == 0 && drain.error.empty())
     captured.why_nothing = reason_for_nothing(ring, folder, captured.exit_code);

@@ -11,6 +11,7 @@ struct Captured {
   int exit_code = 0;  ///< 128 + signal if the job was killed
   uint64_t calls = 0;
   uint64_t lost_calls = 0;
+  bool left_children = false;
   std::string why_nothing;  ///< the likely reason, if no call was seen
   std::string write_error;  ///< why the trace is cut short, if it is
 };
