@@ -80,7 +80,7 @@ def beside_fio(bench: Bench) -> None:
         for folder in (own, copy):
             bench.stoker("whatif io datagen --size 512MiB -dd", folder)
         for title, (way, depth, batch) in cases.items():
-            # Two sets of files can differ by 3% in speed. But Stoker would not know its own after fio's writes.
+            # Two sets of files can differ by 3% in speed, but fio's writes would spoil Stoker's.
             fios = own if way == "read" else copy
             sides = (partial(ours, bench, own, way, depth), partial(fio, bench, fios, way, depth, batch))
             first, second = (partial(less_start, side) for side in sides)
