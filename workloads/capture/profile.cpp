@@ -165,6 +165,7 @@ struct Activity {
  private:
   void note_write(const Call& call) {
     const auto found = open_.find(call.handle);
+    const bool is_synced = synced_.note(call);
     if (call.op == Op::write) {
       const Written first{.first_s = seconds_of(call.start_ns),
                           .reads_before = reads,
@@ -175,9 +176,7 @@ struct Activity {
       file.calls_s += seconds_of(call.duration_ns);
       file.bytes += static_cast<double>(call.result);
       file.reads_after = reads;
-      if (synced_.contains(call.handle)) file.flushed_bytes = file.bytes;
-    } else if (call.op == Op::open && (call.offset & kSynced) != 0) {
-      synced_.insert(call.handle);
+      if (is_synced) file.flushed_bytes = file.bytes;
     } else if (call.op == Op::sync && found != open_.end()) {
       found->second.flushed_bytes = found->second.bytes;
     } else if (call.op == Op::sync && !closed_.empty()) {
@@ -190,7 +189,7 @@ struct Activity {
   }
 
   std::map<uint64_t, Written> open_;  ///< by handle
-  std::set<uint64_t> synced_;
+  SyncedWrites synced_;
   std::vector<Written> closed_;
 };
 

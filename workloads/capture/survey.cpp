@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <set>
 
 #include "engine/base/error.h"
 #include "engine/base/random.h"
@@ -96,21 +95,20 @@ void count(const Call& call, Survey& found) {
   }
 }
 
-/// A write through a handle that was opened with O_SYNC or O_DSYNC waits as a flush does.
-bool is_synced_write(const Call& call, std::set<uint64_t>& synced_handles) {
-  if (call.failed()) return false;
-  if (call.op == Op::open && (call.offset & kSynced) != 0) synced_handles.insert(call.handle);
-  if (call.op == Op::close) synced_handles.erase(call.handle);
-  return call.op == Op::write && synced_handles.contains(call.handle);
-}
-
 }  // namespace
+
+bool SyncedWrites::note(const Call& call) {
+  if (call.failed()) return false;
+  if (call.op == Op::open && (call.offset & kSynced) != 0) handles_.insert(call.handle);
+  if (call.op == Op::close) handles_.erase(call.handle);
+  return call.op == Op::write && handles_.contains(call.handle);
+}
 
 Survey survey(const std::string& trace) {
   TraceReader reader(trace);
   Survey found{.source = reader.source(), .files = {{.seen = true, .existed = true, .is_folder = true}}};
   std::vector<uint64_t> first_calls;
-  std::set<uint64_t> synced_handles;
+  SyncedWrites synced;
   while (const std::optional<Call> call = reader.next()) {
     while (found.files.size() < reader.files().size())
       found.files.push_back({reader.files()[found.files.size()]});
@@ -123,7 +121,7 @@ Survey survey(const std::string& trace) {
                    static_cast<uint64_t>(call->op);
     note_use(*call, found.files);
     count(*call, found);
-    if (is_synced_write(*call, synced_handles)) ++found.flushes;
+    if (synced.note(*call)) ++found.flushes;
     if (++found.calls % 65'536 == 0) throw_if_interrupted();
   }
   for (FileUse& file : found.files) {

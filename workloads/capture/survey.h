@@ -1,6 +1,8 @@
 // One pass over a trace: its totals, and what must exist before its first call.
 #pragma once
 
+#include <set>
+
 #include "engine/record/finding.h"
 #include "workloads/capture/trace_file.h"
 
@@ -20,6 +22,16 @@ struct FileUse {
   bool replaced = false;  ///< by a rename, so that what lies below it is new
 
   bool is_input() const { return existed && !is_folder && read_bytes > 0; }
+};
+
+/// A write through a handle that was opened with O_SYNC or O_DSYNC waits as a flush does.
+class SyncedWrites {
+ public:
+  /// Takes each call in order. Returns whether it is such a write.
+  bool note(const Call& call);
+
+ private:
+  std::set<uint64_t> handles_;
 };
 
 struct Survey {
