@@ -55,10 +55,6 @@ void RecencyList::insert(uint64_t key, uint64_t number) {
   unused_.pop_back();
   nodes_[place] = {key, number};
   link(place);
-  set_place(key, place);
-}
-
-void RecencyList::set_place(uint64_t key, Place place) {
   if (dense_keys_) {
     if (key >= dense_places_.size()) dense_places_.resize(key + 1);
     dense_places_[key] = place;

@@ -67,7 +67,6 @@ class RecencyList {
 
  private:
   Place place_of(uint64_t key) const;
-  void set_place(uint64_t key, Place place);
   void put_in_order();
   void link(Place place);
   void unlink(Place place);
