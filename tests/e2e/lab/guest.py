@@ -13,6 +13,10 @@ from pathlib import Path
 from conftest import BINARY, Run
 
 HERE = Path(__file__).parent
+# Together these make a run three times as fast. QEMU stops every processor for a 16-byte compare-and-swap,
+# translates a program again at each new address, and is slow to read any clock but the TSC.
+QUICK_CPU = "Westmere,-cx16"
+QUICK_KERNEL = "norandmaps tsc=reliable mitigations=off init_on_alloc=0"
 DRIVE_BYTES = 512 << 20
 # By serial number. stacks.sh finds them with `drive SERIAL`.
 DRIVES = (
@@ -49,10 +53,10 @@ class Guest:
             shutil.copy(HERE / name, self.shared)
         shutil.copy(BINARY, self.shared / "stoker")
         kernel = lab / series
-        options = f"console=ttyS0 panic=-1 mitigations=off loglevel=5 kernel={kernel} tools={lab / 'tools'}"
+        options = f"console=ttyS0 panic=-1 loglevel=5 {QUICK_KERNEL} kernel={kernel} tools={lab / 'tools'}"
         self.qemu = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Westmere", "-machine", "q35", "-smp", "2"),
+                *("qemu-system-x86_64", "-accel", "tcg", "-cpu", QUICK_CPU, "-machine", "q35", "-smp", "2"),
                 *("-m", "1024", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
                 *("-kernel", kernel / "vmlinuz", "-initrd", kernel / "initrd", "-append", options),
                 *("-serial", f"file:{self.log}", "-serial", "stdio"),
