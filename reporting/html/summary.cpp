@@ -70,6 +70,18 @@ std::string watts_sentence(const SystemSummary& summary) {
   return join(sentences, " ");
 }
 
+/// The first few that are not empty, one of each topic, as a list.
+std::string briefs_of(const std::vector<SummaryEntry>& entries, std::string Answer::*brief) {
+  constexpr size_t kMostClauses = 3;
+  std::vector<std::string> clauses;
+  std::set<std::string> topics;
+  for (const auto& [run, answer] : entries) {
+    if (!(answer.*brief).empty() && clauses.size() < kMostClauses && topics.insert(answer.topic).second)
+      clauses.push_back(answer.*brief);
+  }
+  return and_list(clauses);
+}
+
 }  // namespace
 
 const Result* worst_of_its_set(const Report& report, const Result* run) {
@@ -88,9 +100,6 @@ Answer answer_in(const Report& report, const Result& run) {
 }
 
 std::string SystemSummary::sentences() const {
-  constexpr size_t kMostClauses = 3;
-  std::vector<std::string> clauses;
-  std::set<std::string> topics;
   size_t unknown = 0;
   size_t scaled = 0;
   size_t short_of = 0;
@@ -106,8 +115,6 @@ std::string SystemSummary::sentences() const {
        : entry.run->verdict != Verdict::pass ? short_of
        : !answer.caveats.empty()             ? qualified
                                              : sound);
-    if (!answer.brief.empty() && clauses.size() < kMostClauses && topics.insert(answer.topic).second)
-      clauses.push_back(answer.brief);
   }
   std::vector<std::string> counts;
   const auto count = [&](size_t number, const char* one, const char* many) {
@@ -122,11 +129,14 @@ std::string SystemSummary::sentences() const {
       : entries.size() == 1
           ? fmt::format("The answer below{}.", counts[0].substr(1))
           : fmt::format("Of the {} below, {}.", plural(entries.size(), "answer"), and_list(counts));
-  const std::string first = !clauses.empty() ? fmt::format("It {}.", and_list(clauses))
-                            : short_of + qualified + sound == 0
-                                ? "No run here tells what it does at full size."
-                            : counts.empty() ? "Each run's answer is below."
-                                             : "";
+  const std::string in_full = briefs_of(entries, &Answer::brief);
+  const std::string in_small = briefs_of(entries, &Answer::scaled_brief);
+  const std::string first =
+      !in_full.empty()    ? fmt::format("It {}.", in_full)
+      : !in_small.empty() ? fmt::format("On scaled-down loads, it {}; full size may differ.", in_small)
+      : short_of + qualified + sound == 0 ? "No run here tells what it does at full size."
+      : counts.empty()                    ? "Each run's answer is below."
+                                          : "";
   return loss + std::string(trim(first + " " + rest));
 }
 

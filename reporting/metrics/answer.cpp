@@ -138,6 +138,7 @@ Answer answer_of(const Result& result) {
   }
   if (answer.text.empty()) answer.text = first_figure_sentence(result);
   if (is_reduced(result) || result.verdict != Verdict::pass) answer.brief.clear();
+  if (!is_reduced(result)) answer.scaled_brief.clear();
   if (answer.measured.empty() && runs_a_load(result)) answer.measured = "The rates and times of its I/O.";
   add_common_caveats(result, answer);
   return answer;

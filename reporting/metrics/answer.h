@@ -27,6 +27,7 @@ struct Answer {
   std::string question;
   std::string text;                  ///< one or two sentences; empty if the result lacks their figures
   std::string brief;                 ///< what follows "It" in a system's summary: "feeds 12 B200s of UNet3D"
+  std::string scaled_brief;          ///< the same of a scaled run, as measured: "saved llama3-8b at 1 GiB/s"
   std::vector<std::string> caveats;  ///< what the text must not be read without
   std::vector<Fact> assumptions;     ///< beside the plan's facts
 

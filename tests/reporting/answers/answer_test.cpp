@@ -297,6 +297,16 @@ TEST(Page, SumsUpASystemFromItsSoundRunsInAnyOrder) {
   }
 }
 
+TEST(Page, ASummaryOfScaledRunsGivesWhatTheyMeasured) {
+  Result saved = save_of(0.01);
+  saved.metrics["write_bytes_per_s"] = 5 * kGiB;
+  EXPECT_THAT(page_of({twelve_fed(unet3d(65'536)), saved}),
+              HasSubstr("On scaled-down loads, it fed 12 accelerators of a smaller UNet3D and saved "
+                        "checkpoints at 5.00 GiB/s; full size may differ."));
+  saved.findings = {{kCacheServed, ""}};
+  EXPECT_THAT(page_of({twelve_fed(unet3d(65'536)), saved}), Not(HasSubstr("saved checkpoints at")));
+}
+
 TEST(Page, ASummaryDoesNotHideANewerFailure) {
   Result failed = four_at(50);
   failed.run.started += 1000;

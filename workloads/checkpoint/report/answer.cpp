@@ -40,6 +40,8 @@ Answer answer_for(const Result& result) {
   if (!saves) {
     answer.text = capitalised(fmt::format("{}a restore{} {} {}.", lead, size, takes, restore));
     answer.brief = fmt::format("restores {} in {}", model, restore);
+    answer.scaled_brief =
+        fmt::format("restored checkpoints at {}{}", at_least(result), metric::kReadRate.figure(metrics));
     return answer;
   }
   const std::optional<double> stall_s = stall_at_full_size(result);
@@ -71,6 +73,8 @@ Answer answer_for(const Result& result) {
     answer.caveats.emplace_back("The saves were not flushed, so they ended before the storage had the data.");
   } else {
     answer.brief = fmt::format("stalls training for {} at each checkpoint of {}{}", stall, model, size);
+    answer.scaled_brief =
+        fmt::format("saved checkpoints at {}{}", at_least(result), metric::kWriteRate.figure(metrics));
   }
   return answer;
 }

@@ -128,6 +128,7 @@ void answer_traffic(const Result& result, const std::string& models, Answer& ans
     answer.measured = "The traffic, with smaller objects.";
     answer.text = fmt::format("Unknown at full size. In a scaled-down run, it read {} and wrote {}{}.", reads,
                               each(metric::kWriteRate, Unit::bytes_per_s), where);
+    answer.scaled_brief = fmt::format("read a KV cache at {}{}", reads, where);
     return;
   }
   const std::string tokens = each(metric::kTokensPerS, Unit::count) + " tokens a second";

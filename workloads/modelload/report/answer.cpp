@@ -35,6 +35,8 @@ Answer answer_for(const Result& result) {
                             is_projection ? "would take" : "take", time, at_least(result),
                             metric::kReadRate.figure(metrics));
   answer.brief = fmt::format("loads {} ({}) in {}", model, size, time);
+  answer.scaled_brief =
+      fmt::format("read weights at {}{}", at_least(result), metric::kReadRate.figure(metrics));
   return answer;
 }
 

@@ -105,6 +105,7 @@ void answer_search(const Result& result, const JobWords& job, Answer& answer) {
   answer.text = fmt::format("{}{} {}. {}", is_reduced(result) ? "Unknown at full size. " : "", claim, fed,
                             why_no_more(result, most));
   answer.brief = "feeds " + fed;
+  answer.scaled_brief = (most > 0 ? "fed " : "could not feed ") + fed;
 }
 
 void answer_run(const Result& result, const JobWords& job, Answer& answer) {
@@ -118,6 +119,8 @@ void answer_run(const Result& result, const JobWords& job, Answer& answer) {
     answer.text = fmt::format("{} {}{} to readers that never stop to compute.",
                               storage_does(result, "delivers", "delivered"), at_least(result),
                               metric::kReadRate.figure(metrics));
+    answer.scaled_brief =
+        fmt::format("delivered training data at {}{}", at_least(result), metric::kReadRate.figure(metrics));
     return;
   }
   answer.question = fmt::format("Can this storage feed {} training {}?",
@@ -128,11 +131,12 @@ void answer_run(const Result& result, const JobWords& job, Answer& answer) {
   // Reading ahead can flatter AU, so a miss is told by the figure that missed.
   const double busy = fed ? *au : std::min(*au, metric::kSustainedAu.number(metrics).value_or(*au));
   const auto floor = metric::kAuFloor.number(metrics);
-  const std::string kept = fmt::format(
-      "{} busy {}{} of the time{}", job.emulated(count), at_least(result), format_figure(busy, Unit::percent),
-      floor ? fmt::format(", {} {:g}% is needed", fed ? "where" : "but", *floor) : "");
+  const std::string kept = fmt::format("{} busy {}{} of the time", job.emulated(count), at_least(result),
+                                       format_figure(busy, Unit::percent));
+  const std::string needed = floor ? fmt::format(", {} {:g}% is needed", fed ? "where" : "but", *floor) : "";
   const char* word = is_reduced(result) ? "Unknown at full size" : fed ? "Yes" : "No";
-  answer.text = fmt::format("{}. {} {}.", word, storage_does(result, "keeps", "kept"), kept);
+  answer.text = fmt::format("{}. {} {}{}.", word, storage_does(result, "keeps", "kept"), kept, needed);
+  answer.scaled_brief = "kept " + kept;
   if (busy < *au) {
     answer.text +=
         fmt::format(" That is what the reads keep up; reading ahead lifted this short run's AU to {}.",
