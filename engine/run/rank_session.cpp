@@ -219,14 +219,14 @@ void RankSession::watch() {
   std::optional<std::string> stuck = lane_group_.stuck_since(overdue);
   if (!stuck) stuck = meter_.stuck_since(overdue);
   if (!stuck) return;
+  const std::string limit = format_seconds(to_seconds(settings_.io_timeout));
   // A read-back that is tried again and again runs out of time just as a hung one does.
-  const std::string errors = errors_.is_failing(now)
-                                 ? " Meanwhile requests failed: " + lookup_text(errors_.evidence(), "first")
-                                 : "";
+  const std::string cause = errors_.is_failing(now)
+                                ? fmt::format("{} had not succeeded after {}, while requests failed: {}",
+                                              *stuck, limit, lookup_text(errors_.evidence(), "first"))
+                                : fmt::format("{} hung for more than {}.", *stuck, limit);
   stop(std::make_exception_ptr(
-      Failure(fmt::format("{} hung for more than {}.{}", *stuck,
-                          format_seconds(to_seconds(settings_.io_timeout)), errors),
-              "Check the storage and the path to it. If it is only slow, raise --io-timeout.")));
+      Failure(cause, "Check the storage and the path to it. If it is only slow, raise --io-timeout.")));
   abandon_at_ = now + kGraceAfterTimeout;
 }
 

@@ -45,6 +45,10 @@ def test_an_slo_that_a_break_missed_names_no_figure_that_met_it(stoker, tmp_path
     run = stoker("mix m.yaml --storage-dir", disk_dir, code=1)
     assert "workload_broke" in run.findings
     assert "at worst" not in run.findings["slo_missed"]
+    (verdict,) = next(iter(run.metrics["workloads"].values()))["slos"]
+    assert (verdict["met"], verdict["value"], verdict["worst_window"]) == (False, None, None)
+    assert verdict["phases"]["failover"] == {"value": None, "met": False}
+    assert verdict["phases"]["healthy"] == {"value": 0, "met": True}
 
 
 def test_no_fault_is_made_on_storage_that_is_failing_already(witness, tmp_path):

@@ -101,6 +101,7 @@ void note_idle_events(const Record& record, const std::vector<Track>& tracks,
   const bool has_commands = std::ranges::any_of(
       record.events, [](const EventRecord& event) { return event.run.started_s.has_value(); });
   std::vector<std::string> idle;
+  bool was_paused = false;
   for (const EventRecord& event : record.events) {
     // Without commands, the first phase marks a fault that is made by hand.
     if (has_commands ? !event.run.started_s : event.at_s != healthy_until_s(record)) continue;
@@ -112,6 +113,7 @@ void note_idle_events(const Record& record, const std::vector<Track>& tracks,
       at_work += tracks[i].figures_in({span}).active_s > 0 ? 1 : 0;
     }
     if (at_work == 0 || untroubled < at_work) continue;
+    for (const Service& service : services) was_paused = was_paused || service.was_paused(span);
     const std::string name = event.round > 1 ? fmt::format("round {}", event.round) : event.phase;
     idle.push_back(fmt::format("{:.0f} s{}", event.at_s, name.empty() ? "" : " (" + name + ")"));
   }
@@ -119,8 +121,11 @@ void note_idle_events(const Record& record, const std::vector<Track>& tracks,
   findings.push_back(
       {kNoEffect,
        fmt::format("The event{} at {} changed nothing for the workloads: no stall, no error, and "
-                   "no worse rate or latency. Either the storage hid it, or it missed this storage.",
-                   idle.size() > 1 ? "s" : "", join(idle, ", "))});
+                   "no worse rate or latency. Either the storage hid it, or it missed this storage.{}",
+                   idle.size() > 1 ? "s" : "", join(idle, ", "),
+                   was_paused ? " That leaves out the seconds in which the client was paused: they may hide "
+                                "an effect, and they raise the phase's own latencies."
+                              : "")});
 }
 
 /// A sentence to append, if there is anything to say.

@@ -292,7 +292,7 @@ class MixScoring {
     ++slos_missed_;
     if (hindrance_explains(record_, member, slo, verdict)) ++misses_explained_;
     const auto worst = lookup_number(verdict, verdict["worst_window"].is_null() ? "value" : "worst_window");
-    // A workload that broke misses every SLO, whatever its figures were until then.
+    // A phase can miss a limit on its errors, which add up, although every window meets it.
     const bool shows_miss = worst && !slo.admits(*worst);
     fall_short(kSloMissed,
                fmt::format("{} missed `{}` from {}{}.", name, slo.text, describe_misses(verdict["missed"]),

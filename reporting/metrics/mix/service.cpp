@@ -125,7 +125,8 @@ Service::Service(const Record& record, const std::vector<Track>& tracks, size_t 
     : record_(record),
       track_(tracks[member]),
       healthy_until_s_(healthy_until_s(record)),
-      causes_(causes_of(record)) {
+      causes_(causes_of(record)),
+      paused_(paused_spans(record.members[member])) {
   find_outages(record.members[member]);
   if (record.format_version >= 3) {
     find_trouble(tracks, member, slos);
@@ -160,14 +161,13 @@ void Service::find_outages(const MemberRecord& member) {
 void Service::find_trouble(const std::vector<Track>& tracks, size_t member, const std::vector<Slo>& slos) {
   for (const Span& outage : outages_) trouble_.push_back(sharpened(outage, 0));
   if (healthy_until_s_ >= track_.span().to_s) return;
-  const Spans paused = paused_spans(record_.members[member]);
   const bool bursts = track_.comes_in_bursts();
   bool has_level = false;
   for (Signal& signal :
        bursts ? std::vector{signal_of_bursts(tracks, member, outages_)} : signals_of_flow(tracks, member)) {
     // A pause is a small part of a long burst.
     std::erase_if(signal.readings, [&](const Reading& reading) {
-      return (!bursts || reading.weight < 3) && touches(paused, reading.span);
+      return (!bursts || reading.weight < 3) && touches(paused_, reading.span);
     });
     const Shortfalls found = find_shortfalls(signal, healthy_until_s_, causes_);
     has_level = has_level || found.has_level;
@@ -205,6 +205,8 @@ Span Service::sharpened(Span span, double grain_s) const {
 bool Service::was_untroubled(const Span& span) const {
   return !touches(trouble_, span) && !touches(doubtful_, span) && track_.figures_in({span}).active_s > 0;
 }
+
+bool Service::was_paused(const Span& span) const { return touches(paused_, span); }
 
 double Service::outage_s(const Span& span) const {
   double longest_s = 0;

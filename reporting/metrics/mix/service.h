@@ -26,6 +26,8 @@ class Service {
   const Spans& trouble() const { return trouble_; }
   /// Whether it was at work in the span, and all is known to have been well.
   bool was_untroubled(const Span& span) const;
+  /// Whether the client stood still in the span. Its rates and latencies of that time are not judged.
+  bool was_paused(const Span& span) const;
 
   /// The longest time in which its I/O stalled or failed, of those that touch the span. It counts from the
   /// span's start at the soonest, and may reach past its end.
@@ -45,6 +47,7 @@ class Service {
   const Track& track_;
   double healthy_until_s_;
   Spans causes_;
+  Spans paused_;
   Spans outages_;
   Spans trouble_;
   Spans doubtful_;

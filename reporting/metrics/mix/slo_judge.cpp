@@ -53,6 +53,12 @@ bool SloJudge::follows_event(const NamedSpan& phase) const {
 }
 
 Json SloJudge::judge(const Slo& slo) const {
+  // A workload that broke misses every SLO, so a good figure from before then would mislead. The first
+  // format showed it, and its saved figures must still follow from their evidence.
+  const auto shown = [&](std::optional<double> figure, const Figures& of) {
+    const bool misleads = of.broken && figure && slo.admits(*figure) && record_.format_version >= 2;
+    return misleads ? std::nullopt : figure;
+  };
   const Spans windows = windows_for(slo, record_, track_);
   Spans missed;
   size_t judged = 0;
@@ -73,15 +79,16 @@ Json SloJudge::judge(const Slo& slo) const {
     const bool in_a_window =
         std::ranges::any_of(missed, [&](const Span& span) { return span.within(phase.span).length_s() > 0; });
     if (met == false && !in_a_window) missed.push_back(phase.span.within(track_.span()));
-    phases[phase.name] = {{"value", slo.figure_of(figures)}, {"met", in_a_window ? false : met}};
+    phases[phase.name] = {{"value", shown(slo.figure_of(figures), figures)},
+                          {"met", in_a_window ? false : met}};
   }
   const Figures whole = track_.figures_in(windows);
   const std::optional<bool> met = slo.is_met_by(whole);
   if (met == false && missed.empty()) missed = windows;
   return {{"slo", slo.text},
           {"met", missed.empty() ? met : false},
-          {"value", slo.figure_of(whole)},
-          {"worst_window", worst},
+          {"value", shown(slo.figure_of(whole), whole)},
+          {"worst_window", shown(worst, whole)},
           {"windows", judged},
           {"missed_windows", missed_windows},
           {"missed", spans_json(joined(missed))},

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "engine/base/files.h"
+#include "engine/record/interference.h"
 #include "engine/storage/io_error.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
@@ -176,6 +177,16 @@ TEST_P(RecoveryInNoise, FindsNoTroubleWhereThereIsNone) {
     EXPECT_EQ(seconds_in(result, "failover.recovery_s"), 0) << seed;
     EXPECT_TRUE(has_finding(result.findings, "event_had_no_effect")) << seed;
   }
+}
+
+TEST(Recovery, AnEventInAPauseOfTheClientIsNotSimplyCalledHarmless) {
+  MemberRecord search = noisy_search(1, 0.02, [](int) { return 1; });
+  EXPECT_THAT(describe_result(judged({search})), testing::Not(HasSubstr("may hide")));
+  search.together.value().ranks[0].phases[0].interference = Interference{.pauses = {{50, 2}}};
+  const Result paused = judged({search});
+  const auto idle = std::ranges::find(paused.findings, "event_had_no_effect", &Finding::id);
+  ASSERT_NE(idle, paused.findings.end());
+  EXPECT_THAT(idle->message, HasSubstr("the client was paused: they may hide an effect"));
 }
 
 TEST_P(RecoveryInNoise, FindsTheEndOfTrouble) {
