@@ -41,8 +41,10 @@ endif()
 
 find_program(STOKER_CCACHE ccache)
 if(STOKER_CCACHE)
-  # Without these, ccache passes over whatever uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${STOKER_CCACHE})
+  # Without the sloppiness, ccache passes over whatever uses a precompiled header. The depend mode spares it a run of
+  # the preprocessor, and huge pages save the compiler up to a tenth of its time.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      CCACHE_DEPEND=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864 ${STOKER_CCACHE})
 endif()
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=mold STOKER_HAS_MOLD)
@@ -56,30 +58,39 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# stoker_headers(NAME LIBRARIES library... HEADERS header...)
+# stoker_headers(NAME TEMPLATES header LIBRARIES library... HEADERS header...)
 #
 # Precompiles headers, for stoker_use_headers(TARGET NAME). clang refuses them at another level of optimisation,
-# and an optimised build has two, so it gets them only in a debug build.
+# and an optimised build has two, so it gets them only in a debug build. Under a sanitizer, it also makes the code of
+# all that TEMPLATES uses, once for every unit.
 function(stoker_headers name)
-  cmake_parse_arguments(set "" "" "LIBRARIES;HEADERS" ${ARGN})
+  cmake_parse_arguments(set "" "TEMPLATES" "LIBRARIES;HEADERS" ${ARGN})
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     return()
   endif()
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
-  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  add_library(${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${set_LIBRARIES})
   target_precompile_headers(${name} PRIVATE <algorithm> <atomic> <chrono> <coroutine> <deque> <functional> <map>
                             <mutex> <optional> <set> <span> <fmt/core.h> <nlohmann/json.hpp> ${set_HEADERS})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # clang's hold absolute paths, which ccache would hand to another checkout.
     set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
-    target_compile_options(${name} PRIVATE -Xclang -fno-pch-timestamp)
+    target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+    if(STOKER_SANITIZE)
+      target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${set_TEMPLATES})
+      target_compile_options(${name} PRIVATE "SHELL:-Xclang -fmodules-codegen -Xclang -building-pch-with-obj")
+      target_link_libraries(${name} PRIVATE stoker_storage)
+      # Some inline functions that nobody calls refer to what their library does not export.
+      target_link_options(${name} INTERFACE LINKER:--gc-sections)
+    endif()
   endif()
 endfunction()
 
 function(stoker_use_headers target name)
   if(TARGET ${name})
     target_precompile_headers(${target} REUSE_FROM ${name})
+    target_link_libraries(${target} PRIVATE ${name})
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   endif()
 endfunction()
@@ -89,4 +100,4 @@ function(stoker_optimise_lightly target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 
-stoker_headers(stoker_library_headers)
+stoker_headers(stoker_library_headers TEMPLATES tests/support/common_templates.h)

@@ -47,8 +47,12 @@ unpack_peer() (
 )
 
 # Python's, conda-forge's and Debian's programs that the tests use as peers, kept outside the checkout.
-install_peers() {
+install_peers() (
   local apart venv=$STOKER_PEERS/venv wanted=$root/tests/e2e/requirements.txt
+  # The linters and the tests may ask at the same time.
+  mkdir -p "$STOKER_PEERS"
+  exec 9>"$STOKER_PEERS/lock"
+  flock 9
   if ! cmp -s "$wanted" "$venv/requirements.txt"; then
     say "Installing the Python peers in $venv"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
@@ -63,7 +67,7 @@ install_peers() {
   # Some releases have promtool in a package of its own.
   mapfile -t apart < <(apt-cache pkgnames promtool 2>/dev/null)
   unpack_peer prometheus prometheus prometheus-node-exporter "${apart[@]}"
-}
+)
 
 # A compiler takes up to 2 GiB.
 build_jobs() { awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 2000000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo; }

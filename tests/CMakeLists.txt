@@ -5,7 +5,8 @@ find_library(STOKER_RAPIDCHECK rapidcheck REQUIRED)
 stoker_layer(test_support FOLDER support USES commands)
 target_link_libraries(stoker_test_support PUBLIC GTest::gmock GTest::gtest ${STOKER_RAPIDCHECK})
 target_compile_definitions(stoker_test_support PRIVATE STOKER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-stoker_headers(stoker_test_headers LIBRARIES GTest::gmock HEADERS <gmock/gmock.h> <rapidcheck.h>)
+stoker_headers(stoker_test_headers TEMPLATES tests/support/common_test_templates.h
+               LIBRARIES GTest::gmock ${STOKER_RAPIDCHECK} HEADERS <gmock/gmock.h> <rapidcheck.h>)
 
 # One program for each folder of *_test.cpp files: tests/engine/base gives test_engine_base.
 # A libraries.cmake there can add to the target ${test_program}.
