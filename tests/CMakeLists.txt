@@ -13,10 +13,12 @@ stoker_headers(stoker_test_headers TEMPLATES tests/support/common_test_templates
 file(GLOB_RECURSE test_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_folders REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES test_folders)
+add_custom_target(unit_tests)
 foreach(folder IN LISTS test_folders)
   string(REPLACE "/" "_" test_program test_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${test_program} ${sources})
+  add_dependencies(unit_tests ${test_program})
   target_link_libraries(${test_program} PRIVATE stoker_test_support)
   stoker_use_headers(${test_program} stoker_test_headers)
   stoker_optimise_lightly(${test_program})
@@ -24,8 +26,11 @@ foreach(folder IN LISTS test_folders)
   add_test(NAME ${test_program} COMMAND ${test_program} --gtest_brief=1)
   set_tests_properties(${test_program} PROPERTIES TIMEOUT 1800)
 endforeach()
-# It takes longest, so it starts first.
-set_tests_properties(test_faults PROPERTIES COST 100)
+# These take longest, so they start first.
+set_tests_properties(test_faults test_runner_search test_runner_suite PROPERTIES COST 100)
+# These simulate hours of workloads that their own tests check in full, and this check takes a quarter of their time.
+set_tests_properties(test_runner_search test_runner_suite PROPERTIES
+                     ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_prepend:detect_stack_use_after_return=0:)
 
 # Those that run under ThreadSanitizer.
 set(threaded test_contract test_engine_cluster test_engine_power test_engine_run test_engine_s3 test_faults

@@ -12,6 +12,13 @@
 
 namespace stoker {
 
+/// An unoptimised build is some fifteen times slower, so tests try fewer cases there.
+#ifdef NDEBUG
+inline constexpr bool kIsOptimised = true;
+#else
+inline constexpr bool kIsOptimised = false;
+#endif
+
 /// A path within the checkout.
 std::string source_path(const std::string& relative);
 

@@ -4,6 +4,7 @@
 #include "engine/base/units.h"
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
+#include "tests/support/support.h"
 #include "tests/workloads/training/epochs.h"
 #include "workloads/training/report/score.h"
 
@@ -123,7 +124,8 @@ TEST(Floor, IsNeverMetOnAStoreThatCannotSustainItAndNoRateExceedsTheStores) {
   std::mt19937_64 random(2026);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   int passes = 0;
   int flattered = 0;
-  for (int trial = 0; trial < 300; ++trial) {
+  constexpr int kTrials = kIsOptimised ? 300 : 60;
+  for (int trial = 0; trial < kTrials; ++trial) {
     const DrawnRun drawn = draw_run(random);
     const double link = drawn.store.bytes_per_s;
     SCOPED_TRACE(drawn.words + " at " + format_rate(link));
@@ -153,8 +155,8 @@ TEST(Floor, IsNeverMetOnAStoreThatCannotSustainItAndNoRateExceedsTheStores) {
         link_percent >= 200 && drawn.store.open_time + drawn.store.read_time == Duration::zero();
     EXPECT_TRUE(!ample || passed || number_at(metrics, "au_percent") < floor);
   }
-  EXPECT_GE(passes, 50);
-  EXPECT_GE(flattered, 10);
+  EXPECT_GE(passes, kTrials / 6);
+  EXPECT_GE(flattered, kTrials / 30);
 }
 
 }  // namespace

@@ -7,15 +7,12 @@
 #include "engine/base/units.h"
 #include "reporting/explain/output.h"
 #include "tests/runner/explain/noisy_site.h"
+#include "tests/support/support.h"
 
 namespace stoker::explain {
 namespace {
 
-#ifdef __OPTIMIZE__
-constexpr int kTrials = 50;
-#else
-constexpr int kTrials = 1;
-#endif
+constexpr int kTrials = kIsOptimised ? 50 : 1;
 
 class Injected : public testing::TestWithParam<Cause> {};
 
