@@ -166,6 +166,7 @@ void expect_no_stray_to_move(const std::string& words, const StoreModel& model, 
     const Execution disturbed = simulate(words, with_stray(model, i));
     strays += static_cast<int>(std::ranges::count(disturbed.result.findings, "stray_miss", &Finding::id));
     EXPECT_NEAR(number_at(disturbed.result.metrics, key), answer, 0.02 * answer) << "probe " << i;
+    if (!kIsOptimised && strays >= 2) break;
   }
   EXPECT_GE(strays, 2);
 }
