@@ -219,6 +219,7 @@ LaunchOutcome launch_ranks(const LaunchSpec& spec, const std::function<bool(cons
       [&](const Json& report) {
         heard = true;
         if (spec.keeper != nullptr && report.contains("at_gate")) return spec.keeper->on_ready();
+        if (spec.keeper != nullptr && report.contains("past_gate")) return spec.keeper->on_started();
         if (spec.keeper != nullptr && report.contains("stalled"))
           return spec.keeper->on_trouble(lookup(report, "stalled") == true,
                                          lookup(report, "failing") == true);

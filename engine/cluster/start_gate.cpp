@@ -1,5 +1,6 @@
 #include "engine/cluster/start_gate.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -33,12 +34,20 @@ void StartGate::take_order(const std::string& line) {
   const Json order = Json::parse(line, nullptr, false);
   if (const auto edges = lookup_number(order, "edges")) event_edges_ = static_cast<uint64_t>(*edges);
   if (const auto delay = lookup_number(order, "delay_s"))
-    starts_ = std::chrono::steady_clock::now() + from_seconds(*delay);
+    starts_ = std::min(starts_.load(), std::chrono::steady_clock::now() + from_seconds(*delay));
 }
 
 void StartGate::report_trouble(bool stalled, bool failing) {
   const std::pair now(stalled, failing);
   if (now != std::exchange(trouble_, now)) report_to_launcher({{"stalled", stalled}, {"failing", failing}});
+}
+
+Task<TimePoint> StartGate::share_start(Loop& loop, Cluster& cluster) const {
+  const Duration own = cluster.rank() == 0 ? starts_.load() - std::chrono::steady_clock::now() : Duration();
+  const std::string text = std::to_string(own.count());
+  const std::vector<std::string> delays = co_await cluster.all_gather(loop, text);
+  co_return cluster.rank() == 0 ? starts_.load()
+                                : std::chrono::steady_clock::now() + Duration(std::stoll(delays.at(0)));
 }
 
 Task<void> StartGate::pass(Loop& loop, Cluster& cluster) {
@@ -51,10 +60,12 @@ Task<void> StartGate::pass(Loop& loop, Cluster& cluster) {
     while (starts_.load() == TimePoint::max()) co_await loop.sleep_for(kLookEvery);
   }
   // All ranks sleep: waiting in a barrier would take CPU from the jobs that have started.
-  const std::string own = std::to_string(cluster.rank() == 0 ? (starts_.load() - loop.now()).count() : 0);
-  const std::vector<std::string> delays = co_await cluster.all_gather(loop, own);
-  co_await loop.sleep_for(Duration(std::stoll(delays.at(0))));
+  const TimePoint due = co_await share_start(loop, cluster);
+  co_await loop.sleep_until(due);
   co_await cluster.barrier(loop);
+  // Asked again, because the first order or a rank may have been held up.
+  cue_ = co_await share_start(loop, cluster);
+  if (cluster.rank() == 0) report_to_launcher({{"past_gate", true}});
 }
 
 }  // namespace stoker

@@ -9,6 +9,7 @@
 
 // Several jobs on one schedule. Each prepares at its own pace, waits at a gate before its first timed phase,
 // and is told "start in 12.3 s", and later "end". Only lengths of time travel, so no clocks need agree.
+// An order can only arrive late, so the start is told again and again, and the earliest counts.
 namespace stoker {
 
 struct GateTerms {
@@ -24,11 +25,13 @@ class GateKeeper {
   virtual GateTerms terms() const = 0;
   /// The job has reached its gate.
   virtual void on_ready() = 0;
+  /// It has passed the gate.
+  virtual void on_started() = 0;
   /// Whether its I/O has stopped finishing, and whether it keeps failing, each time that either changes.
   virtual void on_trouble(bool stalled, bool failing) = 0;
   /// Takes the place of log::replay().
   virtual void on_log(std::string_view kind, const std::string& text) = 0;
-  /// A start_order() and then an end_order(), each once, and any edges_order(); otherwise nothing.
+  /// Some start_order(), then one end_order(), and any edges_order(); otherwise nothing.
   virtual std::string take_order() = 0;
   virtual bool wants_stop() const = 0;
 };
@@ -53,6 +56,8 @@ class StartGate {
   void take_order(const std::string& line);
   /// Waits for the start, the first time. Every rank calls it at the same point.
   Task<void> pass(Loop& loop, Cluster& cluster);
+  /// When it was due to pass, which a busy host may have missed. Known once it has.
+  TimePoint cue() const { return cue_; }
 
   /// Tells the keeper of each change.
   void report_trouble(bool stalled, bool failing);
@@ -65,12 +70,15 @@ class StartGate {
 
  private:
   explicit StartGate(const char* encoded_terms);
+  /// Rank 0's start, on this rank's clock.
+  Task<TimePoint> share_start(Loop& loop, Cluster& cluster) const;
 
   GateTerms terms_;
   std::atomic<TimePoint> starts_ = TimePoint::max();
   std::atomic<bool> told_to_end_ = false;
   std::atomic<uint64_t> event_edges_ = 0;
   bool passed_ = false;
+  TimePoint cue_;
   bool in_phase_ = false;
   std::pair<bool, bool> trouble_;  ///< as last reported
 };

@@ -80,7 +80,7 @@ struct RankEvidence {
   Host host;
   std::string driver;
   std::string file_system;
-  double origin = 0;  ///< this host's wall clock when the first phase began
+  double origin = 0;  ///< this host's wall clock when the first phase began or, in a mix, was due
   std::vector<Phase> phases;
   /// "open", "sync", "timer_lateness" and whatever the workload named.
   std::map<std::string, Histogram> latencies;

@@ -247,10 +247,14 @@ Task<void> RankSession::run_phase(const PhaseSpec& asked, const LaneWork& work) 
   if (spec.timed) co_await cluster_.barrier(loop_);
   loop_.throw_if_cancelled();
   if (spec.timed && interference_) interference_->begin_phase();
-  if (seconds_) seconds_->begin_phase(spec);
+  // A mix lays its workloads' times beside its events, so they count from the cue, however late the start.
+  const TimePoint cue = gated ? gate->cue() : TimePoint::max();
+  if (seconds_) seconds_->begin_phase(spec, cue);
   if (spec.timed) {
-    if (evidence_.phases.empty()) evidence_.origin = unix_time();
-    lane_group_.timeline().start(loop_.now());
+    const TimePoint now = loop_.now();
+    const TimePoint origin = std::min(cue, now);
+    if (evidence_.phases.empty()) evidence_.origin = unix_time() - to_seconds(now - origin);
+    lane_group_.timeline().start(now, origin);
     errors_.open(lane_group_.timeline().origin());
   }
   phase_.emplace(spec, loop_, lane_group_, counter_ && spec.timed ? &*counter_ : nullptr,

@@ -23,13 +23,13 @@ StackSampler::Moved SecondWatch::moved() const {
   return {totals.read_bytes, totals.write_bytes};
 }
 
-void SecondWatch::begin_phase(const PhaseSpec& spec) {
+void SecondWatch::begin_phase(const PhaseSpec& spec, TimePoint cue) {
   flushed_ = {};
   if (spec.timed && !thread_.joinable()) {
     phases_.clear();
     sampler_.begin(moved());
-    thread_ = std::jthread([this, origin = std::chrono::steady_clock::now()](const std::stop_token& stop) {
-      record(stop, origin);
+    thread_ = std::jthread([this, cue, now = std::chrono::steady_clock::now()](const std::stop_token& stop) {
+      record(stop, std::min(cue, now), now);
     });
   }
   phases_.push_back({spec, std::chrono::steady_clock::now()});
@@ -50,13 +50,12 @@ void SecondWatch::describe_phases(LiveSecond& second, TimePoint from) {
   }
 }
 
-void SecondWatch::record(const std::stop_token& stop, TimePoint origin) {
+void SecondWatch::record(const std::stop_token& stop, TimePoint origin, TimePoint looked) {
   // The kernel counts in milliseconds and in ticks, so a shorter stretch would show only their rounding.
   constexpr Duration kShortestStretch = std::chrono::milliseconds(50);
   std::mutex mutex;
   std::condition_variable_any stopped;
   std::unique_lock asleep(mutex);
-  TimePoint looked = origin;
   int64_t second = 0;
   for (bool is_last = false; !is_last;) {
     const TimePoint due = std::max(origin + std::chrono::seconds(second + 1), looked + kShortestStretch);

@@ -17,8 +17,8 @@ class SecondWatch {
   /// Without a `listener` nothing is told. Only that of rank 0 is called, with the seconds of all ranks.
   SecondWatch(SampledStack stack, LaneGroup& lane_group, Cluster& cluster, SecondListener listener);
 
-  /// Call it as each phase begins, and before the timeline starts.
-  void begin_phase(const PhaseSpec& spec);
+  /// Call it as each phase begins, and before the timeline starts. Seconds count from a `cue` that is past.
+  void begin_phase(const PhaseSpec& spec, TimePoint cue);
   void end_phase();
   /// Call it about ten times a second.
   void tick(TimePoint now);
@@ -32,7 +32,7 @@ class SecondWatch {
     TimePoint to = TimePoint::max();
   };
   void describe_phases(LiveSecond& second, TimePoint from);
-  void record(const std::stop_token& stop, TimePoint origin);
+  void record(const std::stop_token& stop, TimePoint origin, TimePoint looked);
   void tell_until(int64_t end, TimePoint now);
   StackSampler::Moved moved() const;
 

@@ -17,8 +17,8 @@ class Meter;
 /// What the meters of one rank share: the series and the stalls, which only make sense over all loops.
 class Timeline {
  public:
-  /// Both are called while no meter is in use. The first start is the origin of the series.
-  void start(TimePoint now);
+  /// Both are called while no meter is in use. The series counts from the first `origin`.
+  void start(TimePoint now, TimePoint origin);
   void stop() { recording_ = false; }
 
   bool recording() const { return recording_.load(std::memory_order_relaxed); }

@@ -13,8 +13,8 @@ constexpr Duration kProgressGrain = std::chrono::microseconds(100);
 
 }  // namespace
 
-void Timeline::start(TimePoint now) {
-  if (!origin_) origin_ = now;
+void Timeline::start(TimePoint now, TimePoint origin) {
+  if (!origin_) origin_ = origin;
   last_progress_ = now;
   recording_ = true;
 }

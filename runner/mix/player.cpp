@@ -42,7 +42,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
   void start_at(TimePoint moment) override {
     const std::lock_guard lock(mutex_);
-    start_to_tell_ = moment;
+    start_ = moment;
   }
 
   void end() override {
@@ -74,6 +74,7 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
   GateTerms terms() const override { return terms_; }
   void on_ready() override { ready_ = true; }
+  void on_started() override { started_ = true; }
   void on_trouble(bool stalled, bool failing) override {
     stalled_ = stalled;
     failing_ = failing;
@@ -82,10 +83,18 @@ class LaunchedPlayer final : public Player, GateKeeper {
 
   std::string take_order() override {
     const std::lock_guard lock(mutex_);
-    if (const auto moment = std::exchange(start_to_tell_, {}))
-      return start_order(*moment - std::chrono::steady_clock::now());
-    if (told_edges_ != edges_) return edges_order(told_edges_ = edges_);
-    return time_is_up_ && !std::exchange(told_to_end_, true) ? end_order() : "";
+    std::string orders = due_start_order();
+    if (told_edges_ != edges_) orders += edges_order(told_edges_ = edges_);
+    if (time_is_up_ && !std::exchange(told_to_end_, true)) orders += end_order();
+    return orders;
+  }
+
+  /// Once at the cue, and again around the start. More would fill the pipe of a job that is suspended.
+  std::string due_start_order() {
+    using namespace std::chrono_literals;
+    if (!start_ || started_) return "";
+    const Duration delay = *start_ - std::chrono::steady_clock::now();
+    return !std::exchange(told_start_, true) || (delay < 1s && delay > -60s) ? start_order(delay) : "";
   }
 
   void on_log(std::string_view kind, const std::string& text) override {
@@ -101,13 +110,15 @@ class LaunchedPlayer final : public Player, GateKeeper {
   std::string record_;
   std::atomic<uint64_t> edges_ = 0;
   uint64_t told_edges_ = 0;
+  bool told_start_ = false;
+  bool started_ = false;
   std::atomic<bool> ready_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> stalled_ = false;
   std::atomic<bool> failing_ = false;
   std::atomic<bool> aborted_ = false;
   std::mutex mutex_;  ///< of the next three
-  std::optional<TimePoint> start_to_tell_;
+  std::optional<TimePoint> start_;
   bool time_is_up_ = false;
   bool told_to_end_ = false;
   Evidence evidence_;

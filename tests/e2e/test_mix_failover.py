@@ -1,7 +1,14 @@
 """Errors, `until` and repeated events in `stoker mix`, with real processes and under the witness."""
 
+import json
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
-from test_mix import CHECKPOINT, KV_CACHE, SCRATCH, SEARCH, TRAINING, words_in, write_mix
+from test_many_hosts import descendants
+from test_mix import CHECKPOINT, KV_CACHE, SCRATCH, SEARCH, TRAINING, started, wait_for, words_in, write_mix
 
 OLTP = {"name": "oltp", "workload": "io", "size": "4MiB", "read_percent": 50, "sync": True, "rate": 100}
 LIGHT = {"workload": "io", "size": "4MiB", "rate": 50}
@@ -49,6 +56,39 @@ def test_an_slo_that_a_break_missed_names_no_figure_that_met_it(stoker, tmp_path
     assert (verdict["met"], verdict["value"], verdict["worst_window"]) == (False, None, None)
     assert verdict["phases"]["failover"] == {"value": None, "met": False}
     assert verdict["phases"]["healthy"] == {"value": 0, "met": True}
+
+
+@pytest.mark.parametrize("stopped_at", ["the gate", "its cue"])
+def test_a_workload_that_starts_late_keeps_the_mixs_clock(stoker, tmp_path, disk_dir, stopped_at):
+    """Else its outages would seem to begin before their event, and be cut short."""
+    workloads = [LIGHT | {"name": "late", "start": "1s"}, LIGHT | {"name": "prompt", "start": "1s"}]
+    write_mix(tmp_path, workloads, duration="2s")
+    stoker("mix m.yaml --storage-dir", disk_dir, code=None)
+    events = [{"at": "0s", "run": "touch cued"}, {"at": "3s", "run": "touch resume"}]
+    events += [
+        {"at": "5s", "phase": "failover", "run": f"find {disk_dir} -name '*.bin' | xargs truncate -s 0"}
+    ]
+    write_mix(tmp_path, [one | {"datagen": False} for one in workloads], duration="7s", events=events)
+
+    def players():
+        with suppress(OSError):  # A process may end while it is looked at.
+            environments = {pid: Path(f"/proc/{pid}/environ").read_bytes() for pid in descendants(mix.pid)}
+            return [pid for pid, text in environments.items() if b'"rehearsal":false' in text]
+        return []
+
+    with started(stoker, f"mix m.yaml --storage-dir {disk_dir}") as mix:
+        # The second is launched when the first waits at its gate.
+        wait_for(lambda: len(players()) == 2)
+        late = players()[0]
+        wait_for(lambda: stopped_at == "the gate" or (tmp_path / "cued").exists())
+        os.kill(late, signal.SIGSTOP)
+        try:
+            wait_for((tmp_path / "resume").exists)
+        finally:
+            os.kill(late, signal.SIGCONT)
+        figures = json.loads(mix.communicate(timeout=60)[0])["metrics"]["workloads"]
+    assert figures["late"]["broke_at_s"] > 4.8
+    assert figures["late"]["broke_at_s"] == pytest.approx(figures["prompt"]["broke_at_s"], abs=0.5)
 
 
 def test_no_fault_is_made_on_storage_that_is_failing_already(witness, tmp_path):

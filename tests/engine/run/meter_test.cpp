@@ -25,7 +25,7 @@ Task<void> pass_time(Loop& loop, Duration time) { co_await loop.sleep_for(time);
 class Meters : public testing::Test {
  protected:
   void run_timed() {
-    timeline_.start(loop_.now());
+    timeline_.start(loop_.now(), loop_.now());
     loop_.run(reads_.join());
     first_.flush();
     second_.flush();

@@ -1,6 +1,8 @@
 // Vector search as one workload of a mix.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_report.h"
 #include "workloads/vectordb/report/report.h"
@@ -12,10 +14,11 @@ namespace {
 std::map<int64_t, uint64_t> failures_by_second(const Evidence& evidence) {
   std::map<int64_t, uint64_t> failures;
   for (const RankEvidence& rank : evidence.ranks) {
-    if (!rank.workload.is_object()) continue;
+    if (!rank.workload.is_object() || rank.phases.empty()) continue;
     const auto own = rank.workload.get<VectorEvidence>();
+    const int64_t late_s = std::llround(rank.phases.front().start_s);
     for (const VectorPoint& point : own.points) {
-      for (const auto& [second, count] : point.failed_by_second) failures[second] += count;
+      for (const auto& [second, count] : point.failed_by_second) failures[late_s + second] += count;
     }
   }
   return failures;
