@@ -66,14 +66,14 @@ void InterferenceWatch::begin_phase() {
   late_ = longest_delay_ = {};
 }
 
-Interference InterferenceWatch::end_phase(TimePoint started, Duration length) {
+Interference InterferenceWatch::end_phase(TimePoint due, TimePoint started, Duration length) {
   Interference seen;
   int64_t own_thread = 0;
   {
     const std::lock_guard lock(mutex_);
     note_delay(real_now());
     for (const Pause& pause : pauses_) {
-      const TimePoint from = std::max(pause.from, started);
+      const TimePoint from = std::max(pause.from, due);
       const Duration inside = std::min(pause.to, started + length) - from;
       if (inside >= kShortestPause) seen.pauses.push_back({to_seconds(from - started), to_seconds(inside)});
     }

@@ -21,7 +21,8 @@ class InterferenceWatch {
 
   /// Call both outside the time that is measured: they read files of the kernel.
   void begin_phase();
-  Interference end_phase(TimePoint started, Duration length);
+  /// Pauses count from `due`, which is earlier than `started` if the phase began late.
+  Interference end_phase(TimePoint due, TimePoint started, Duration length);
 
   /// The moment since which the process has run for `span`, pauses aside.
   TimePoint running_for(Duration span, TimePoint now) const;

@@ -280,8 +280,10 @@ void RankSession::end_phase() {
     if (!abandoned_ && !loop_.is_virtual())
       phase.busiest_loop = ratio(to_seconds(lane_group_.busiest_time()), phase.duration_s);
     if (interference_) {
-      phase.interference = interference_->end_phase(
-          lane_group_.timeline().origin() + from_seconds(phase.start_s), from_seconds(phase.duration_s));
+      const TimePoint origin = lane_group_.timeline().origin();
+      const TimePoint started = origin + from_seconds(phase.start_s);
+      phase.interference = interference_->end_phase(evidence_.phases.size() == 1 ? origin : started, started,
+                                                    from_seconds(phase.duration_s));
     }
   }
   phase_.reset();

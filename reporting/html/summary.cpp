@@ -122,7 +122,8 @@ std::string SystemSummary::sentences() const {
   };
   count(short_of, "falls short of its goal", "fall short of their goals");
   count(scaled, "comes from a scaled-down run", "come from scaled-down runs");
-  count(qualified, "has a caveat", "have caveats");
+  const bool more = !counts.empty();
+  count(qualified, more ? "more has a caveat" : "has a caveat", more ? "more have caveats" : "have caveats");
   count(unknown, "is unknown", "are unknown");
   const std::string rest =
       counts.empty() ? ""

@@ -89,6 +89,7 @@ class Performance {
             events != nullptr && events->opens_with_command() && events->acts_within(to_seconds(2 * kBeat));
         if (auto error = first_break(harm_is_due)) return error;
       }
+      if (auto error = first_interruption()) return error;
       if (events != nullptr && tells_of_events) tell_of_events(*events);
       if (events != nullptr) events->advance();
       if (events != nullptr && !events->failures().empty()) break;
@@ -129,6 +130,18 @@ class Performance {
     const bool acts = events.acts_within(to_seconds(kLeadIn));
     if (acts == std::exchange(events_act_, acts)) return;
     for (const Part& part : parts_) part.player->note_event_edge();
+  }
+
+  /// A workload that a signal ended says nothing of the storage.
+  std::optional<std::string> first_interruption() const {
+    for (const Part& part : parts_) {
+      if (stop_signal() != 0 || !part.player->has_ended()) continue;
+      const Evidence& evidence = part.evidence();
+      if (std::ranges::none_of(evidence.ranks, &RankEvidence::signal)) continue;
+      if (const auto cause = cause_of_break(evidence))
+        return fmt::format("{}: {}", part.member->name, *cause);
+    }
+    return std::nullopt;
   }
 
   std::optional<std::string> first_break(bool errors_count) const {

@@ -14,6 +14,14 @@ OLTP = {"name": "oltp", "workload": "io", "size": "4MiB", "read_percent": 50, "s
 LIGHT = {"workload": "io", "size": "4MiB", "rate": 50}
 
 
+def players(mix):
+    """The processes of a running mix's workloads."""
+    with suppress(OSError):  # A process may end while it is looked at.
+        environments = {pid: Path(f"/proc/{pid}/environ").read_bytes() for pid in descendants(mix.pid)}
+        return [pid for pid, text in environments.items() if b'"rehearsal":false' in text]
+    return []
+
+
 def test_every_workload_goes_on_after_errors(stoker, witness, tmp_path):
     prepared = [TRAINING, SEARCH, OLTP]
     write_mix(tmp_path, prepared, duration="1s")
@@ -70,16 +78,10 @@ def test_a_workload_that_starts_late_keeps_the_mixs_clock(stoker, tmp_path, disk
     ]
     write_mix(tmp_path, [one | {"datagen": False} for one in workloads], duration="7s", events=events)
 
-    def players():
-        with suppress(OSError):  # A process may end while it is looked at.
-            environments = {pid: Path(f"/proc/{pid}/environ").read_bytes() for pid in descendants(mix.pid)}
-            return [pid for pid, text in environments.items() if b'"rehearsal":false' in text]
-        return []
-
     with started(stoker, f"mix m.yaml --storage-dir {disk_dir}") as mix:
         # The second is launched when the first waits at its gate.
-        wait_for(lambda: len(players()) == 2)
-        late = players()[0]
+        wait_for(lambda: len(players(mix)) == 2)
+        late = players(mix)[0]
         wait_for(lambda: stopped_at == "the gate" or (tmp_path / "cued").exists())
         os.kill(late, signal.SIGSTOP)
         try:
@@ -89,6 +91,36 @@ def test_a_workload_that_starts_late_keeps_the_mixs_clock(stoker, tmp_path, disk
         figures = json.loads(mix.communicate(timeout=60)[0])["metrics"]["workloads"]
     assert figures["late"]["broke_at_s"] > 4.8
     assert figures["late"]["broke_at_s"] == pytest.approx(figures["prompt"]["broke_at_s"], abs=0.5)
+
+
+def test_a_workload_that_slept_through_an_event_does_not_pass_it(stoker, tmp_path):
+    events = [{"at": "0s", "run": "touch cued"}, {"at": "4s", "phase": "failover", "run": "touch failed"}]
+    late = LIGHT | {"start": "2s", "slos": ["stall < 2s"]}
+    write_mix(tmp_path, [late], store="null", duration="7s", events=events)
+    with started(stoker, "mix m.yaml") as mix:
+        wait_for(lambda: (tmp_path / "cued").exists() and players(mix))
+        (player,) = players(mix)
+        os.kill(player, signal.SIGSTOP)
+        try:
+            wait_for((tmp_path / "failed").exists)
+        finally:
+            os.kill(player, signal.SIGCONT)
+        findings = {finding["id"] for finding in json.loads(mix.communicate(timeout=60)[0])["findings"]}
+    assert mix.returncode == 4
+    assert {"event_unseen", "client_paused"} <= findings
+    assert "mostly_idle" not in findings
+
+
+def test_a_workload_that_a_signal_ends_is_no_outage(stoker, tmp_path):
+    event = {"at": "0s", "phase": "failover", "run": "touch failed", "undo": "touch undone"}
+    write_mix(tmp_path, [LIGHT, LIGHT | {"name": "other"}], store="null", duration="1h", events=[event])
+    with started(stoker, "mix m.yaml") as mix:
+        wait_for(lambda: (tmp_path / "failed").exists() and players(mix))
+        os.kill(players(mix)[0], signal.SIGTERM)
+        output = mix.communicate(timeout=60)[0]
+    assert mix.returncode == 3
+    assert "interrupted by a signal" in output
+    assert (tmp_path / "undone").exists()
 
 
 def test_no_fault_is_made_on_storage_that_is_failing_already(witness, tmp_path):

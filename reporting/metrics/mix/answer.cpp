@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/units.h"
+#include "reporting/metrics/hindrance.h"
 #include "reporting/metrics/mix/failover.h"
 #include "reporting/metrics/mix_metrics.h"
 #include "reporting/metrics/mix_score.h"
@@ -76,16 +77,17 @@ Answer answer_for(const Result& result) {
   if (has_objectives) clauses.push_back(objectives_clause(metrics));
   const std::string scaled = is_reduced(result) ? "in a scaled-down run, " : "";
   if (has_events) {
-    const std::string outage = outage_s > 0
-                                   ? "the longest outage lasted " + at_most(result) + format_seconds(outage_s)
-                                   : "no workload had an outage";
+    // A pause is taken out of an outage, so it may have been longer.
+    const std::string length =
+        (has_finding(result.findings, kClientPaused) ? "about " : at_most(result)) + format_seconds(outage_s);
+    const std::string outage =
+        outage_s > 0 ? "the longest outage lasted " + length : "no workload had an outage";
     clauses.insert(clauses.begin(), outage);
     answer.text = fmt::format("{}. {}", capitalised(scaled + and_list(clauses)), writes_sentence(result));
     if (has_finding(result.findings, kNoEffect))
       answer.text += " But an event changed nothing that could be seen, so it may have missed this storage.";
     if (outage_s > 0 && mishaps_of(result).empty())
-      answer.brief = fmt::format("comes through its events with an outage of {}{}", at_most(result),
-                                 format_seconds(outage_s));
+      answer.brief = "comes through its events with an outage of " + length;
     return answer;
   }
   const std::string moved = fmt::format("{} moved {}{}", names.size() > 1 ? "Together they" : "It",

@@ -29,6 +29,9 @@ const FindingKind kSloUnjudged{"slo_unjudged", Effect::informs,
                                "An SLO had nothing to be judged on, or only a scaled workload's latency."};
 const FindingKind kSlosIncomplete{"slos_incomplete", Effect::voids,
                                   "A mix missed no SLO, but not every one could be judged."};
+const FindingKind kEventUnseen{
+    "event_unseen", Effect::voids,
+    "A workload of a mix was paused during an event, and may have missed an outage."};
 
 Json figures_json(const Figures& figures, const std::string& workload) {
   if (figures.active_s <= 0) return {};
@@ -200,7 +203,7 @@ class MixScoring {
     if (const auto broke_at_s = tracks_[index].broke_at_s()) {
       fall_short(kWorkloadBroke, fmt::format("{} ended on an error at {:.1f} s: {}", member.name, *broke_at_s,
                                              cause_of_break(member.together.value()).value_or("")));
-    } else if (!report.comes_in_bursts) {
+    } else if (!report.comes_in_bursts && !services_[index].was_paused({0, member.start_s + 1})) {
       check_presence(member, stretch::kActive.number(together).value_or(0));
     }
     if (report.assess != nullptr) report.assess(member, figures, score_.findings);
@@ -263,20 +266,23 @@ class MixScoring {
 
   void note_longest_stall() {
     Stall longest;
-    std::string whose;
+    size_t whose = 0;
     for (size_t i = 0; i < tracks_.size(); ++i) {
       for (const Stall& stall : tracks_[i].stalls()) {
         if (stall.length_s <= longest.length_s) continue;
         longest = stall;
-        whose = record_.members[i].name;
+        whose = i;
       }
     }
     if (longest.length_s < kNotableStallS) return;
+    const Span whole_seconds = {longest.start_s + 0.5, span_of(longest).to_s - 0.5};
+    const Track& track = tracks_[whose];
+    const bool read_on = !track.comes_in_bursts() && track.figures_in({whole_seconds}).seen.read_bytes > 0;
     score_.findings.push_back(
         {kStall,
          fmt::format(
-             "The longest stall was that of {}: no I/O finished for {:.1f} s, from {:.1f} s into the run.",
-             whose, longest.length_s, longest.start_s)});
+             "The longest stall was that of {}: no {} finished for {:.1f} s, from {:.1f} s into the run.",
+             record_.members[whose].name, read_on ? "write" : "I/O", longest.length_s, longest.start_s)});
   }
 
   void judge_slo(const MemberRecord& member, const Slo& slo, const Json& verdict) {
@@ -312,6 +318,15 @@ class MixScoring {
     } else if (has_finding(score_.findings, kSloUnjudged)) {
       fall_short(kSlosIncomplete, "No SLO was missed, but not every one could be judged.");
     }
+    for (size_t i = 0; i < services_.size(); ++i) {
+      if (const auto from_s = services_[i].blind_from_s()) {
+        return fall_short(
+            kEventUnseen,
+            fmt::format("{} was paused from {:.1f} s, during an event, so it may have missed an "
+                        "outage or a part of one. Run it again undisturbed.",
+                        record_.members[i].name, *from_s));
+      }
+    }
   }
 
   Record record_;
@@ -346,7 +361,7 @@ std::vector<Metric> tracked_of_mix(const Result& result) {
     if (report.work != nullptr)
       track(stretch::kWork, report.work).remark = report.remark != nullptr ? report.remark(member) : "";
     if (report.work == nullptr || share_of_member(result, name) < 1) track(stretch::kRate, "bandwidth");
-    const auto scaling = report.comes_in_bursts ? Metric::Scaling::proportional : Metric::Scaling::unknown;
+    const auto scaling = bursts_scale(member) ? Metric::Scaling::proportional : Metric::Scaling::unknown;
     track(stretch::kLatency.at(Percentile::p99), "P99").scaling = scaling;
     // No ratio can be taken to a time of nothing.
     const auto took_time = [&](const Metric& time) { return time.number(result.metrics).value_or(0) > 0; };
@@ -392,6 +407,13 @@ std::vector<Slo> slos_of(const MemberRecord& member, const std::string& workload
   for (const std::string& text : member.slos)
     slos.push_back(read_slo(Value::scalar("an SLO", text), workload));
   return slos;
+}
+
+bool bursts_scale(const Json& member) {
+  const Json& phases = member_metric::kPhases.in(member);
+  const auto had_outage = [](const Json& figures) { return stretch::kOutage.number(figures) > 0; };
+  return mix_report_of(member_metric::kWorkload.text(member)).comes_in_bursts &&
+         std::none_of(phases.begin(), phases.end(), had_outage);
 }
 
 Scorer scorer() {

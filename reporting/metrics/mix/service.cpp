@@ -14,6 +14,10 @@ namespace {
 
 /// A stall counts from the last completion, which may be just before the event that caused it.
 constexpr double kEarlyStallS = 0.25;
+/// What a command does may be felt this long after it has ended.
+constexpr double kSoonAfterS = 3;
+/// The backlog of a pause spoils the figures for this long after it.
+constexpr double kAfterPauseS = 1;
 
 bool touches(const Spans& spans, const Span& span) {
   return std::ranges::any_of(spans, [&](const Span& one) { return one.within(span).length_s() > 0; });
@@ -106,7 +110,7 @@ Spans paused_spans(const MemberRecord& member) {
   Spans paused;
   for (const RankEvidence& rank : member.together.value().ranks) {
     for (const Stall& pause : pauses_of(rank))
-      paused.push_back({member.start_s + pause.start_s, member.start_s + span_of(pause).to_s + 1});
+      paused.push_back({member.start_s + pause.start_s, member.start_s + span_of(pause).to_s + kAfterPauseS});
   }
   return paused;
 }
@@ -144,7 +148,6 @@ Service::Service(const Record& record, const std::vector<Track>& tracks, size_t 
 }
 
 void Service::find_outages(const MemberRecord& member) {
-  constexpr double kSoonAfterS = 3;
   const double usual_s = usual_stall_s(member, track_, healthy_until_s_);
   outages_ = track_.error_spells();
   for (const Stall& stall : track_.stalls()) {
@@ -207,6 +210,17 @@ bool Service::was_untroubled(const Span& span) const {
 }
 
 bool Service::was_paused(const Span& span) const { return touches(paused_, span); }
+
+std::optional<double> Service::blind_from_s() const {
+  if (record_.events.empty()) return std::nullopt;
+  Spans watched = outages_;
+  for (const Span& cause : causes_) watched.push_back({cause.from_s, cause.to_s + kSoonAfterS});
+  const auto pause = std::ranges::find_if(paused_, [&](const Span& spoilt) {
+    const Span own = {spoilt.from_s, spoilt.to_s - kAfterPauseS};
+    return own.length_s() >= kNotableStallS && touches(watched, own);
+  });
+  return pause != paused_.end() ? std::optional(pause->from_s) : std::nullopt;
+}
 
 double Service::outage_s(const Span& span) const {
   double longest_s = 0;

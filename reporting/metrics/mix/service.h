@@ -28,6 +28,8 @@ class Service {
   bool was_untroubled(const Span& span) const;
   /// Whether the client stood still in the span. Its rates and latencies of that time are not judged.
   bool was_paused(const Span& span) const;
+  /// When the first pause began that may have hidden an outage, or a part of one.
+  std::optional<double> blind_from_s() const;
 
   /// The longest time in which its I/O stalled or failed, of those that touch the span. It counts from the
   /// span's start at the soonest, and may reach past its end.

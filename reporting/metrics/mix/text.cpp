@@ -38,6 +38,8 @@ std::vector<ShownFigure> shown_figures(const Json& member, double share) {
   if (!report.comes_in_bursts) {
     shown.push_back(
         {share < 1 ? "P99 at scale " + format_scale(share) : "P99", stretch::kLatency.at(Percentile::p99)});
+  } else if (share < 1 && !bursts_scale(member)) {
+    shown.push_back({"longest burst at scale " + format_scale(share), stretch::kLatency.at(Percentile::max)});
   } else {
     shown.push_back({share < 1 ? fmt::format("longest burst, {}", kProjected) : "longest burst",
                      stretch::kLatency.at(Percentile::max), share});

@@ -7,6 +7,7 @@
 #include "reporting/metrics/assess.h"
 #include "reporting/metrics/describe.h"
 #include "reporting/metrics/mix_score.h"
+#include "reporting/metrics/shown_metrics.h"
 #include "reporting/metrics/stall_charge.h"
 #include "runner/mix/conductor.h"
 #include "tests/runner/mix/simulated_stage.h"
@@ -117,6 +118,30 @@ TEST(IoErrors, EndAWorkloadAfterItsTimeout) {
   EXPECT_EQ(in_phase(result, "failover.recovered"), false);
 }
 
+/// Writes take 0.1 s, and wait from 5 s until the given time.
+Fault writes_frozen_until(double thaw_s) {
+  return [thaw_s](const ModelledOperation& operation, double at_s) {
+    const bool writes = operation.kind == ModelledOperation::Kind::write;
+    return from_seconds(!writes ? 0.001 : at_s >= 5 ? std::max(thaw_s - at_s, 0.1) : 0.1);
+  };
+}
+
+TEST(Outage, IsNotProjectedWithAScaledSave) {
+  constexpr const char* kSaves = "workload: checkpointing, model: llama3-8b, scale: 0.000001, pause: 1s";
+  const Result calm = mix_with_fault(kSaves, kFailoverAtFive, writes_frozen_until(0));
+  EXPECT_THAT(describe_result(calm), HasSubstr("longest burst, projected"));
+  EXPECT_FALSE(qualifying_keys(calm)["projected"].empty());
+  const Result frozen = mix_with_fault(kSaves, kFailoverAtFive, writes_frozen_until(13));
+  EXPECT_THAT(describe_result(frozen), HasSubstr("longest burst at scale"));
+  EXPECT_TRUE(qualifying_keys(frozen)["projected"].empty());
+}
+
+TEST(Outage, OfWritesAloneIsCalledSo) {
+  const Result result = mix_with_fault(kSmallIo + std::string("rate: 10, read_percent: 50, max_depth: 256"),
+                                       kFailoverAtFive, writes_frozen_until(11));
+  EXPECT_THAT(describe_result(result), HasSubstr("no write finished"));
+}
+
 constexpr int kMadeUpSeconds = 120;
 
 /// About 1,000 queries a second in about 2 ms. `slowdown` divides the one and multiplies the other.
@@ -187,6 +212,17 @@ TEST(Recovery, AnEventInAPauseOfTheClientIsNotSimplyCalledHarmless) {
   const auto idle = std::ranges::find(paused.findings, "event_had_no_effect", &Finding::id);
   ASSERT_NE(idle, paused.findings.end());
   EXPECT_THAT(idle->message, HasSubstr("the client was paused: they may hide an effect"));
+}
+
+TEST(Recovery, APauseOfTheClientVoidsOnlyAnEventThatItTouches) {
+  for (const auto& [from_s, length_s, unseen] :
+       {std::tuple(45.0, 20.0, true), {52, 2, true}, {52, 0.5, false}, {30, 5, false}, {70, 5, false}}) {
+    MemberRecord search = noisy_search(1, 0.02, [](int) { return 1; });
+    search.together.value().ranks[0].phases[0].interference = Interference{.pauses = {{from_s, length_s}}};
+    const Result result = judged({search});
+    EXPECT_EQ(has_finding(result.findings, "event_unseen"), unseen) << from_s;
+    EXPECT_EQ(result.verdict, unseen ? Verdict::invalid : Verdict::pass) << from_s;
+  }
 }
 
 TEST_P(RecoveryInNoise, FindsTheEndOfTrouble) {

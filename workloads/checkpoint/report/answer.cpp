@@ -33,7 +33,7 @@ Answer answer_for(const Result& result) {
 
   const auto bytes = metric::kCheckpointBytes.number(metrics);
   const std::string size = bytes ? fmt::format(" ({})", format_bytes(*bytes / share)) : "";
-  const std::string bound = is_projection && !is_lower_bound(result) ? "about " : at_most(result);
+  const std::string bound = is_projection ? "about " : at_most(result);
   const std::string lead = is_projection ? "projected from a scaled-down run, " : "";
   const std::string restore = bound + projected_time(metrics, metric::kReadDuration.key, share);
   const char* takes = is_projection ? "would take" : "takes";

@@ -28,8 +28,8 @@ Answer answer_for(const Result& result) {
   if (!metric::kReady.number(metrics)) return answer;
   const double share = share_of_full_size(result);
   const std::string size = format_bytes(metric::kModelBytes.number(metrics).value_or(0) / share);
-  const std::string time = (is_projection && !is_lower_bound(result) ? "about " : at_most(result)) +
-                           projected_time(metrics, metric::kReady.key, share);
+  const std::string time =
+      (is_projection ? "about " : at_most(result)) + projected_time(metrics, metric::kReady.key, share);
   answer.text = fmt::format("{} {} of weights {} {} to read, at {}{}.",
                             is_projection ? "Projected from a scaled-down run, its" : "Its", size,
                             is_projection ? "would take" : "take", time, at_least(result),
