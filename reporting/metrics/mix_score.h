@@ -13,8 +13,6 @@ std::vector<Part> parts(const Result& result);
 std::vector<Qualifier> qualifiers(const Result& result);
 /// The share of full size at which one of its workloads ran.
 double share_of_member(const Result& result, const std::string& name);
-/// Whether a workload's times are those of bursts that grow with its size. An outage in one does not.
-bool bursts_scale(const Json& member);
 
 /// The conductor's record. Throws a Refusal if it is damaged or from a later release.
 Record record_of(const Evidence& evidence);

@@ -361,7 +361,9 @@ std::vector<Metric> tracked_of_mix(const Result& result) {
     if (report.work != nullptr)
       track(stretch::kWork, report.work).remark = report.remark != nullptr ? report.remark(member) : "";
     if (report.work == nullptr || share_of_member(result, name) < 1) track(stretch::kRate, "bandwidth");
-    const auto scaling = bursts_scale(member) ? Metric::Scaling::proportional : Metric::Scaling::unknown;
+    // An event's outage does not grow with a burst, and any run that this one is compared with may hold one.
+    const bool grows = report.comes_in_bursts && metric::kEvents.in(result.metrics).empty();
+    const auto scaling = grows ? Metric::Scaling::proportional : Metric::Scaling::unknown;
     track(stretch::kLatency.at(Percentile::p99), "P99").scaling = scaling;
     // No ratio can be taken to a time of nothing.
     const auto took_time = [&](const Metric& time) { return time.number(result.metrics).value_or(0) > 0; };
@@ -407,13 +409,6 @@ std::vector<Slo> slos_of(const MemberRecord& member, const std::string& workload
   for (const std::string& text : member.slos)
     slos.push_back(read_slo(Value::scalar("an SLO", text), workload));
   return slos;
-}
-
-bool bursts_scale(const Json& member) {
-  const Json& phases = member_metric::kPhases.in(member);
-  const auto had_outage = [](const Json& figures) { return stretch::kOutage.number(figures) > 0; };
-  return mix_report_of(member_metric::kWorkload.text(member)).comes_in_bursts &&
-         std::none_of(phases.begin(), phases.end(), had_outage);
 }
 
 Scorer scorer() {

@@ -24,6 +24,12 @@ struct ShownFigure {
   double share = 1;  ///< of full size, for a time that is projected
 };
 
+bool had_outage(const Json& member) {
+  const Json& phases = member_metric::kPhases.in(member);
+  return std::any_of(phases.begin(), phases.end(),
+                     [](const Json& figures) { return stretch::kOutage.number(figures) > 0; });
+}
+
 std::vector<ShownFigure> shown_figures(const Json& member, double share) {
   const MixReport& report = mix_report_of(member_metric::kWorkload.text(member));
   std::vector<ShownFigure> shown;
@@ -38,7 +44,8 @@ std::vector<ShownFigure> shown_figures(const Json& member, double share) {
   if (!report.comes_in_bursts) {
     shown.push_back(
         {share < 1 ? "P99 at scale " + format_scale(share) : "P99", stretch::kLatency.at(Percentile::p99)});
-  } else if (share < 1 && !bursts_scale(member)) {
+  } else if (share < 1 && had_outage(member)) {
+    // An outage does not grow with the burst that it held up.
     shown.push_back({"longest burst at scale " + format_scale(share), stretch::kLatency.at(Percentile::max)});
   } else {
     shown.push_back({share < 1 ? fmt::format("longest burst, {}", kProjected) : "longest burst",
@@ -287,10 +294,10 @@ std::string mix_headline(const Result& result) {
     for (const Json& verdict : member_metric::kSlos.in(member)) met += lookup(verdict, "met") == true ? 1 : 0;
   }
   const uint64_t errors = metric::kErrors.count(result.metrics);
-  const bool had_outage = metric::kOutage.number(result.metrics) > 0;
+  const bool has_outage = metric::kOutage.number(result.metrics) > 0;
   return fmt::format("{}{}{}{} from {}", slos > 0 ? fmt::format("{} of {:.0f} SLOs met; ", met, slos) : "",
                      errors > 0 ? plural(errors, "error") + "; " : "",
-                     had_outage ? "outage of " + metric::kOutage.figure(result.metrics) + "; " : "",
+                     has_outage ? "outage of " + metric::kOutage.figure(result.metrics) + "; " : "",
                      metric::kRate.figure(result.metrics),
                      plural(metric::kWorkloads.in(result.metrics).size(), "workload"));
 }

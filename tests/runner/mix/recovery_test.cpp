@@ -130,7 +130,10 @@ TEST(Outage, IsNotProjectedWithAScaledSave) {
   constexpr const char* kSaves = "workload: checkpointing, model: llama3-8b, scale: 0.000001, pause: 1s";
   const Result calm = mix_with_fault(kSaves, kFailoverAtFive, writes_frozen_until(0));
   EXPECT_THAT(describe_result(calm), HasSubstr("longest burst, projected"));
-  EXPECT_FALSE(qualifying_keys(calm)["projected"].empty());
+  // Else `compare` would project the other side's outage by this side's rule.
+  EXPECT_TRUE(qualifying_keys(calm)["projected"].empty());
+  const Result steady = mix_with_fault(kSaves, "duration: 5s", writes_frozen_until(0));
+  EXPECT_FALSE(qualifying_keys(steady)["projected"].empty());
   const Result frozen = mix_with_fault(kSaves, kFailoverAtFive, writes_frozen_until(13));
   EXPECT_THAT(describe_result(frozen), HasSubstr("longest burst at scale"));
   EXPECT_TRUE(qualifying_keys(frozen)["projected"].empty());
