@@ -84,12 +84,7 @@ class Performance {
       const bool all_ended =
           std::ranges::all_of(parts_, [](const Part& part) { return part.player->has_ended(); });
       // No controller is failed on storage that has already broken.
-      if (events == nullptr || !events->has_begun_any()) {
-        const bool harm_is_due =
-            events != nullptr && events->opens_with_command() && events->acts_within(to_seconds(2 * kBeat));
-        if (auto error = first_break(harm_is_due)) return error;
-      }
-      if (auto error = first_interruption()) return error;
+      if (auto error = first_break(events)) return error;
       if (events != nullptr && tells_of_events) tell_of_events(*events);
       if (events != nullptr) events->advance();
       if (events != nullptr && !events->failures().empty()) break;
@@ -122,6 +117,9 @@ class Performance {
     std::unique_ptr<Player> player;
 
     const Evidence& evidence() const { return evidence_of(*member, *player); }
+    bool was_signalled_alone() const {
+      return stop_signal() == 0 && std::ranges::any_of(evidence().ranks, &RankEvidence::signal);
+    }
     bool bursts() const { return mix_report_of(member->run.workload).comes_in_bursts; }
   };
 
@@ -132,23 +130,16 @@ class Performance {
     for (const Part& part : parts_) part.player->note_event_edge();
   }
 
-  /// A workload that a signal ended says nothing of the storage.
-  std::optional<std::string> first_interruption() const {
+  /// After an event only a signal's break counts here: it says nothing of the storage.
+  std::optional<std::string> first_break(const EventRunner* events) const {
+    const bool is_calm = events == nullptr || !events->has_begun_any();
+    const bool harm_is_due = is_calm && events != nullptr && events->opens_with_command() &&
+                             events->acts_within(to_seconds(2 * kBeat));
     for (const Part& part : parts_) {
-      if (stop_signal() != 0 || !part.player->has_ended()) continue;
-      const Evidence& evidence = part.evidence();
-      if (std::ranges::none_of(evidence.ranks, &RankEvidence::signal)) continue;
-      if (const auto cause = cause_of_break(evidence))
-        return fmt::format("{}: {}", part.member->name, *cause);
-    }
-    return std::nullopt;
-  }
-
-  std::optional<std::string> first_break(bool errors_count) const {
-    for (const Part& part : parts_) {
-      const auto cause = part.player->has_ended() ? cause_of_break(part.evidence()) : std::nullopt;
+      const bool counts = part.player->has_ended() && (is_calm || part.was_signalled_alone());
+      const auto cause = counts ? cause_of_break(part.evidence()) : std::nullopt;
       if (cause) return fmt::format("{}: {}", part.member->name, *cause);
-      if (!errors_count || !part.player->is_failing()) continue;
+      if (!harm_is_due || !part.player->is_failing()) continue;
       return fmt::format(
           "{}: its I/O was failing already, so the first event's command was not run.\n"
           "Check the storage and the kernel's log (dmesg).",

@@ -22,6 +22,14 @@ def players(mix):
     return []
 
 
+def suspend_until(pid, path):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_for(path.exists)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
 def test_every_workload_goes_on_after_errors(stoker, witness, tmp_path):
     prepared = [TRAINING, SEARCH, OLTP]
     write_mix(tmp_path, prepared, duration="1s")
@@ -83,11 +91,7 @@ def test_a_workload_that_starts_late_keeps_the_mixs_clock(stoker, tmp_path, disk
         wait_for(lambda: len(players(mix)) == 2)
         late = players(mix)[0]
         wait_for(lambda: stopped_at == "the gate" or (tmp_path / "cued").exists())
-        os.kill(late, signal.SIGSTOP)
-        try:
-            wait_for((tmp_path / "resume").exists)
-        finally:
-            os.kill(late, signal.SIGCONT)
+        suspend_until(late, tmp_path / "resume")
         figures = json.loads(mix.communicate(timeout=60)[0])["metrics"]["workloads"]
     assert figures["late"]["broke_at_s"] > 4.8
     assert figures["late"]["broke_at_s"] == pytest.approx(figures["prompt"]["broke_at_s"], abs=0.5)
@@ -100,11 +104,7 @@ def test_a_workload_that_slept_through_an_event_does_not_pass_it(stoker, tmp_pat
     with started(stoker, "mix m.yaml") as mix:
         wait_for(lambda: (tmp_path / "cued").exists() and players(mix))
         (player,) = players(mix)
-        os.kill(player, signal.SIGSTOP)
-        try:
-            wait_for((tmp_path / "failed").exists)
-        finally:
-            os.kill(player, signal.SIGCONT)
+        suspend_until(player, tmp_path / "failed")
         findings = {finding["id"] for finding in json.loads(mix.communicate(timeout=60)[0])["findings"]}
     assert mix.returncode == 4
     assert {"event_unseen", "client_paused"} <= findings

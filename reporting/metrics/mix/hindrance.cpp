@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/record/interference.h"
 #include "reporting/metrics/mix/slo_judge.h"
 
 namespace stoker::mix {
@@ -11,12 +10,8 @@ namespace {
 /// The windows that a pause touches, and the one after them, in which its backlog is served.
 Spans spoilt_by_pauses(const Record& record, const MemberRecord& member) {
   Spans spoilt;
-  for (const RankEvidence& rank : member.together.value().ranks) {
-    for (const Stall& pause : pauses_of(rank)) {
-      const double from_s = member.start_s + pause.start_s;
-      spoilt.push_back({from_s - 1.5 * record.window_s, from_s + pause.length_s + 2.5 * record.window_s});
-    }
-  }
+  for (const Span& pause : paused_spans(member))
+    spoilt.push_back({pause.from_s - 1.5 * record.window_s, pause.to_s + 2.5 * record.window_s});
   return joined(std::move(spoilt));
 }
 

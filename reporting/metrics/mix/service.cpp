@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/base/statistics.h"
-#include "engine/record/interference.h"
 #include "reporting/metrics/mix/level.h"
 #include "reporting/metrics/mix/slo_judge.h"
 #include "reporting/metrics/stall_charge.h"
@@ -105,14 +104,11 @@ Signal signal_of_bursts(const std::vector<Track>& tracks, size_t member, const S
   return length;
 }
 
-/// When the client stood still, and the second after, in which it catches up.
-Spans paused_spans(const MemberRecord& member) {
-  Spans paused;
-  for (const RankEvidence& rank : member.together.value().ranks) {
-    for (const Stall& pause : pauses_of(rank))
-      paused.push_back({member.start_s + pause.start_s, member.start_s + span_of(pause).to_s + kAfterPauseS});
-  }
-  return paused;
+/// Whether the span touches a pause, or the time after it in which the client catches up.
+bool was_spoilt(const Spans& pauses, const Span& span) {
+  return std::ranges::any_of(pauses, [&](const Span& pause) {
+    return Span{pause.from_s, pause.to_s + kAfterPauseS}.within(span).length_s() > 0;
+  });
 }
 
 }  // namespace
@@ -170,7 +166,7 @@ void Service::find_trouble(const std::vector<Track>& tracks, size_t member, cons
        bursts ? std::vector{signal_of_bursts(tracks, member, outages_)} : signals_of_flow(tracks, member)) {
     // A pause is a small part of a long burst.
     std::erase_if(signal.readings, [&](const Reading& reading) {
-      return (!bursts || reading.weight < 3) && touches(paused_, reading.span);
+      return (!bursts || reading.weight < 3) && was_spoilt(paused_, reading.span);
     });
     const Shortfalls found = find_shortfalls(signal, healthy_until_s_, causes_);
     has_level = has_level || found.has_level;
@@ -209,16 +205,14 @@ bool Service::was_untroubled(const Span& span) const {
   return !touches(trouble_, span) && !touches(doubtful_, span) && track_.figures_in({span}).active_s > 0;
 }
 
-bool Service::was_paused(const Span& span) const { return touches(paused_, span); }
+bool Service::was_paused(const Span& span) const { return was_spoilt(paused_, span); }
 
 std::optional<double> Service::blind_from_s() const {
   if (record_.events.empty()) return std::nullopt;
   Spans watched = outages_;
   for (const Span& cause : causes_) watched.push_back({cause.from_s, cause.to_s + kSoonAfterS});
-  const auto pause = std::ranges::find_if(paused_, [&](const Span& spoilt) {
-    const Span own = {spoilt.from_s, spoilt.to_s - kAfterPauseS};
-    return own.length_s() >= kNotableStallS && touches(watched, own);
-  });
+  const auto pause = std::ranges::find_if(
+      paused_, [&](const Span& one) { return one.length_s() >= kNotableStallS && touches(watched, one); });
   return pause != paused_.end() ? std::optional(pause->from_s) : std::nullopt;
 }
 

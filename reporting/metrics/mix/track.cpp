@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/record/interference.h"
 #include "reporting/metrics/merged.h"
 #include "reporting/metrics/stall_charge.h"
 
@@ -214,6 +215,15 @@ IoErrors io_errors_of(const Evidence& evidence) {
     if (all.first.empty()) all.first = own.first;
   }
   return all;
+}
+
+Spans paused_spans(const MemberRecord& member) {
+  Spans paused;
+  for (const RankEvidence& rank : member.together.value().ranks) {
+    for (const Stall& pause : pauses_of(rank))
+      paused.push_back(span_of({member.start_s + pause.start_s, pause.length_s}));
+  }
+  return paused;
 }
 
 std::vector<NamedSpan> phases_of(const Record& record) {

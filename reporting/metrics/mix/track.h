@@ -96,6 +96,8 @@ class Track {
 
 /// Those of all its ranks, with the spells of each.
 IoErrors io_errors_of(const Evidence& evidence);
+/// When any of a workload's ranks stood still, on the mix's clock.
+Spans paused_spans(const MemberRecord& member);
 
 struct NamedSpan {
   std::string name;
